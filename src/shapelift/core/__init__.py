@@ -1,0 +1,1 @@
+"""What the three parts share. Import its modules by name: each loads only what it needs."""
