@@ -31,7 +31,6 @@ IMAGE_OUTPUT_FORMATS = ("png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp")
 
 # Named one by one because some of Pillow's other decoders, such as EPS, run an outside program.
 _DECODERS = ("PNG", "JPEG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
@@ -68,13 +67,13 @@ def decode_image(image: Image.Image, max_side: int | None = None) -> Photo:
     """`read_image` for a picture that Pillow has opened."""
     width, height = image.size
     check_limit(width * height, MAX_PIXELS, "pixels", "Scale the picture down.")
-    exif = image.getexif()
-    focal_length = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-    turned = exif.get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+    focal_length = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
     shrink = min(1.0, max_side / max(width, height)) if max_side else 1.0
     size = (max(1, round(width * shrink)), max(1, round(height * shrink)))
     image.draft(None, size)
+    stored_size = image.size
     image = _eight_bit(ImageOps.exif_transpose(image))
+    turned = image.size != stored_size
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     image = image.resize(size[::-1] if turned else size, Image.Resampling.BICUBIC, reducing_gap=2.0)
     alpha = None
