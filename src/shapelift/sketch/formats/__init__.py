@@ -1,0 +1,1 @@
+"""Sketch files. `loading` and `saving` choose among the other modules by extension."""

@@ -1,0 +1,1 @@
+"""The constraint solver: constraints become equations, which are merged, split, solved and diagnosed."""
