@@ -53,10 +53,14 @@ class Constraint:
     def is_dimension(self) -> bool:
         return self.type in DIMENSIONS
 
+    @property
+    def label(self) -> str | None:
+        return self.name or self.id
+
     def __str__(self) -> str:
-        label = self.name or self.id
+        label = f"{self.label}: " if self.label else ""
         value = "" if self.value is None else f" = {self.value:.6g}"
-        return f"{f'{label}: ' if label else ''}{self.type}({', '.join(self.refs)}){value}"
+        return f"{label}{self.type}({', '.join(self.refs)}){value}"
 
 
 def owner(ref: str) -> str:

@@ -39,6 +39,8 @@ class Sketch:
     name: str | None = None
     notes: tuple[str, ...] = field(default=(), compare=False)
     """What the user should know of how it was made: approximations, omissions, assumptions."""
+    license: str | None = field(default=None, compare=False)
+    """What the source document says of its licence."""
 
     def __post_init__(self) -> None:
         for sequence in ("primitives", "constraints", "notes"):
@@ -96,8 +98,8 @@ class Sketch:
 
     @property
     def dimensions(self) -> dict[str, Constraint]:
-        """The named dimensions."""
-        return {each.name: each for each in self.constraints if each.name and each.is_dimension}
+        """The dimensions that have a name or an id, by that label."""
+        return {each.label: each for each in self.constraints if each.label and each.is_dimension}
 
     def measure(self, type: str, *refs: str) -> float:
         """The value that a dimension of this type has at the present geometry."""

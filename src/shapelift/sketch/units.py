@@ -34,7 +34,8 @@ _SPELLINGS = {
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in (unit, *words.split())}
 _QUANTITY = re.compile(
     r"(?P<sign>[+-]?)\s*"
-    r"(?:(?:(?P<whole>\d+)[ -]+)?(?P<above>\d+)/(?P<below>0*[1-9]\d*)|(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?))"
+    r"(?:(?:(?P<whole>\d+)[ -]+)?(?P<above>\d+)/(?P<below>0*[1-9]\d*)"
+    r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?))"
     r"\s*\*?\s*(?P<unit>[^\d\s.,]*)"
 )
 

@@ -1,0 +1,1 @@
+"""FreeCAD documents: a zip archive whose Document.xml holds the sketches."""
