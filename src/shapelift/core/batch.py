@@ -36,7 +36,7 @@ def run_batch(
     elif jobs is None:
         results = _here_then_on_cores(job, items)
     elif min(jobs, len(items)) <= 1:
-        results = (_attempt(job, item) for item in items)
+        results = (attempt(job, item) for item in items)
     else:
         results = _on_cores(job, items, jobs)
     for done, result in enumerate(results, 1):
@@ -45,7 +45,8 @@ def run_batch(
         yield result
 
 
-def _attempt(job: Callable[[Item], Result], item: Item) -> Result | ShapeliftError:
+def attempt(job: Callable[[Item], Result], item: Item) -> Result | ShapeliftError:
+    """`job(item)`, or its failure as an error to show."""
     try:
         return job(item)
     except ShapeliftError as error:
@@ -70,7 +71,7 @@ def _here_then_on_cores(
             yield from _on_cores(job, items[index:], None)
             return
         start = time.perf_counter()
-        result = _attempt(job, item)
+        result = attempt(job, item)
         spent += time.perf_counter() - start if index else 0.0
         yield result
 
@@ -97,7 +98,7 @@ def _on_cores(
     pool = loky.ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_parent, env=limits)
     try:
         yield from _in_order(
-            lambda item: pool.submit(_attempt, job, item), items, workers * _QUEUED_PER_WORKER
+            lambda item: pool.submit(attempt, job, item), items, workers * _QUEUED_PER_WORKER
         )
     except loky.BrokenProcessPool as error:
         raise ShapeliftError(
@@ -124,4 +125,4 @@ def _on_cluster(
         raise ShapeliftError(f"no Dask scheduler answers at {address}. Check the address.") from error
     with client:
         ahead = max(2, sum(client.nthreads().values())) * _QUEUED_PER_WORKER
-        yield from _in_order(lambda item: client.submit(_attempt, job, item, pure=False), items, ahead)
+        yield from _in_order(lambda item: client.submit(attempt, job, item, pure=False), items, ahead)
