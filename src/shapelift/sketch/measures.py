@@ -1,0 +1,95 @@
+"""How well one sketch matches another."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
+
+from shapelift.sketch.primitives import Primitive
+from shapelift.sketch.shapes import LINE, POINT, shapes_of
+
+_TOUCHING = 0.02
+"""As a share of the matching tolerance, how far apart lines may be and still join."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """The counts behind an F1. Scores add up, so a set of sketches is scored by `sum(scores, Score())`."""
+
+    right: int = 0
+    predicted: int = 0
+    found: int = 0
+    wanted: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def precision(self) -> float:
+        return self.right / self.predicted if self.predicted else 1.0
+
+    @property
+    def recall(self) -> float:
+        return self.found / self.wanted if self.wanted else 1.0
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.precision * self.recall / ((self.precision + self.recall) or 1.0)
+
+
+def primitive_score(predicted: Iterable[Primitive], truth: Iterable[Primitive], tolerance: float) -> Score:
+    """One-to-one matches of the same type whose defining points all lie within `tolerance` (a length).
+
+    Collinear lines that touch are first joined. Points and construction geometry are not counted.
+    """
+    return shape_score(
+        *(counted_shapes(shapes_of(each), tolerance) for each in (predicted, truth)), tolerance
+    )
+
+
+def shape_score(predicted: np.ndarray, truth: np.ndarray, tolerance: float) -> Score:
+    """`primitive_score` for the results of `counted_shapes`."""
+    matching = shapes_match(predicted, truth, tolerance)
+    matches = int(matching[linear_sum_assignment(matching, maximize=True)].sum())
+    return Score(matches, len(predicted), matches, len(truth))
+
+
+def shapes_match(one: np.ndarray, other: np.ndarray, tolerance: float) -> np.ndarray:
+    """[len(one), len(other)]"""
+
+    def near(name: str, other_name: str) -> np.ndarray:
+        return abs(one[name][:, None] - other[other_name]) <= tolerance
+
+    ends = (near("start", "start") & near("end", "end")) | (near("start", "end") & near("end", "start"))
+    return (
+        ends & near("middle", "middle") & near("radius", "radius") & (one["kind"][:, None] == other["kind"])
+    )
+
+
+def counted_shapes(shapes: np.ndarray, tolerance: float) -> np.ndarray:
+    """Without points and construction geometry, and with collinear lines that touch joined."""
+    shapes = shapes[(shapes["kind"] != POINT) & (shapes["construction"] == 0)]
+    straight = (shapes["kind"] == LINE) & (shapes["start"] != shapes["end"])
+    lines, slack = shapes[straight], _TOUCHING * tolerance
+    chords = lines["end"] - lines["start"]
+    # Each line's ends in the frame of each other line: [2, frame, line]
+    local = (np.stack([lines["start"], lines["end"]])[:, None] - lines["start"][:, None]) * (
+        chords.conj() / abs(chords)
+    )[:, None]
+    overlapping = (local.real.max(0) >= -slack) & (local.real.min(0) <= abs(chords)[:, None] + slack)
+    joins = overlapping & (abs(local.imag).max(0) <= slack)
+    joins &= joins.T
+    if joins.sum() == len(lines):
+        return shapes
+    _, groups = connected_components(joins, directed=False)
+    _, firsts = np.unique(groups, return_index=True)
+    joined = lines[firsts]
+    for line, first in zip(joined, firsts, strict=True):
+        members = groups == groups[first]
+        points = np.concatenate([lines["start"][members], lines["end"][members]])
+        along = local.real[:, first, members].ravel()
+        line["start"], line["end"] = points[along.argmin()], points[along.argmax()]
+    joined["middle"] = (joined["start"] + joined["end"]) / 2
+    return np.concatenate([joined, shapes[~straight]])
