@@ -11,7 +11,7 @@ from shapelift.face.model_files import ict, native
 EMBEDDED = Path(__file__).parents[1] / "weights" / "head.safetensors"
 
 
-def load_model(path: StrPath | None = None) -> FaceModel:
+def load_model(path: StrPath | None = None, *, complete: bool = True) -> FaceModel:
     """The embedded model, or one from a file or an ICT-FaceKit folder."""
     file = Path(EMBEDDED if path is None else path)
     return _load(file, file.stat().st_mtime_ns if file.exists() else 0)

@@ -1,0 +1,1 @@
+"""Matching a model to photos: the posterior cost, its terms, its optimisers and their schedule."""

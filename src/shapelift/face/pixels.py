@@ -1,0 +1,109 @@
+"""Windows on a photo, and reading pictures between their pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from shapelift.core.images import Photo
+from shapelift.core.jit import fast_kernel
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of a photo with a pixel grid of its own."""
+
+    corner: tuple[float, float]
+    """Its top left in the pixels of the photo's file."""
+    zoom: float
+    """Its pixels for each of the file's."""
+    shape: tuple[int, int]
+    """Its height and width."""
+
+    @classmethod
+    def whole(cls, size: tuple[int, int]) -> "Window":
+        return cls((0, 0), 1, (size[1], size[0]))
+
+    @classmethod
+    def around(cls, points: np.ndarray, margin: float, zoom: float, size: tuple[int, int]) -> "Window":
+        """What a photo of `size` has of the box round (N, 2) points with a `margin`, both in its pixels."""
+        limit = np.array(size, float)
+        low = np.clip(points.min(axis=0) - margin, 0, limit * 0.9)
+        extent = np.clip(points.max(axis=0) + margin - low, 1, limit - low)
+        width, height = np.maximum(extent * zoom, 1).astype(int).tolist()
+        return cls(tuple(low.tolist()), zoom, (height, width))
+
+    def enlarged(self, factor: float) -> "Window":
+        height, width = (max(1, int(side * factor)) for side in self.shape)
+        return Window(self.corner, self.zoom * factor, (height, width))
+
+    def from_photo(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.corner) * self.zoom
+
+    def to_photo(self, points: np.ndarray) -> np.ndarray:
+        return points / self.zoom + self.corner
+
+    def cut(self, photo: Photo, layer: np.ndarray | None = None) -> np.ndarray:
+        """The window's uint8 pixels of the photo, or of a `layer` of it, filtered against aliasing."""
+        source = photo.pixels if layer is None else layer
+        limit = np.array(source.shape[1::-1])
+        box = self.to_photo(np.array([(0, 0), self.shape[::-1]])) * limit / photo.full_size
+        low = np.minimum(box[0].astype(int), limit - 1)
+        part = Image.fromarray(source[low[1] : int(box[1, 1]) + 1, low[0] : int(box[1, 0]) + 1])
+        inside = tuple(np.minimum(box - low, part.size).ravel().tolist())
+        return np.array(part.resize(self.shape[::-1], Image.Resampling.BICUBIC, inside))
+
+
+def bilinear(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N, C) float32 values of an (H, W, C) picture at (N, 2) places; its border extends outwards."""
+    height, width = picture.shape[:2]
+    x, y = np.clip(points - 0.5, 0, (width - 1, height - 1)).astype(np.float32).T
+    left, top = x.astype(np.intp), y.astype(np.intp)
+    across, down = (x % 1)[:, None], (y % 1)[:, None]
+    flat, first = picture.reshape(height * width, -1), top * width + left
+    right, below = left < width - 1, (top < height - 1) * width
+    upper = flat.take(first, 0) * (1 - across) + flat.take(first + right, 0) * across
+    lower = flat.take(first + below, 0) * (1 - across) + flat.take(first + below + right, 0) * across
+    return upper * (1 - down) + lower * down
+
+
+def spline(picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 3) values and their (N, 3, 2) exact gradients of an (H, W, 3) float32 picture at (N, 2) places.
+
+    The pixels are the control points of a cubic B-spline, which blurs by 0.6 pixels and is smooth.
+    """
+    values, gradients = np.zeros((len(points), 3)), np.zeros((len(points), 3, 2))
+    _spline(picture, np.ascontiguousarray(points, np.float64), values, gradients, np.empty((4, 4)))
+    return values, gradients
+
+
+@fast_kernel
+def _spline(
+    picture: np.ndarray, points: np.ndarray, values: np.ndarray, gradients: np.ndarray, taps: np.ndarray
+) -> None:
+    height, width = picture.shape[0], picture.shape[1]
+    for n in range(len(points)):
+        if not abs(points[n, 0]) + abs(points[n, 1]) < 1e9:
+            continue
+        for axis in range(2):  # rows of `taps`: weights along x and y, then their derivatives
+            t = points[n, axis] - 0.5 - np.floor(points[n, axis] - 0.5)
+            s = 1 - t
+            taps[axis, 0], taps[axis, 3] = s * s * s / 6, t * t * t / 6
+            taps[axis, 1], taps[axis, 2] = 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2)
+            taps[axis + 2, 0], taps[axis + 2, 3] = -s * s / 2, t * t / 2
+            taps[axis + 2, 1], taps[axis + 2, 2] = t * (1.5 * t - 2), s * (2 - 1.5 * s)
+        left, top = int(np.floor(points[n, 0] - 1.5)), int(np.floor(points[n, 1] - 1.5))
+        for j in range(4):
+            for i in range(4):
+                row, column = min(max(top + j, 0), height - 1), min(max(left + i, 0), width - 1)
+                for channel in range(3):
+                    value = picture[row, column, channel]
+                    values[n, channel] += value * taps[0, i] * taps[1, j]
+                    gradients[n, channel, 0] += value * taps[2, i] * taps[1, j]
+                    gradients[n, channel, 1] += value * taps[0, i] * taps[3, j]
+
+
+def smoothstep(values: np.ndarray, start: np.ndarray | float, end: np.ndarray | float) -> np.ndarray:
+    """0 up to `start`, 1 from `end`, and smooth between; `end` may be the lower."""
+    share = np.clip((values - start) / (end - start), 0, 1)
+    return share * share * (3 - 2 * share)

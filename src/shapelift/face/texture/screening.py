@@ -1,0 +1,125 @@
+"""Which pixels of a photo show the head itself: not background, stray hair or spectacles.
+
+Everything here is a map of the head in the photo, at `PIXEL` millimetres a pixel.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from shapelift.face.pixels import smoothstep
+
+PIXEL = 0.9
+
+_COLOR_BINS = 24
+_EDGE_BAND = 14.0  # millimetres inside the outline where the fit may overhang the background
+_LEAST_SCALP = 0.35  # share of the scalp in view that must be usable for any of it to be used
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Each is (H, W) unless it says otherwise. The zones are those of `Zones`."""
+
+    photo: np.ndarray
+    """(H, W, 3) from 0 to 1."""
+    misfit: np.ndarray
+    """(H, W, 3) the logarithm of the photo's colour over the rendered one."""
+    drawn: np.ndarray
+    face: np.ndarray
+    features: np.ndarray
+    scalp: np.ndarray
+    beard: np.ndarray
+    spectacles: np.ndarray
+    bridge: np.ndarray
+
+
+def blur(values: np.ndarray, millimetres: float, weights: np.ndarray | None = None) -> np.ndarray:
+    """A smooth average of an (H, W) or (H, W, C) map, taken from where `weights` are."""
+    values = values.astype(np.float32)
+    if weights is not None:
+        weights = weights.reshape(weights.shape + (1,) * (values.ndim - 2))
+        return blur(values * weights, millimetres) / (blur(weights, millimetres) + 1e-6)
+    width = 2 * round(1.22 * millimetres / PIXEL - 0.5) + 1  # two boxes with the Gaussian's spread
+    for _ in range(2):
+        values = ndimage.uniform_filter(values, max(width, 1), axes=(0, 1))
+    return values
+
+
+def grow(values: np.ndarray, millimetres: float) -> np.ndarray:
+    return ndimage.maximum_filter(values, 2 * round(millimetres / PIXEL) + 1)
+
+
+def screen(maps: Maps, surroundings: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Maps from 0 to 1 of what to trust and of what is unlike skin, and whether spectacles were found.
+
+    `surroundings` are (N, 3) colours from well outside the head.
+    """
+    depth_inside = ndimage.distance_transform_cdt(np.pad(maps.drawn, 1), "chessboard")[1:-1, 1:-1] * PIXEL
+    plain = (maps.face > 0.5) & (maps.features + maps.scalp + maps.beard < 0.1)
+    if not plain.any():
+        return maps.drawn * maps.face, np.zeros_like(maps.face), False
+    misfit = maps.misfit - np.median(maps.misfit[plain], axis=0)
+    brightness = misfit @ np.full(3, 1 / 3, np.float32)
+    tint = np.hypot(misfit[..., 0] - misfit[..., 1], (misfit[..., 0] + misfit[..., 1]) / 2 - misfit[..., 2])
+    unlike_skin = smoothstep(blur(np.hypot(brightness / 0.36, tint / 0.2), 1), 0.75, 1.2)
+    # No skin or hair of any colour is bluer or greener than it is red, once the light is allowed for.
+    red, green, blue = np.moveaxis(maps.photo, 2, 0)
+    coolness = (np.maximum(green, blue) - red) / (red + 0.25)
+    unnatural = smoothstep(coolness - max(np.median(coolness[plain]) + 0.1, 0), 0.05, 0.12)
+
+    inner = maps.drawn & (depth_inside > _EDGE_BAND) & (maps.face + maps.scalp > 0.5)
+    exposed = np.maximum(smoothstep(depth_inside, _EDGE_BAND, _EDGE_BAND - 5), 1 - maps.face)
+    background = exposed * _background_odds(maps.photo, surroundings, inner & (maps.face > 0.5))
+    background *= np.maximum(smoothstep(np.hypot(brightness / 0.36, tint / 0.2), 0.3, 0.6), maps.scalp)
+
+    expected = np.maximum.reduce([maps.features, maps.scalp, maps.beard * smoothstep(depth_inside, 3, 8)])
+    stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
+    covered = smoothstep(blur(stranger, 7, maps.drawn * (1 - expected)), 0.6, 0.8) * maps.features
+    strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
+    foreign = np.maximum.reduce([background, stranger, strands, covered * unlike_skin])
+    trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(depth_inside, 1.5, 5)
+
+    scalp = maps.scalp > 0.99
+    if scalp.any() and trust[scalp].mean() < _LEAST_SCALP:  # a hat, or hair like the background
+        trust *= 1 - maps.scalp
+    return trust.clip(0, 1), unlike_skin, has_spectacles
+
+
+def _background_odds(photo: np.ndarray, surroundings: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """How much commoner each pixel's colour is around the head than in the `inner` face, from 0 to 1."""
+
+    def bins(colors: np.ndarray) -> np.ndarray:
+        red, green, blue = np.moveaxis(colors, -1, 0)
+        level = (red + green + blue) / 3
+        axes = (level, 0.5 + (red - green) / (level + 0.3), 0.5 + (green - blue) / (level + 0.3))
+        return np.ravel_multi_index(
+            [(axis * _COLOR_BINS).astype(int) for axis in axes], (_COLOR_BINS,) * 3, "clip"
+        )
+
+    def density(cells: np.ndarray) -> np.ndarray:
+        counts = np.bincount(cells, minlength=_COLOR_BINS**3).reshape((_COLOR_BINS,) * 3) / max(len(cells), 1)
+        return ndimage.gaussian_filter(counts, (1, 0.6, 0.6)).ravel()
+
+    cells = bins(photo)
+    outside, inside = density(bins(surroundings)), density(cells[inner])
+    return smoothstep(outside / (outside + inside + 1.5e-3), 0.35, 0.65).astype(np.float32)[cells]
+
+
+def _strands(
+    maps: Maps, brightness: np.ndarray, bare: np.ndarray, skin_like: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """Long, thin marks on `bare` skin: hairs and frames. Moles are short and wrinkles faint, and they stay."""
+    contrast = np.abs(brightness - blur(brightness, 3.5, bare * skin_like + 0.01 * maps.drawn))
+    # The bridge of a pair of spectacles crosses the nose from side to side, as nothing on a face does.
+    across = np.abs(ndimage.uniform_filter1d(brightness[3:] - brightness[:-3], 9, axis=1))[
+        maps.bridge[1:-2] > 0.9
+    ]
+    has_spectacles = bool(len(across) and np.percentile(across, 92) > 0.11)
+    threshold = 0.15 - 0.09 * maps.spectacles * has_spectacles
+    labels, count = ndimage.label((contrast > threshold) & (bare > 0.3), np.ones((3, 3)))
+    lengths = np.array(
+        [np.hypot(*(part.stop - part.start for part in box)) for box in ndimage.find_objects(labels)]
+    )
+    is_long = np.append(False, lengths.reshape(count) * PIXEL > (7 if has_spectacles else 12))
+    return is_long[labels].astype(np.float32), has_spectacles
