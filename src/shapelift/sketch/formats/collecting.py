@@ -22,7 +22,7 @@ Refs = dict[str, str]
 
 
 class Collector:
-    """Gathers one sketch. Points are complex numbers; `construction` and `layer` apply to what is added next."""
+    """Gathers one sketch. Points are complex; `construction` and `layer` apply to what is added next."""
 
     def __init__(self, units: str | None) -> None:
         self.units = units

@@ -1,0 +1,180 @@
+"""Solving a sketch, and what can be said of it afterwards."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.constraints import Constraint
+from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.solver.conflicts import minimal_conflict
+from shapelift.sketch.solver.following import Outcome, settle
+from shapelift.sketch.solver.linear import find_dependent
+from shapelift.sketch.solver.lowering import System, lower
+from shapelift.sketch.solver.unknowns import CONSTANTS, Unknowns
+from shapelift.sketch.units import parse_angle, parse_length
+from shapelift.sketch.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Constraints are given by their index in `sketch.constraints`."""
+
+    sketch: Sketch
+    """Solved; or else exactly as it was."""
+    solved: bool
+    dof: int
+    """The degrees of freedom left."""
+    free: tuple[str, ...]
+    """The ids of the primitives that can still move."""
+    redundant: tuple[int, ...]
+    """Constraints that follow from the others. All can be removed together with no freedom gained."""
+    partly_redundant: tuple[int, ...]
+    """Constraints of several equations, of which some but not all follow from the others."""
+    conflicting: tuple[int, ...]
+    """Constraints that cannot all hold, but can without any one of them."""
+    residual: float
+    """How far the worst constraint is from holding in `sketch`, as a length."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fully_constrained(self) -> bool:
+        return self.solved and self.dof == 0
+
+    def __str__(self) -> str:
+        if not self.solved:
+            return " ".join(["not solved.", *self.notes[:1]])
+        freedom = f"{counted(self.dof, 'degree(s) of freedom')} left" if self.dof else "fully constrained"
+        extra = len(self.redundant) + len(self.partly_redundant)
+        return f"solved, {freedom}" + (f", {counted(extra, 'redundant constraint')}" if extra else "")
+
+    def _repr_svg_(self) -> str:
+        from shapelift.sketch.drawing.previews import preview_svg
+
+        return preview_svg(self.sketch, self)
+
+
+def solve(
+    sketch: Sketch, values: Mapping[str, float | str] | None = None, *, explain: bool = True
+) -> Solution:
+    """Make every constraint hold, moving as little as possible.
+
+    `values` changes dimensions, by name or id: {"width": 50, "bore": "0.25in"}. Such a change never flips or
+    collapses anything; if it would have to, it is not made. Without `explain`, no conflicting set is sought.
+    """
+    wanted, may_flip = sketch, True
+    if values:
+        changes = _changes(sketch, values)
+        # A dimension that changes sign asks for a flip.
+        may_flip = any(_changes_sign(sketch.constraints[index], new) for index, new in changes.items())
+        before = lower(sketch)
+        start = _moved(sketch, before.unknowns, settle(before, may_flip=True))
+        wanted = replace(
+            start, constraints=tuple(changes.get(*pair) for pair in enumerate(start.constraints))
+        )
+    system = lower(wanted)
+    outcome = settle(system, may_flip=may_flip, detour=_detour(sketch, system) if values else None)
+    if outcome.solved:
+        return _diagnosis(_moved(wanted, system.unknowns, outcome), system, outcome.slots)
+    failure = replace(diagnose(sketch), solved=False, notes=())
+    return _explained(failure, wanted, system, outcome, may_flip) if explain else failure
+
+
+def diagnose(sketch: Sketch) -> Solution:
+    """The state of a sketch as it stands: nothing moves, and `solved` tells whether all constraints hold."""
+    system = lower(sketch)
+    return _diagnosis(sketch, system, system.unknowns.slots)
+
+
+def remeasured(sketch: Sketch) -> Sketch:
+    """With the dimensions that only measure brought up to date."""
+    if all(each.driving for each in sketch.constraints):
+        return sketch
+    constraints = (
+        each if each.driving else replace(each, value=sketch.measure(each.type, *each.refs))
+        for each in sketch.constraints
+    )
+    return replace(sketch, constraints=tuple(constraints))
+
+
+def _moved(sketch: Sketch, unknowns: Unknowns, outcome: Outcome) -> Sketch:
+    if not outcome.solved:
+        return sketch
+    return remeasured(replace(sketch, primitives=unknowns.primitives_at(outcome.slots)))
+
+
+def _changes(sketch: Sketch, values: Mapping[str, float | str]) -> dict[int, Constraint]:
+    dimensions = [(index, each) for index, each in enumerate(sketch.constraints) if each.is_dimension]
+    indices = {each.id: index for index, each in dimensions} | {
+        each.name: index for index, each in dimensions
+    }
+    changes = {}
+    for label, value in values.items():
+        if label not in indices:
+            known = list(sketch.dimensions)
+            close = difflib.get_close_matches(label, known, 1)
+            remedy = f"Did you mean '{close[0]}'?" if close else f"It has {listed(known, 12)}."
+            remedy = remedy if known else "It has none: constrain it first."
+            raise ShapeliftError(f"the sketch has no dimension named '{label}'. {remedy}")
+        old = sketch.constraints[indices[label]]
+        if not old.driving:
+            raise ShapeliftError(f"'{label}' only measures, so it cannot be set. Set a driving dimension.")
+        number = parse_angle(value) if old.type == "angle" else parse_length(value, sketch.units)
+        changes[indices[label]] = new = replace(old, value=number)
+        sketch.check_constraint(new)
+    return changes
+
+
+def _changes_sign(old: Constraint, new: Constraint) -> bool:
+    return old.type != "angle" and (old.value or 0) * (new.value or 0) < 0
+
+
+def _detour(old: Sketch, system: System) -> np.ndarray:
+    """The whole turns by which each angle's old value lies further away than the shortest way."""
+    detour = np.zeros(len(system.owners))
+    for index, constraint in enumerate(old.constraints):
+        if constraint.type == "angle" and constraint.driving:
+            row = system.owners.searchsorted(index)
+            turns = (math.radians(constraint.value or 0) - system.equations.values[row]) / math.tau
+            detour[row] = math.tau * round(turns)
+    return detour
+
+
+def _diagnosis(sketch: Sketch, system: System, slots: np.ndarray) -> Solution:
+    echelon, dependent = find_dependent(system, slots)
+    residual = float(np.abs(system.equations.at(slots)[0]).max(initial=0.0))
+    dof = len(slots) - CONSTANTS - echelon.rank
+    free = (
+        tuple(sketch.primitives[i].id for i in system.unknowns.touched(echelon.free_slots())) if dof else ()
+    )
+    whole, partly, notes = [], [], []
+    if blamed := set(system.owners[dependent & ~system.incidental].tolist()) - {-1}:
+        useful = set(system.owners[~dependent].tolist())
+        whole, partly = sorted(blamed - useful), sorted(blamed & useful)
+        for indices, word in ((whole, "Redundant"), (partly, "Partly redundant")):
+            if indices:
+                notes.append(f"{word}: {listed([str(sketch.constraints[index]) for index in indices])}.")
+    solved = residual <= system.unknowns.tolerance(slots)
+    return Solution(sketch, solved, dof, free, tuple(whole), tuple(partly), (), residual, tuple(notes))
+
+
+def _explained(
+    failure: Solution, wanted: Sketch, system: System, outcome: Outcome, may_flip: bool
+) -> Solution:
+    conflict, minimal = minimal_conflict(wanted, lambda part: settle(lower(part), may_flip=may_flip).solved)
+    culprits = listed([str(wanted.constraints[index]) for index in conflict], 12)
+    blocked = np.zeros(len(outcome.slots), bool)
+    blocked[outcome.blocked] = True
+    ids = [wanted.primitives[index].id for index in system.unknowns.touched(blocked)]
+    without = f" without flipping or collapsing {listed(ids)}" if ids else ""
+    notes = [f"These constraints cannot all hold{without}: {culprits}. Change or remove one of them."]
+    if not minimal:
+        notes.append("The conflict is so large that some of its constraints may be innocent.")
+    innocent = tuple(sorted(set(failure.redundant) - set(conflict)))
+    partly = tuple(sorted(set(failure.partly_redundant) - set(conflict)))
+    return replace(
+        failure, conflicting=conflict, redundant=innocent, partly_redundant=partly, notes=tuple(notes)
+    )
