@@ -67,7 +67,7 @@ def encode(content: MeshFile, targets: Sequence[MorphTarget] = ()) -> bytes:
     """The GLB file. Faces keep their order; vertices are split only along the seams of a UV map."""
     mesh, buffer = content.mesh, _Buffer()
     source, faces, attributes = np.arange(len(mesh.vertices)), mesh.faces, {}
-    surface: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.7}
+    surface: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.6}
     document: dict[str, Any] = {}
     if content.uv is not None and content.uv_faces is not None:
         keys, faces = np.unique(
@@ -98,7 +98,7 @@ def encode(content: MeshFile, targets: Sequence[MorphTarget] = ()) -> bytes:
     primitive = {"attributes": attributes, "indices": buffer.indices(faces), "material": 0}
     shape: dict[str, Any] = {"primitives": [primitive]}
     if targets:
-        primitive["targets"] = [{"POSITION": buffer.vectors(target.offsets[source])} for target in targets]
+        primitive["targets"] = [{"POSITION": buffer.offsets(target.offsets[source])} for target in targets]
         shape["weights"] = [float(target.weight) for target in targets]
         shape["extras"] = {"targetNames": [target.name for target in targets]}
     document |= {
@@ -110,6 +110,11 @@ def encode(content: MeshFile, targets: Sequence[MorphTarget] = ()) -> bytes:
         "materials": [{"pbrMetallicRoughness": surface, "doubleSided": True}],
     }
     return buffer.pack(document)
+
+
+def _describe(vectors: np.ndarray) -> dict[str, Any]:
+    bounds = {"min": vectors.min(axis=0).tolist(), "max": vectors.max(axis=0).tolist()}
+    return {"count": len(vectors), "componentType": _FLOAT, "type": f"VEC{vectors.shape[1]}", **bounds}
 
 
 class _Buffer:
@@ -125,22 +130,32 @@ class _Buffer:
         self.data += data + bytes(-len(data) % 4)
         return len(self.views) - 1
 
-    def _accessor(self, values: np.ndarray, target: int, **description: object) -> int:
-        view = self.view(values.tobytes(), target=target)
-        self.accessors.append({"bufferView": view, "count": len(values), **description})
+    def _accessor(self, **description: object) -> int:
+        self.accessors.append(description)
         return len(self.accessors) - 1
 
     def vectors(self, values: np.ndarray) -> int:
         values = values.astype("<f4")
-        bounds = {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
         return self._accessor(
-            values, _VERTEX_BUFFER, componentType=_FLOAT, type=f"VEC{values.shape[1]}", **bounds
+            bufferView=self.view(values.tobytes(), target=_VERTEX_BUFFER), **_describe(values)
         )
 
+    def offsets(self, values: np.ndarray) -> int:
+        """Vectors that are mostly zero, as an expression's are, stored sparsely."""
+        values = values.astype("<f4")
+        moved = np.flatnonzero(values.any(axis=1)).astype("<u4")
+        if not 0 < len(moved) < 0.75 * len(values):  # each costs an index too
+            return self.vectors(values)
+        sparse = {
+            "count": len(moved),
+            "indices": {"bufferView": self.view(moved.tobytes()), "componentType": _UNSIGNED_INT},
+            "values": {"bufferView": self.view(values[moved].tobytes())},
+        }
+        return self._accessor(sparse=sparse, **_describe(values))
+
     def indices(self, faces: np.ndarray) -> int:
-        return self._accessor(
-            faces.astype("<u4").ravel(), _INDEX_BUFFER, componentType=_UNSIGNED_INT, type="SCALAR"
-        )
+        view = self.view(faces.astype("<u4").tobytes(), target=_INDEX_BUFFER)
+        return self._accessor(bufferView=view, count=faces.size, componentType=_UNSIGNED_INT, type="SCALAR")
 
     def pack(self, document: Mapping[str, Any]) -> bytes:
         layout = {
