@@ -58,13 +58,15 @@ def fit(
     texture_size: int | None = 1024,
     options: FitOptions | None = None,
     on_step: Callable[[Head], object] | None = None,
+    names: Sequence[str] | None = None,
 ) -> Head:
     """Fit one head to a photo, or to a list of photos of the same person.
 
     `landmarks` (a file, an array, named points or `Landmarks`) are found if they are not given; `face`
     then chooses among several by size, from 1. `pins` move some of `Head.named_points` to where they
     belong. For a list of photos, both are lists. `texture_size` None gives vertex colours alone.
-    `on_step` is called with the head so far, in the model's colours, after each stage.
+    `on_step` is called with the head so far, in the model's colours, after each stage. `names` say
+    which photo a message is about, where the photos are not files.
     """
     options = options or FitOptions()
     several = isinstance(photos, list | tuple)
@@ -72,10 +74,11 @@ def fit(
     given, pinned = (_for_each(values, len(sources), several) for values in (landmarks, pins))
     _check(len(sources), texture_size, options)
     model = model if isinstance(model, FaceModel) else load_model(model)
+    labels = names or [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
 
     pictures, points, notes = [], [], []
-    for source, supplied in zip(sources, given, strict=True):
-        with _naming(source):
+    for source, supplied, label in zip(sources, given, labels, strict=True):
+        with _naming(label):
             picture = as_photo(source)
             found, remarks = (
                 found_landmarks(picture, face) if supplied is None else given_landmarks(picture, supplied)
@@ -84,10 +87,10 @@ def fit(
                 replace(picture, focal_length_35mm=options.focal_length_35mm or picture.focal_length_35mm)
             )
             points.append(for_model(found, model))
-            notes += remarks
+            notes += _labelled(remarks, label, len(sources))
 
     steps = options.stochastic_steps if options.optimizer == "stochastic" else 0
-    with _naming(sources[0]) if len(sources) == 1 else nullcontext():
+    with _naming(labels[0] if len(sources) == 1 else ""):
         matcher = Matcher(model, pictures, points, steps, options.seed)
         matcher.match_landmarks()
         if any(pinned):
@@ -97,9 +100,9 @@ def fit(
         report("Fitting", done + 1, total)
         if on_step:
             on_step(_head(matcher, None))
-    for view, source in enumerate(sources):
-        with _naming(source):
-            notes += check_fit(matcher, view, photometric=options.photometric)
+    for view, label in enumerate(labels):
+        with _naming(label):
+            notes += _labelled(check_fit(matcher, view, photometric=options.photometric), label, len(sources))
     apart = options.photometric and options.segments and model.albedo_mean is not None
     head = replace(_head(matcher, matcher.match_segments() if apart else None), notes=tuple(notes))
     report("Fitting", total, total)
@@ -132,8 +135,12 @@ def _check(photo_count: int, texture_size: int | None, options: FitOptions) -> N
         raise ShapeliftError("the focal length must be from 5 to 5000 mm, as for 35 mm film.")
 
 
-def _naming(source: object) -> AbstractContextManager:
-    return about(source) if isinstance(source, str | os.PathLike) else nullcontext()
+def _naming(label: str) -> AbstractContextManager:
+    return about(label) if label else nullcontext()
+
+
+def _labelled(notes: list[str], label: str, photo_count: int) -> list[str]:
+    return [f"In {label}: {note}" if label and photo_count > 1 else note for note in notes]
 
 
 def _head(matcher: Matcher, segment_vectors: np.ndarray | None) -> Head:

@@ -20,6 +20,7 @@ HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
 _KIND, _VERSION = "face-fit", 1
 _METRES = 1e-3
 _UNNAMED_TARGETS = 10
+_STILL = 0.02  # millimetres
 
 
 def write_head(path: StrPath, head: Head) -> None:
@@ -45,7 +46,12 @@ def _morph_targets(head: Head) -> list[gltf.MorphTarget]:
         targets = [("photo", own, 1)] if own.any() else []
         components = enumerate(head.model.expression_basis[:_UNNAMED_TARGETS])
         targets += [(f"expression{index:02}", 2 * offsets, 0) for index, offsets in components]
-    return [gltf.MorphTarget(name, offsets * _METRES, weight) for name, offsets, weight in targets]
+    return [gltf.MorphTarget(name, _sparse(offsets) * _METRES, weight) for name, offsets, weight in targets]
+
+
+def _sparse(offsets: np.ndarray) -> np.ndarray:
+    """The file leaves out the vertices that stand still."""
+    return offsets * (np.abs(offsets).max(axis=1, keepdims=True) > _STILL)
 
 
 def _write_fit(path: StrPath, head: Head) -> None:

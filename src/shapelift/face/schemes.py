@@ -38,6 +38,10 @@ def _indices(text: str) -> tuple[int, ...]:
     return tuple(index for span in spans for index in range(span[0], span[-1] + 1))
 
 
+def _chains(text: str) -> tuple[tuple[int, ...], ...]:
+    return tuple(map(_indices, text.split(",")))
+
+
 @dataclass(frozen=True)
 class Scheme:
     count: int
@@ -47,27 +51,43 @@ class Scheme:
     """Points that are put on the face's outline, wherever the pose brings that."""
     vague: tuple[int, ...] = ()
     """Points with no sharp feature under them."""
+    curves: tuple[tuple[int, ...], ...] = ()
+    """Chains of points along an edge. All but the ends may lie anywhere along it."""
     unusable: tuple[int, ...] = ()
     """Points on the hair or the clothes."""
 
 
-_MEDIAPIPE_68 = """127 234 132 58 172 136 150 176 152 400 379 365 397 288 361 454 356
-    70 63 105 66 107 336 296 334 293 300  168 197 5 4 240 97 2 326 460
+_MEDIAPIPE_68 = """127 234 93 132 172 150 149 148 152 377 378 379 397 361 323 454 356
+    70 63 105 66 107 336 296 334 293 300  168 6 195 4 240 97 2 326 460
     33 160 158 133 153 144 362 385 387 263 373 380
-    61 39 37 0 267 269 291 405 314 17 84 181 78 82 13 312 308 317 14 87"""
+    61 39 37 0 267 269 291 321 314 17 84 91 78 81 13 311 308 402 14 178"""
 _MEDIAPIPE_OVAL = """10 338 297 332 284 251 389 356 454 323 361 288 397 365 379 378 400 377
     148 176 149 150 136 172 58 132 93 234 127 162 21 54 103 67 109"""
-_WEBMORPH_68 = """109 110 111 . 125-133 . 114 113 112  71 72 73 75 76 77 78 80 81 82  . . . . 64 . 55 . 69
+_WEBMORPH_68 = """109 110 186 125 126 127 . 128 129 130 . 131 132 133 188 113 112
+    71 72 73 74 75 78 79 80 81 82  . . . . 64 . 55 . 69
     18 19 21 22 30 28 23 24 26 27 33 31  87-93 108 107 106 105 104 . 95 96 97 . 102 101 100"""
 
 SCHEMES = {
-    "ibug68": Scheme(68, _indices("0-67"), outline=_indices("0-7 9-16"), vague=_indices("0-7 9-29")),
+    "ibug68": Scheme(
+        68,
+        _indices("0-67"),
+        outline=_indices("0-7 9-16"),
+        vague=_indices("0-7 9-30"),
+        curves=_chains(
+            "0-8, 8-16, 17-21, 22-26, 27-30, 36-39, 39-41 36, 42-45, 45-47 42, 48-50, 52-54, 54-57, 57-59 48,"
+            "48 60 61 62, 62 63 64 54, 54 65 66, 66 67 48"
+        ),
+    ),
     "mediapipe478": Scheme(478, _indices(_MEDIAPIPE_68), vague=_indices(_MEDIAPIPE_OVAL)),
     "webmorph189": Scheme(
         189,
         _indices(_WEBMORPH_68),
         outline=_indices("109-114 125-128 130-133 185-188"),
         vague=_indices("34-54 56-60 71-86 109-128 130-133 158-178 185-188"),
+        curves=_chains(
+            "18-22, 23-27, 18 28-30 22, 23 31-33 27, 71-76, 77-82, 87-89, 91-93, 87 94-98 93, 87 99-103 93,"
+            "87 104-108 93, 109-111 125-129, 129-133 114 113 112"
+        ),
         unusable=_indices("134-157 183 184"),
     ),
     "named": Scheme(len(NAMED_POINTS), vague=_indices("6 7 16 17"), outline=_indices("16 17")),

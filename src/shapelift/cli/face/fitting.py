@@ -1,3 +1,322 @@
+"""`shapelift face fit`, `render` and `sample`."""
+
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from shapelift.cli import options
+from shapelift.cli.outputs import Destination, Target
+from shapelift.cli.running import Report, run_each, run_once
+from shapelift.core.errors import ShapeliftError, about
+
+if TYPE_CHECKING:
+    from shapelift.face import Head
+
 commands = typer.Typer()
+
+_HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
+_PICTURE_FORMATS = ("png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp")
+
+Model = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="M", help="A model of `face build`, ICT-FaceKit's folder, BFM or FLAME."),
+]
+TextureSize = Annotated[int, typer.Option(min=16, max=4096, metavar="PIXELS", help="Side of the texture.")]
+Attributes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--attribute", metavar="NAME=AMOUNT", help="Add this much of one of the model's attributes."
+    ),
+]
+
+
+class Optimizer(StrEnum):
+    gauss_newton = "gauss-newton"
+    stochastic = "stochastic"
+
+
+@dataclass(frozen=True)
+class _Settings:
+    model: Path | None
+    landmarks: dict[str, Path]
+    """For each photo as typed, its landmark file or a folder that has it."""
+    face: int | None
+    texture_size: int
+    fit_options: dict
+    neutral: bool
+    attributes: dict[str, float]
+    save_fit: bool
+    mask: bool
+    preview: bool
+
+
+@commands.command(epilog="Example: shapelift face fit portrait.jpg -o head.glb --preview")
+def fit(
+    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
+    out: options.Output,
+    same_person: Annotated[
+        bool, typer.Option("--same-person", help="Make one head from all photos.")
+    ] = False,
+    neutral: Annotated[bool, typer.Option("--neutral", help="Leave the photo's expression out.")] = False,
+    model: Model = None,
+    landmarks: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Points to use: once for each photo, or a folder of STEM.EXT files."
+        ),
+    ] = None,
+    face: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Which face, from the largest.")
+    ] = None,
+    texture_size: TextureSize = 1024,
+    focal_length: Annotated[
+        float | None, typer.Option(metavar="MM", help="35 mm equivalent. [default: EXIF, or estimated]")
+    ] = None,
+    bald: Annotated[bool, typer.Option("--bald", help="Paint no hair on the scalp.")] = False,
+    attribute: Attributes = None,
+    optimizer: Annotated[Optimizer, typer.Option(help="stochastic is the paper's.")] = Optimizer.gauss_newton,
+    save_fit: Annotated[
+        bool, typer.Option("--save-fit", help="Also write STEM.fit.safetensors, for `face render`.")
+    ] = False,
+    mask: Annotated[
+        bool, typer.Option("--mask", help="Also write STEM.filled.png: white where the texture is filled in.")
+    ] = False,
+    preview: options.Preview = False,
+    seed: options.Seed = 0,
+    device: Annotated[str, typer.Option(hidden=True)] = "auto",
+    format: options.Format = None,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fit a textured 3D head to each photo: GLB, OBJ, PLY, STL, or a .safetensors fit."""
+    files = landmarks or []
+    files = files * len(photos) if len(files) == 1 and files[0].is_dir() else files
+    if files and len(files) != len(photos):
+        raise ShapeliftError(
+            f"there are {len(photos)} photos and {len(files)} landmark files. "
+            "Give --landmarks once for each photo, or once with a folder."
+        )
+    settings = _Settings(
+        model,
+        dict(zip(photos, files, strict=False)),
+        face,
+        texture_size,
+        {"hair": not bald, "optimizer": optimizer.value, "seed": seed, "focal_length_35mm": focal_length},
+        neutral,
+        _amounts(attribute),
+        save_fit,
+        mask,
+        preview,
+    )
+    destination = Destination(out, _HEAD_FORMATS, format, overwrite)
+    if not same_person:
+        job = partial(_fit_one, settings)
+        run_each(job, photos, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+        return
+
+    def work(report: Report) -> None:
+        target = destination.target(Path(photos[0]).stem, photos)
+        _fit(settings, photos, target, report)
+        report.figures |= {"inputs": photos, "outputs": [str(path) for path in dict.fromkeys(target.named)]}
+
+    run_once(work, photos[0], as_json=as_json)
+
+
+def _fit_one(settings: _Settings, photo: str, target: Target, report: Report) -> None:
+    _fit(settings, [photo], target, report)
+
+
+def _fit(settings: _Settings, sources: list[str], target: Target, report: Report) -> None:
+    from shapelift import face
+    from shapelift.core.images import write_image
+
+    path = _result_path(target, settings.model)
+    model, photos, landmarks = face.load_model(settings.model), [], []
+    for source in sources:
+        photos.append(face.as_photo(source))
+        file = settings.landmarks.get(source)
+        file = face.landmarks_beside(source, file) if file and file.is_dir() else file
+        landmarks.append(face.read_landmarks(file) if file else None)
+    fit_photos, fit_options = face.fit, face.FitOptions(**settings.fit_options)  # imported outside the timing
+    with report.timing():
+        fitted = fit_photos(
+            photos,
+            model=model,
+            landmarks=landmarks,
+            face=settings.face,
+            texture_size=settings.texture_size,
+            options=fit_options,
+            names=sources,
+        )
+    head = _with_attributes(fitted.with_expression({}) if settings.neutral else fitted, settings.attributes)
+    head.save(path)
+    if settings.save_fit:
+        head.save(target.path(extension="fit.safetensors"))
+    if settings.mask and head.filled is not None:
+        write_image(target.path(extension="filled.png"), head.filled)
+    if settings.preview:
+        write_image(target.preview(), face.draw_fit(head, photos))
+    views = [
+        {
+            **{name: round(getattr(view.camera, name), 2) for name in ("yaw", "pitch", "roll", "distance")},
+            "focal_length_35mm": round(view.camera.focal_length_35mm, 1),
+            "landmark_error": round(view.landmark_error, 3),
+            "expression": {
+                name: round(weight, 3) for name, weight in view.controls.items() if weight > 0.005
+            },
+            "light": asdict(view.light),
+        }
+        for view in fitted.views
+    ]
+    report.figures = {
+        "model": model.name,
+        "vertices": len(head.neutral.vertices),
+        "cost": head.cost,
+        "views": views,
+    }
+    report.notes += head.notes
+    error = max(view.landmark_error for view in fitted.views)
+    report.summary = f"fitted in {report.seconds:.1f} s, {error:.1f} mm from the landmarks"
+
+
+def _result_path(target: Target, model: Path | None) -> Path:
+    path = target.path()
+    if model and path.exists() and model.exists() and path.samefile(model):
+        raise ShapeliftError("the result would replace the model. Choose another -o.", path)
+    return path
+
+
+def _amounts(settings: list[str] | None) -> dict[str, float]:
+    """Each NAME=NUMBER; a name alone stands for 1."""
+    amounts = {}
+    for name, _, number in (setting.partition("=") for setting in settings or ()):
+        try:
+            amounts[name.strip()] = float(number or 1)
+        except ValueError:
+            raise ShapeliftError(f"'{name}={number}' has no number. Write it as {name}=0.5.") from None
+    return amounts
+
+
+def _with_attributes(head: "Head", amounts: dict[str, float]) -> "Head":
+    from shapelift import face
+
+    for name, amount in amounts.items():
+        head = face.with_attribute(head, name, amount)
+    return head
+
+
+def _angle(help: str) -> typer.models.OptionInfo:
+    return typer.Option(min=-360, max=360, metavar="DEGREES", help=help)
+
+
+@commands.command(epilog="Example: shapelift face render head.fit.safetensors -o side.png --yaw 40")
+def render(
+    fit: Annotated[str, typer.Argument(metavar="FIT", help="A .safetensors file that `face fit` wrote.")],
+    out: options.Output,
+    yaw: Annotated[float, _angle("Turn the head to the picture's right.")] = 0,
+    pitch: Annotated[float, _angle("Nod it down.")] = 0,
+    roll: Annotated[float, _angle("Lean it counter-clockwise.")] = 0,
+    light_azimuth: Annotated[float | None, _angle("Move the light to the right of the camera.")] = None,
+    light_elevation: Annotated[float | None, _angle("Raise the light above the camera.")] = None,
+    ambient: Annotated[
+        float | None, typer.Option(min=0, max=10, help="Ambient light. [default: 0.55]")
+    ] = None,
+    directed: Annotated[
+        float | None, typer.Option(min=0, max=10, help="Directed light. [default: 0.6]")
+    ] = None,
+    expression: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=WEIGHT", help="Instead of the photo's: jawOpen=0.4.")
+    ] = None,
+    neutral: Annotated[bool, typer.Option("--neutral", help="Leave the photo's expression out.")] = False,
+    as_photo: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Start from the camera and light of photo N.")
+    ] = None,
+    bare: Annotated[bool, typer.Option("--bare", help="Draw the shape without its colours.")] = False,
+    size: Annotated[int, typer.Option(min=16, max=8000, metavar="PIXELS", help="The longer side.")] = 768,
+    format: options.Format = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Draw a fit in a new pose, expression or light."""
+
+    def work(report: Report) -> None:
+        from shapelift import face
+        from shapelift.core.images import write_image
+
+        stem = Path(fit).stem.removesuffix(".fit")
+        path = Destination(out, _PICTURE_FORMATS, format, overwrite).target(stem, [fit]).path()
+        head = face.load_head(fit)
+        camera, light = head.portrait_camera(size), face.Light()
+        if as_photo:
+            if as_photo > len(head.views):
+                raise ShapeliftError(f"has {len(head.views)} photos, so there is no photo {as_photo}.", fit)
+            camera, light = head.views[as_photo - 1].camera, head.views[as_photo - 1].light
+            camera = camera.resized(size / max(camera.size))
+        camera = replace(camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll)
+        changes = {"azimuth": light_azimuth, "elevation": light_elevation}
+        changes |= {
+            name: (v,) * 3 for name, v in (("ambient", ambient), ("directed", directed)) if v is not None
+        }  # type: ignore[misc]
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if neutral or expression:
+            with about(fit):
+                head = head.with_expression(_amounts(expression))
+        chosen = replace(light, **changes) if changes or as_photo else None  # type: ignore[arg-type]
+        with report.timing():
+            picture = face.render(head, camera, chosen, view=(as_photo or 1) - 1, bare=bare)
+        write_image(path, picture)
+        report.figures, report.summary = {"outputs": [str(path)]}, "{} by {} pixels".format(*camera.size)
+
+    run_once(work, fit, as_json=as_json)
+
+
+@commands.command(epilog="Example: shapelift face sample -n 6 -o heads --preview")
+def sample(
+    out: options.Output,
+    count: Annotated[int, typer.Option("-n", min=1, max=100_000, metavar="K", help="How many heads.")] = 1,
+    mean: Annotated[bool, typer.Option("--mean", help="Write the model's mean head.")] = False,
+    model: Model = None,
+    spread: Annotated[float, typer.Option(min=0, max=10, help="Under 1 gives more ordinary heads.")] = 1.0,
+    attribute: Attributes = None,
+    texture_size: TextureSize = 1024,
+    preview: options.Preview = False,
+    seed: options.Seed = 0,
+    format: options.Format = None,
+    as_json: options.Json = False,
+) -> None:
+    """Draw random heads from a model."""
+
+    def work(report: Report) -> None:
+        from shapelift import face
+        from shapelift.core.images import write_image
+        from shapelift.core.progress import track
+
+        target = Destination(out, _HEAD_FORMATS, format).target("mean" if mean else "head")
+        _result_path(target, model)
+        target.named.clear()
+        loaded, amounts, total = face.load_model(model), _amounts(attribute), 1 if mean else count
+        for index in track(range(total), "Drawing heads"):
+            with report.timing():
+                head = face.sample(
+                    loaded, seed=[seed, index], spread=0 if mean else spread, texture_size=texture_size
+                )
+                head = _with_attributes(head, amounts)
+            part = index if total > 1 else None
+            head.save(target.path(part))
+            if preview:
+                write_image(target.preview(part), face.render(head, head.portrait_camera(yaw=20)))
+        report.figures = {
+            "model": loaded.name,
+            "heads": total,
+            "outputs": [str(path) for path in target.named],
+        }
+        report.summary = "the mean head" if mean else f"{total} random head{'s' * (total > 1)}"
+
+    run_once(work, as_json=as_json)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh import unit
 from shapelift.face.camera import rotation_matrix
 from shapelift.face.landmarks import Landmarks
 from shapelift.face.matching.outline import Contour
@@ -16,7 +17,7 @@ _SHARP_NOISE, _VAGUE_NOISE, _PLACEMENT_NOISE, _PIN_NOISE = 1.0, 2.2, 0.6, 0.25
 _SHARED_ERROR_REACH = 5.0  # points this close together err together, so they share one vote
 _SLIDE_REACH = _DRAG_REACH = 14.0
 
-_HIDDEN_NOISE_FACTOR = 2.5
+_HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
 _LEAST_POINTS = 4
 
 
@@ -36,6 +37,7 @@ class LandmarkEvidence:
         self.sigma = None if landmarks.sigma is None else landmarks.sigma[rows]
         self.usual_noise = np.where(np.isin(rows, scheme.vague), _VAGUE_NOISE, _SHARP_NOISE)
         self.slides = np.isin(rows, scheme.outline)
+        self.tangents = _tangents(landmarks.points, scheme)[rows]
         self.on_mean = places.positions(bases.mean)[rows] - bases.pivot
         squared = (self.on_mean**2).sum(axis=1)
         squared = squared[:, None] + squared - 2 * self.on_mean @ self.on_mean.T
@@ -81,12 +83,13 @@ class LandmarkEvidence:
         self.targets = self.targets + nearness(self.on_mean) @ pulls
 
     def term(self, scale: float, sight: Sight | None = None, contour: Contour | None = None) -> PointTerm:
-        """At `scale` pixels a millimetre. Once the head is in sight, outline points slide onto its contour."""
+        """At `scale` pixels a millimetre. With the head in sight, outline points slide to its contour."""
         noise = self.usual_noise if self.sigma is None else np.hypot(self.sigma / scale, _PLACEMENT_NOISE)
         triangles, blends, tolerance = self.triangles.copy(), self.blends.copy(), 2.5
         if self.exact:
             noise, tolerance = np.full(len(noise), _PIN_NOISE), 100
-        whitening = np.eye(2) / (scale * noise)[:, None, None]
+        along = (1 - 1 / _ALONG_CURVE_FACTOR) * np.einsum("ni,nj->nij", self.tangents, self.tangents)
+        whitening = (np.eye(2) - along) / (scale * noise)[:, None, None]
         if sight is None or contour is None:
             whitening[self.slides] /= 2
             return PointTerm(self.view, triangles, self.votes, blends, self.targets, whitening, 4 * tolerance)
@@ -103,3 +106,12 @@ class LandmarkEvidence:
             whitening[sliding] = 0
             whitening[sliding, 0] = contour.outward[nearest] / (scale * np.minimum(noise[sliding, None], 1.5))
         return PointTerm(self.view, triangles, self.votes, blends, self.targets, whitening, tolerance)
+
+
+def _tangents(points: np.ndarray, scheme: Scheme) -> np.ndarray:
+    """(L, 2) the direction of the curve that each point lies within; zero for the others."""
+    tangents = np.zeros_like(points)
+    for curve in map(np.array, scheme.curves):
+        known = curve[np.isfinite(points[curve]).all(axis=1)]
+        tangents[known[1:-1]] = unit(points[known[2:]] - points[known[:-2]])
+    return tangents

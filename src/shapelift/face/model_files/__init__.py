@@ -1,14 +1,24 @@
 """Morphable models from files: our own, and other people's from the user's copy."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
 from shapelift.core.errors import parsing
-from shapelift.core.files import StrPath
+from shapelift.core.files import StrPath, existing_file, format_of
 from shapelift.face.model import FaceModel
-from shapelift.face.model_files import ict, native
+from shapelift.face.model_files import basel, flame, ict, native
 
 EMBEDDED = Path(__file__).parents[1] / "weights" / "head.safetensors"
+
+_READERS: dict[str, Callable[[Path], FaceModel]] = {
+    "safetensors": native.read,
+    "h5": basel.read_statismo,
+    "hdf5": basel.read_statismo,
+    "mat": basel.read_2009,
+    "pkl": flame.read,
+    "npz": flame.read,
+}
 
 
 def load_model(path: StrPath | None = None, *, complete: bool = True) -> FaceModel:
@@ -20,4 +30,4 @@ def load_model(path: StrPath | None = None, *, complete: bool = True) -> FaceMod
 @lru_cache(maxsize=2)
 def _load(path: Path, _modified: int) -> FaceModel:
     with parsing(path, "a face model"):
-        return ict.read(path) if path.is_dir() else native.read(path)
+        return ict.read(path) if path.is_dir() else _READERS[format_of(existing_file(path), _READERS)](path)
