@@ -1,0 +1,144 @@
+"""Linear-time adjacency for repair and remeshing.
+
+Corner 3 f + k is corner k of face f, and shares its number with the halfedge opposite it.
+`twins` holds each halfedge's partner, or -1 on a boundary.
+"""
+
+import numpy as np
+
+from shapelift.core.jit import inner, kernel
+
+
+@inner
+def following(corner: int) -> int:
+    return corner - 2 if corner % 3 == 2 else corner + 1
+
+
+@inner
+def preceding(corner: int) -> int:
+    return corner + 2 if corner % 3 == 0 else corner - 1
+
+
+@inner
+def swing(twins: np.ndarray, corner: int) -> int:
+    """The next corner counter-clockwise round the same vertex, or -1 at a boundary."""
+    twin = np.int64(twins[following(corner)])
+    return following(twin) if twin >= 0 else -1  # type: ignore[arg-type]
+
+
+@inner
+def rewind(twins: np.ndarray, corner: int) -> int:
+    """The corner from which swinging meets every face round the vertex."""
+    first = corner
+    while True:
+        twin = np.int64(twins[preceding(first)])
+        if twin < 0:
+            return first
+        first = preceding(twin)  # type: ignore[arg-type]
+        if first == corner:
+            return first
+
+
+def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`starts` and `members`, such that members[starts[k]:starts[k + 1]] are the places of key k < count."""
+    starts, members = np.zeros(count + 2, np.int32), np.empty(keys.size, np.int32)
+    _count_sort(np.array(keys, np.int32).ravel(), starts, members)
+    return starts[:-1], members
+
+
+@kernel
+def _count_sort(keys: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
+    for i in range(len(keys)):
+        starts[keys[i] + 2] += 1
+    for key in range(2, len(starts)):
+        starts[key] += starts[key - 1]
+    for i in range(len(keys)):
+        members[starts[keys[i] + 1]] = i
+        starts[keys[i] + 1] += 1
+
+
+def first_equal(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(N,) for each pair of natural numbers (left[i], right[i]), the first place that holds it."""
+    members = group_by(left, int(left.max()) + 1)[1]
+    firsts, latest = np.empty(len(left), np.int32), np.full(int(right.max()) + 1, -1, np.int32)
+    _match_pairs(np.array(left, np.int32), np.array(right, np.int32), members, latest, firsts)
+    return firsts
+
+
+@kernel
+def _match_pairs(
+    left: np.ndarray, right: np.ndarray, members: np.ndarray, latest: np.ndarray, firsts: np.ndarray
+) -> None:
+    for place in range(len(members)):
+        i = members[place]
+        if latest[right[i]] < 0 or left[latest[right[i]]] != left[i]:
+            latest[right[i]] = i
+        firsts[i] = latest[right[i]]
+
+
+def halfedge_ends(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(3 F,) tails and (3 F,) tips."""
+    return np.roll(faces, -1, axis=1).ravel(), np.roll(faces, 1, axis=1).ravel()
+
+
+def number_edges(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each halfedge, the first one between the same two vertices, and how many there are."""
+    tails, tips = halfedge_ends(faces)
+    edges = first_equal(np.minimum(tails, tips), np.maximum(tails, tips))
+    return edges, np.bincount(edges).astype(np.int32)[edges]
+
+
+def pair_halfedges(edges: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The twins of the edges that have exactly two halfedges."""
+    twins = np.full(len(edges), -1, np.int32)
+    seconds = np.flatnonzero((sizes == 2) & (edges != np.arange(len(edges), dtype=np.int32)))
+    twins[seconds], twins[edges[seconds]] = edges[seconds], seconds
+    return twins
+
+
+def find_pieces(faces: np.ndarray, twins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(F,) the connected piece of each face, and (F,) whether it is wound against that piece's first."""
+    pieces, against = np.full(len(faces), -1, np.int32), np.zeros(len(faces), np.bool_)
+    _flood(halfedge_ends(faces)[0], twins, pieces, against, np.empty(len(faces), np.int32))
+    return pieces, against
+
+
+@kernel
+def _flood(
+    tails: np.ndarray, twins: np.ndarray, pieces: np.ndarray, against: np.ndarray, queue: np.ndarray
+) -> None:
+    count = 0
+    for start in range(len(pieces)):
+        if pieces[start] >= 0:
+            continue
+        pieces[start], queue[0] = count, start
+        head, end = 0, 1
+        while head < end:
+            face = queue[head]
+            head += 1
+            for halfedge in range(3 * face, 3 * face + 3):
+                twin = twins[halfedge]
+                if twin >= 0 and pieces[twin // 3] < 0:
+                    pieces[twin // 3], queue[end] = count, twin // 3
+                    against[twin // 3] = against[face] != (tails[twin] == tails[halfedge])
+                    end += 1
+        count += 1
+
+
+def number_fans(twins: np.ndarray) -> np.ndarray:
+    """(F, 3) faces in which each fan of corners that `twins` joins is a vertex of its own."""
+    fans = np.full(len(twins), -1, np.int32)
+    _number_fans(twins, fans)
+    return fans.reshape(-1, 3)
+
+
+@kernel
+def _number_fans(twins: np.ndarray, fans: np.ndarray) -> None:
+    count = 0
+    for start in range(len(fans)):
+        if fans[start] < 0:
+            corner = rewind(twins, start)
+            while corner >= 0 and fans[corner] < 0:
+                fans[corner] = count
+                corner = swing(twins, corner)
+            count += 1

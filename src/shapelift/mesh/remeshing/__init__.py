@@ -1,0 +1,1 @@
+"""Remeshing to subdivision connectivity: decimate, map the subdivided base back, fit, check."""
