@@ -18,7 +18,7 @@ from shapelift.face.head import Head, View
 from shapelift.face.matching.checks import check_fit, landmark_error
 from shapelift.face.matching.schedule import COLOR_STAGES, Matcher
 from shapelift.face.model import FaceModel
-from shapelift.face.model_files import load_model
+from shapelift.face.model_files import load_model, with_all_parts
 from shapelift.face.schemes import for_model, named_landmarks
 from shapelift.face.subjects import LandmarksLike, PhotoLike, as_photo, found_landmarks, given_landmarks
 from shapelift.face.texture.extraction import with_texture
@@ -74,6 +74,10 @@ def fit(
     given, pinned = (_for_each(values, len(sources), several) for values in (landmarks, pins))
     _check(len(sources), texture_size, options)
     model = model if isinstance(model, FaceModel) else load_model(model)
+    if "ibug68" not in model.landmarks or (
+        any(each is None for each in given) and "dense" not in model.landmarks
+    ):
+        model = with_all_parts(model)
     labels = names or [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
 
     pictures, points, notes = [], [], []

@@ -120,8 +120,8 @@ def anchors(model: FaceModel, scheme: str) -> Anchors:
         return Anchors(np.array(corners), np.array(weights))
     if scheme not in model.landmarks:
         raise ShapeliftError(
-            f"the model {model.name} does not say where the {scheme} landmarks lie. "
-            "Open it with load_model, which places them."
+            f"no face was found on the model {model.name} to put the {scheme} landmarks on. "
+            "Give a model of a human head in millimetres, +Y up and facing +Z."
         )
     points = model.landmarks[scheme]
     return Anchors(model.mean.faces[points.faces], points.weights)

@@ -22,12 +22,23 @@ _READERS: dict[str, Callable[[Path], FaceModel]] = {
 
 
 def load_model(path: StrPath | None = None, *, complete: bool = True) -> FaceModel:
-    """The embedded model, or one from a file or an ICT-FaceKit folder."""
+    """The embedded model, or one of ours, ICT-FaceKit's folder, a Basel Face Model or FLAME.
+
+    With `complete`, a model gets the landmarks, regions, albedo and UVs that it lacks from the embedded one.
+    """
     file = Path(EMBEDDED if path is None else path)
-    return _load(file, file.stat().st_mtime_ns if file.exists() else 0)
+    model = _read(file, file.stat().st_mtime_ns if file.exists() else 0)
+    return with_all_parts(model) if complete and path is not None and EMBEDDED.exists() else model
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path, _modified: int) -> FaceModel:
+def with_all_parts(model: FaceModel) -> FaceModel:
+    from shapelift.face.model_files.completion import completed
+
+    return completed(model, load_model())
+
+
+@lru_cache(maxsize=3)
+def _read(path: Path, _modified: int) -> FaceModel:
     with parsing(path, "a face model"):
         return ict.read(path) if path.is_dir() else _READERS[format_of(existing_file(path), _READERS)](path)

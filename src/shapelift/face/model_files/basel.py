@@ -27,9 +27,13 @@ def read_2009(path: Path) -> FaceModel:
 
     mean, shape_basis = part("shape", _MM_PER_MICROMETRE)
     albedo_mean, albedo_basis = part("tex", 1 / 255) if "texMU" in arrays else (None, np.zeros(0))
-    faces = arrays["tl"].astype(np.int64)[:, ::-1] - 1
+    faces = arrays["tl"].astype(np.int64) - 1
     return FaceModel(
-        Mesh(mean, faces), shape_basis, albedo_mean=albedo_mean, albedo_basis=albedo_basis, name=path.stem
+        _facing_out(mean, faces),
+        shape_basis,
+        albedo_mean=albedo_mean,
+        albedo_basis=albedo_basis,
+        name=path.stem,
     )
 
 
@@ -48,7 +52,14 @@ def read_statismo(path: Path) -> FaceModel:
         if "expression" in file:
             # The expressions' mean is a slight smile, and leaving it out keeps zero neutral.
             fields["expression_basis"] = _statismo_part(_member(file, "expression"))[1]
-    return FaceModel(Mesh(mean, faces), shape_basis, name=path.stem, **fields)
+    return FaceModel(_facing_out(mean, faces), shape_basis, name=path.stem, **fields)
+
+
+def _facing_out(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
+    """The files differ in which way they wind their faces."""
+    mesh = Mesh(vertices, faces)
+    outwardness = np.vdot(mesh.area_vectors, mesh.face_centers - mesh.vertices.mean(axis=0))
+    return mesh if outwardness >= 0 else Mesh(vertices, faces[:, ::-1])
 
 
 def _member(group: Any, name: str) -> Any:

@@ -1,0 +1,144 @@
+"""Render, then recover."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from skimage import data as pictures
+
+from shapelift import ShapeliftError, face
+from shapelift.core.images import Photo
+from tests.face.heads import LAMP, face_distance, fitted, person, shot
+
+QUICK = face.FitOptions(photometric=False)
+
+
+def share_of_mean_error(head, truth):
+    return face_distance(head, truth) / face_distance(face.make_head(texture_size=None), truth)
+
+
+def test_one_photo_gives_back_pose_light_expression_and_shape():
+    head = fitted()[2]
+    view = head.views[0]
+    assert (view.camera.yaw, view.camera.roll) == pytest.approx((15, 0), abs=2)
+    assert view.light.azimuth == pytest.approx(LAMP.azimuth, abs=10)
+    smile = np.mean([weight for name, weight in view.controls.items() if "mouthSmile" in name])
+    assert smile == pytest.approx(0.7, abs=0.2) and sum(view.controls.values()) < 2.2
+    assert share_of_mean_error(head, person()) < 0.6
+
+
+def test_three_photos_share_a_shape_and_beat_one():
+    heads = [person(), person(jawOpen=0.3), person()]
+    lights = [LAMP, face.Light(), replace(LAMP, azimuth=-40)]
+    photos, landmarks, _ = zip(*map(shot, heads, (0, -40, 70), lights), strict=True)
+    head = face.fit(photos, landmarks=landmarks, texture_size=None)
+    assert [view.camera.yaw for view in head.views] == pytest.approx([0, -40, 70], abs=2)
+    assert [view.controls["jawOpen"] for view in head.views] == pytest.approx([0, 0.3, 0], abs=0.07)
+    assert share_of_mean_error(head, person()) < min(0.4, share_of_mean_error(fitted()[2], person()))
+
+
+@pytest.mark.parametrize("exif", [True, False])
+def test_a_close_selfie_keeps_its_nose(exif):
+    picture, landmarks, camera = shot(person(), distance=300, focal_length=260)
+    photo = Photo(picture, camera.size, focal_length_35mm=camera.focal_length_35mm if exif else None)
+    head = face.fit(photo, landmarks=landmarks, options=QUICK)
+    assert head.views[0].camera.focal_length == pytest.approx(260, rel=0.08 if exif else 0.35)
+    assert share_of_mean_error(head, person()) < 0.75
+
+
+def test_something_in_front_of_the_face_hardly_bends_the_shape():
+    picture, landmarks, clean = fitted()
+    x, y = np.array(clean.named_points()["mouth_right"], int)
+    covered = picture.copy()
+    covered[y - 35 : y + 10, x - 25 : x - 3] = 20, 20, 25
+    head = face.fit(covered, landmarks=landmarks, texture_size=None)
+    assert face_distance(head, clean) < 0.2 * face_distance(face.make_head(texture_size=None), clean)
+
+
+def test_the_papers_optimiser_works_on_the_same_cost():
+    picture, landmarks, best = fitted()
+    options = [
+        face.FitOptions(optimizer="stochastic", stochastic_steps=steps, segments=False) for steps in (1, 60)
+    ]
+    first, later = (
+        face.fit(picture, landmarks=landmarks, texture_size=None, options=each) for each in options
+    )
+    assert best.cost < later.cost < first.cost
+
+
+@pytest.mark.parametrize("scheme", ["ibug68", "mediapipe478", "webmorph189", "fractions", "five", "named"])
+def test_every_kind_of_landmarks_places_the_head(scheme):
+    picture, _, head = fitted()
+    named = head.named_points()
+    others = {
+        "fractions": head.project(head.model.landmarks["mediapipe478"]) / 320,
+        "five": np.array(
+            [named[n] for n in ("right_eye", "left_eye", "nose_tip", "mouth_right", "mouth_left")]
+        ),
+        "named": named,
+    }
+    landmarks = others[scheme] if scheme in others else head.project(head.model.landmarks[scheme])
+    assert face.fit(picture, landmarks=landmarks, options=QUICK).views[0].camera.yaw == pytest.approx(
+        15, abs=5
+    )
+
+
+def test_a_moved_point_is_followed_and_steps_are_shown():
+    picture, landmarks, head = fitted()
+    pins, steps = head.named_points(), []
+    pins["chin"] = np.add(pins["chin"], (0, 5))
+    moved = face.fit(picture, landmarks=landmarks, pins=pins, texture_size=None, on_step=steps.append)
+    for name in ("chin", "nose_tip"):
+        assert moved.named_points()[name] == pytest.approx(pins[name], abs=1.2)
+    assert len(steps) >= 4 and all(isinstance(step, face.Head) for step in steps)
+
+
+def test_locate_undoes_project():
+    head = fitted()[2]
+    pixels = np.array([head.named_points()["nose_tip"], (1, 1), (-50, 900)])
+    found = head.project(head.locate(pixels))
+    assert found[0] == pytest.approx(pixels[0], abs=0.3) and np.isnan(found[1:]).all()
+
+
+@pytest.mark.parametrize("fault", ["shuffled", "blank", "outside", "one place", "too few"])
+def test_a_failed_fit_is_an_error_not_the_mean_face(fault):
+    picture, _, head = fitted()
+    points = head.project(head.model.landmarks["ibug68"])
+    landmarks = {
+        "shuffled": np.random.default_rng(0).permutation(points),
+        "outside": points * 3,
+        "one place": 0 * points + 100,
+        "too few": {"nose_tip": points[30], "chin": points[8]},
+    }.get(fault, points)
+    with pytest.raises(ShapeliftError, match="landmarks"):
+        face.fit(0 * picture + 150 if fault == "blank" else picture, landmarks=landmarks, texture_size=None)
+
+
+def test_no_face_is_said_plainly():
+    with pytest.raises(ShapeliftError, match="no face was found"):
+        face.fit(pictures.coffee())
+
+
+def test_of_several_faces_the_largest_is_taken_unless_another_is_chosen():
+    portrait = pictures.astronaut()[:256, 100:356]
+    group = np.hstack([np.pad(portrait, ((128, 128), (0, 0), (0, 0))), portrait.repeat(2, 0).repeat(2, 1)])
+    largest, second = (face.fit(group, face=choice, options=QUICK) for choice in (None, 2))
+    assert second.named_points()["nose_tip"][0] < 256 < largest.named_points()["nose_tip"][0]
+    assert "2 faces" in largest.notes[0] and not second.notes
+    with pytest.raises(ShapeliftError, match="no face 3"):
+        face.fit(group, face=3)
+
+
+@pytest.mark.parametrize(
+    ("photos", "arguments", "cause"),
+    [
+        ([], {}, "no photo"),
+        (["a.jpg"] * 41, {}, "limit"),
+        ("a.jpg", {"texture_size": 8192}, "4096"),
+        (["a.jpg", "b.jpg"], {"landmarks": ["a.pts"]}, "lists of 2"),
+        (np.zeros((5, 5, 3)), {}, "too small"),
+    ],
+)
+def test_bad_arguments_are_refused_at_once(photos, arguments, cause):
+    with pytest.raises(ShapeliftError, match=cause):
+        face.fit(photos, **arguments)

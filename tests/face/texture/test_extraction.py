@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from shapelift import face
+from shapelift.face.anatomy import anatomy_of
+from tests.face.heads import LAMP, fitted, person, shot
+
+FLAT = face.Light(ambient=(1, 1, 1), directed=(0, 0, 0))
+
+
+def brightness(head, place):
+    """Of the colours within 4 mm of an (x, y) on the front of the face, counted from between the eyes."""
+    vertices = anatomy_of(head.model).vertices
+    near = (np.linalg.norm(vertices[:, :2] - place, axis=1) < 4) & head.model.in_region(face.Region.FACE)
+    return head.vertex_colors[near].mean()
+
+
+def test_no_background_reaches_the_texture():
+    texture = fitted()[2].texture.astype(int)
+    assert (texture[..., 1] > texture[..., 0] + 25).mean() < 1e-4
+
+
+def test_a_view_that_the_fit_did_not_see_looks_like_the_person():
+    head, truth = fitted()[2], person(mouthSmile=0.7)
+    camera = truth.portrait_camera(160, yaw=-35)
+    ours, true = (
+        face.render(replace(truth, texture=each.texture), camera, FLAT) / 255 for each in (head, truth)
+    )
+    assert np.abs(ours - true)[(true < 1).any(axis=2)].mean() < 0.05
+
+
+def test_side_light_is_taken_out():
+    light = replace(LAMP, ambient=(0.2,) * 3, directed=(1.1,) * 3, azimuth=55)
+    picture, landmarks, _ = shot(person(), light=light)
+    head = face.fit(picture, landmarks=landmarks, texture_size=None)
+    assert brightness(head, (-35, -35)) / brightness(head, (35, -35)) == pytest.approx(1, abs=0.08)
+
+
+def test_the_far_side_is_mirrored_and_marked_as_filled():
+    truth, vertices = person(), anatomy_of(face.load_model()).vertices
+    mole = np.linalg.norm(vertices[:, :2] - (42, -38), axis=1) < 3.5
+    marked = replace(truth, texture=None, vertex_colors=truth.vertex_colors * (1 - 0.3 * mole[:, None]))
+    picture, landmarks, _ = shot(marked, yaw=-65, light=face.Light(), size=400)
+    head = face.fit(picture, landmarks=landmarks, texture_size=128)
+    for side in (1, -1):
+        assert brightness(head, (42 * side, -38)) < 0.93 * brightness(truth, (42 * side, -38)) * (
+            brightness(head, (42 * side, -26)) / brightness(truth, (42 * side, -26))
+        )
+    cheeks = head.model.in_region(face.Region.FACE) & (np.abs(vertices[:, 1] + 30) < 15)
+    assert head.vertex_confidence[cheeks & (vertices[:, 0] > 30)].mean() > 0.7
+    assert head.vertex_confidence[cheeks & (vertices[:, 0] < -30)].mean() < 0.05
+    assert head.filled.shape == (128, 128) and 0.05 < (head.filled < 128).mean() < 0.5
+
+
+def test_spectacle_frames_and_stray_hair_are_painted_out():
+    picture, landmarks, camera = shot(person(), size=480)
+    clean = face.fit(picture, landmarks=landmarks, texture_size=256)
+    points, image = clean.named_points(), Image.fromarray(picture)
+    pen, mm = ImageDraw.Draw(image), camera.scale
+    for x, y in (points["right_eye"], points["left_eye"]):
+        pen.ellipse([x - 24 * mm, y - 13 * mm, x + 24 * mm, y + 20 * mm], outline=(25, 20, 20), width=3)
+    x, y = points["nose_bridge"]
+    pen.line([x - 9 * mm, y, x + 9 * mm, y], (25, 20, 20), 3)
+    pen.line([x - 10 * mm, y - 45 * mm, x + 4 * mm, y - 25 * mm], (40, 25, 15), 2)
+    head = face.fit(image, landmarks=landmarks, texture_size=256)
+    drawn = (np.array(image) != picture).any(axis=2)
+    ours, plain = (
+        face.render(each, each.views[0].camera, FLAT)[drawn].mean(axis=1) for each in (head, clean)
+    )
+    assert (ours < 0.7 * plain).mean() < 0.15 and "Spectacles" in head.notes[0] and not clean.notes
+
+
+def test_hair_goes_round_the_back_unless_a_bald_head_is_asked_for():
+    truth, anatomy = person(), anatomy_of(face.load_model())
+    scalp = (anatomy.above_hairline > 0) & anatomy.skin
+    colors = np.where(scalp[:, None], (0.16, 0.11, 0.08), truth.vertex_colors)
+    picture, landmarks, _ = shot(replace(truth, texture=None, vertex_colors=colors))
+    back = scalp & (anatomy.bearing > 140) & (anatomy.above_hairline > 15)
+    for hair in (True, False):
+        head = face.fit(picture, landmarks=landmarks, texture_size=None, options=face.FitOptions(hair=hair))
+        assert (head.vertex_colors[back].mean() < 0.25) == hair
