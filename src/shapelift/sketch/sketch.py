@@ -234,11 +234,11 @@ class Sketch:
 
         return solve(self, values)
 
-    def save(self, path: StrPath, *, extrude: float | None = None) -> list[str]:
-        """Write the format that the extension names, and return notes for the user. `extrude` is in mm."""
+    def save(self, path: StrPath, *, extrude: float | None = None, split: int | None = None) -> list[str]:
+        """Write the format that the extension names, and return notes for the user; see `save`."""
         from shapelift.sketch.formats.saving import save
 
-        return save(self, path, extrude=extrude)
+        return save(self, path, extrude=extrude, split=split)
 
     def _repr_svg_(self) -> str:
         from shapelift.sketch.drawing.previews import preview_svg

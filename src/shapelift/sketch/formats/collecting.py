@@ -89,6 +89,16 @@ class Collector:
         """The primitives so far."""
         return Sketch(tuple(self.primitives), (), self.units)
 
+    def next_id(self, type: str) -> str:
+        self._numbers[type] += 1
+        return f"{type[0]}{self._numbers[type]}"
+
+    def restart(self) -> list[Primitive]:
+        """Take back all primitives, and number from 1 again."""
+        taken, self.primitives = self.primitives, []
+        self._numbers.clear()
+        return taken
+
     def finish(self, name: str | None = None, license: str | None = None) -> Sketch:
         notes = list(self.notes)
         if self._approximated:
@@ -101,9 +111,7 @@ class Collector:
         ).checked()
 
     def _add(self, shape: Any, *geometry: XY | float) -> Refs:
-        letter = shape.type[0]
-        self._numbers[letter] += 1
-        id = f"{letter}{self._numbers[letter]}"
+        id = self.next_id(shape.type)
         self.primitives.append(shape(id, *geometry, self.construction, self.layer))
         check_limit(len(self.primitives), MAX_PRIMITIVES, "primitives", "Split the drawing.")
         return {"": id} | {part: f"{id}.{part}" for part in shape.parts}

@@ -121,8 +121,13 @@ class _Writer:
         if second in self.lines:
             first, second = second, first
         center, numbers = self.rounds[second], self.unknowns.numbers
-        if shared := self.joins.shared(first, second):
-            self._tangent_at(first, center, shared)
+        if joint := self.joins.tangent_point(self.sketch, first, second):
+            # An angle, since the distance form has no slope along the constraints that make the joint.
+            on_first, on_second = (self.points[point] for point in joint)
+            if first in self.lines:
+                self._turn(SLANT, *self._ends(first), center, on_second, math.pi / 2)
+            else:
+                self._turn(SLANT, self.rounds[first], on_first, center, on_second, 0.0)
         elif first in self.lines:
             line = self.lines[first]
             side = math.copysign(1, self.unknowns.side(line, center))
@@ -217,21 +222,6 @@ class _Writer:
     def angle(self, value: float | None, *lines: str) -> None:
         first, second = lines if len(lines) > 1 else ("x_axis", *lines)
         self._turn(ANGLE, *self._ends(first), *self._ends(second), math.radians(value or 0.0))
-
-    def _tangent_at(self, first: str, center: int, shared: list[tuple[str, str]]) -> None:
-        """An angle at the joint. The distance form has no slope along the constraints that make the joint."""
-        options = []
-        for on_first, on_second in shared:
-            if first in self.lines:
-                slots, turn = (*self._ends(first), center, self.points[on_second]), math.pi / 2
-            else:
-                slots, turn = (self.rounds[first], self.points[on_first], center, self.points[on_second]), 0.0
-            present = cmath.phase(
-                self.unknowns.vector(*slots[2:]) * self.unknowns.vector(*slots[:2]).conjugate()
-            )
-            options.append((abs(math.remainder(present - turn, math.pi)), slots, turn))
-        _, slots, turn = min(options)
-        self._turn(SLANT, *slots, turn)
 
     def _line_gap(self, first: str, second: str, gap: float | None) -> None:
         (line, _), ends = self._ends(first), self._ends(second)

@@ -17,10 +17,9 @@ from shapelift.sketch.constraints import DIMENSIONS, SIGNATURES, Constraint
 from shapelift.sketch.formats import curves
 from shapelift.sketch.formats.collecting import Collector, Refs
 from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Kind
+from shapelift.sketch.formats.markup import MAX_XML_BYTES
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.wording import counted
-
-MAX_XML_BYTES = 500_000_000
 
 _CONSTRUCTION_BIT = 2
 Place = tuple[Refs, str]

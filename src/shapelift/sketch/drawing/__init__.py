@@ -1,0 +1,1 @@
+"""Pictures of sketches, with the marks of their constraints and their dimensions."""

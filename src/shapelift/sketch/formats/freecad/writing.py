@@ -1,0 +1,161 @@
+"""FreeCAD documents that versions 0.19 and later open. They hold no shapes: FreeCAD computes those."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from xml.etree.ElementTree import Element, SubElement
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.constraints import Constraint
+from shapelift.sketch.extrusion import find_profile
+from shapelift.sketch.formats.exporting import for_cad
+from shapelift.sketch.formats.freecad.sketches import constraint_list, geometry_list
+from shapelift.sketch.formats.markup import to_xml
+from shapelift.sketch.formats.splitting import split_sketch
+from shapelift.sketch.joins import Joins
+from shapelift.sketch.primitives import Circle
+from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.solver.solving import solve
+
+_SLOW_TO_EDIT = 300
+"""Primitives, beyond which FreeCAD takes seconds for each edit."""
+_HALF_ROOT = 0.5**0.5
+_ORIGIN_FEATURES = {
+    "X_Axis": (0, 0, 0, 1),
+    "Y_Axis": (0.5, 0.5, 0.5, 0.5),
+    "Z_Axis": (0.5, -0.5, 0.5, 0.5),
+    "XY_Plane": (0, 0, 0, 1),
+    "XZ_Plane": (_HALF_ROOT, 0, 0, _HALF_ROOT),
+    "YZ_Plane": (0.5, 0.5, 0.5, 0.5),
+}
+"""The quaternion of each."""
+
+
+def to_fcstd(sketch: Sketch, extrude: float | None, split: int | None) -> tuple[bytes, list[str]]:
+    """The file and notes. `split` is the most primitives that one of its sketches should have."""
+    sketch, regions = (sketch, 0) if extrude is None else _closed(sketch, extrude)
+    parts, notes = split_sketch(sketch, split) if split else ([sketch], [])
+    if not split and len(sketch.primitives) > _SLOW_TO_EDIT:
+        notes.append("FreeCAD is slow to edit a sketch this large. --split 150 writes it as several.")
+    document = _Document()
+    names = [f"Sketch{number:03}" if number else "Sketch" for number in range(len(parts))]
+    for name, part in zip(names, parts, strict=True):
+        ready, part_notes = for_cad(part)
+        notes += part_notes
+        properties = document.add("Sketcher::SketchObject", name, visible=extrude is None)
+        _set(properties, "Label", "App::PropertyString", "String", value=(sketch.name or "Sketch") + name[6:])
+        _property(properties, "Geometry", "Part::PropertyGeometryList").append(geometry_list(ready))
+        _property(properties, "Constraints", "Sketcher::PropertyConstraintList").append(
+            constraint_list(ready)
+        )
+    if extrude is not None:
+        # A body holds one solid, made from one sketch.
+        add_solid = _add_body if regions == len(names) == 1 else _add_extrusion
+        add_solid(document, names, extrude)
+        notes.append("In FreeCAD, choose Edit > Refresh once to build the solid.")
+    return document.archive(sketch.in_units("mm")), list(dict.fromkeys(notes))
+
+
+def _closed(sketch: Sketch, height: float) -> tuple[Sketch, int]:
+    """With its outlines joined exactly and all else made construction geometry; and how many solids it gives."""
+    profile, joins = find_profile(sketch, height), Joins(sketch.primitives, sketch.constraints)
+    added = []
+    for outline in profile.outlines:
+        for edge, following in pairwise([*outline.edges, outline.edges[0]]):
+            end = f"{edge.curve.id}.{'start' if edge.backwards else 'end'}"
+            start = f"{following.curve.id}.{'end' if following.backwards else 'start'}"
+            if not isinstance(edge.curve, Circle) and joins.join(end, start):
+                added.append(Constraint("coincident", (end, start)))
+    used = {edge.curve.id for outline in profile.outlines for edge in outline.edges}
+    primitives = tuple(replace(each, construction=each.id not in used) for each in sketch.primitives)
+    solution = solve(replace(sketch, primitives=primitives).adding(*added))
+    if not solution.solved:
+        raise ShapeliftError(f"cannot be extruded with its outline closed. {solution.notes[0]}")
+    return solution.sketch, len(profile.regions)
+
+
+class _Document:
+    def __init__(self) -> None:
+        self.root = Element(
+            "Document", SchemaVersion="4", ProgramVersion="0.20R0 (shapelift)", FileVersion="1"
+        )
+        SubElement(self.root, "Properties")
+        self.objects, self.data = SubElement(self.root, "Objects"), SubElement(self.root, "ObjectData")
+        self.view = Element("Document", SchemaVersion="1")
+        self.providers = SubElement(self.view, "ViewProviderData")
+
+    def add(self, type: str, name: str, visible: bool = False) -> Element:
+        """Add an object, marked as waiting to be computed, and return the holder of its properties."""
+        SubElement(self.objects, "Object", type=type, name=name, id=str(len(self.objects) + 1), Touched="1")
+        properties = SubElement(SubElement(self.data, "Object", name=name), "Properties")
+        looks = SubElement(SubElement(self.providers, "ViewProvider", name=name, expanded="0"), "Properties")
+        for holder in (properties, looks):
+            _set(holder, "Visibility", "App::PropertyBool", "Bool", value=str(visible).lower())
+        return properties
+
+    def archive(self, framed: Sketch) -> bytes:
+        left, bottom, right, top = framed.bounds
+        camera = (
+            f"position {(left + right) / 2} {(bottom + top) / 2} {framed.size} height {1.4 * framed.size}"
+        )
+        SubElement(
+            self.view, "Camera", settings=f"OrthographicCamera {{ {camera} focalDistance {framed.size} }}"
+        )
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for name, root in (("Document.xml", self.root), ("GuiDocument.xml", self.view)):
+                for element in root.iter():
+                    if element.tag in ("Properties", "Objects", "ObjectData", "ViewProviderData"):
+                        element.set("Count", str(len(element)))
+                # With no date in it, the same sketch gives the same bytes.
+                archive.writestr(zipfile.ZipInfo(name), to_xml(root), zipfile.ZIP_DEFLATED)
+        return content.getvalue()
+
+
+def _add_body(document: _Document, sketches: Sequence[str], height: float) -> None:
+    body = document.add("PartDesign::Body", "Body", visible=True)
+    _link_list(body, "Group", [*sketches, "Pad"])
+    _set(body, "Origin", "App::PropertyLink", "Link", value="Origin")
+    _set(body, "Tip", "App::PropertyLink", "Link", value="Pad")
+    _link_list(document.add("App::Origin", "Origin"), "OriginFeatures", list(_ORIGIN_FEATURES))
+    for role, quaternion in _ORIGIN_FEATURES.items():
+        feature = document.add("App::Line" if "Axis" in role else "App::Plane", role)
+        turn = {f"Q{index}": str(number) for index, number in enumerate(quaternion)}
+        _set(
+            feature,
+            "Placement",
+            "App::PropertyPlacement",
+            "PropertyPlacement",
+            Px="0",
+            Py="0",
+            Pz="0",
+            **turn,
+        )
+        _set(feature, "Role", "App::PropertyString", "String", value=role)
+    pad = document.add("PartDesign::Pad", "Pad", visible=True)
+    _set(pad, "Profile", "App::PropertyLinkSub", "LinkSub", value=sketches[0], count="0")
+    _set(pad, "Length", "App::PropertyLength", "Float", value=repr(float(height)))
+
+
+def _add_extrusion(document: _Document, sketches: Sequence[str], height: float) -> None:
+    _link_list(document.add("Part::Compound", "Outlines"), "Links", sketches)
+    solid = document.add("Part::Extrusion", "Extrusion", visible=True)
+    _set(solid, "Base", "App::PropertyLink", "Link", value="Outlines")
+    _set(solid, "LengthFwd", "App::PropertyDistance", "Float", value=repr(float(height)))
+    _set(solid, "Solid", "App::PropertyBool", "Bool", value="true")
+    _set(solid, "FaceMakerClass", "App::PropertyString", "String", value="Part::FaceMakerBullseye")
+
+
+def _property(holder: Element, name: str, type: str) -> Element:
+    return SubElement(holder, "Property", name=name, type=type)
+
+
+def _set(holder: Element, name: str, type: str, tag: str, **fields: str) -> Element:
+    return SubElement(_property(holder, name, type), tag, fields)
+
+
+def _link_list(holder: Element, name: str, targets: Sequence[str]) -> None:
+    links = _set(holder, name, "App::PropertyLinkList", "LinkList", count=str(len(targets)))
+    links.extend([Element("Link", value=target) for target in targets])
