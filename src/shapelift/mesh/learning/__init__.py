@@ -1,0 +1,1 @@
+"""From folders of labelled meshes to trained models and predictions."""

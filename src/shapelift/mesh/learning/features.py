@@ -1,0 +1,153 @@
+"""What the network sees of each face. None of it depends on which corner comes first.
+
+They are computed afresh for every augmented sample, so arrays are laid out with faces along the last axis,
+where NumPy's loops are fastest.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh import Mesh
+
+GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9}
+_ALIASES = {"7": "shape", "13": "shape,pose", "all": ",".join(GROUP_SIZES)}
+_NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
+_TINY = 1e-30
+
+
+def feature_groups(features: str) -> list[str]:
+    names = _ALIASES.get(features, features).lower().replace(",", " ").split()
+    if not names or set(names) - GROUP_SIZES.keys():
+        raise ShapeliftError(
+            f"there are no features '{features}'. Use 13, 7, all, or some of: {','.join(GROUP_SIZES)}."
+        )
+    return [group for group in GROUP_SIZES if group in names]
+
+
+def feature_count(features: str) -> int:
+    return sum(GROUP_SIZES[group] for group in feature_groups(features))
+
+
+def face_features(mesh: Mesh, pose: bool = True) -> np.ndarray:
+    """(F, 13) float32, as in the paper; without `pose`, the first 7.
+
+    Area; three angles, sorted; the normal's products with three vertex normals, sorted; centre; normal.
+    """
+    triangles = Triangles(mesh.vertices, mesh.faces, mesh.face_neighbors)
+    return triangles.features(["shape", "pose"] if pose else ["shape"])
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(_dot(vectors, vectors) + _TINY)
+
+
+def _sorted(three: np.ndarray) -> list[np.ndarray]:
+    low, high = three.min(axis=0), three.max(axis=0)
+    return [low, three.sum(axis=0) - low - high, high]
+
+
+@dataclass(eq=False)
+class Triangles:
+    """The quantities that groups of features share. Vectors are (3, F), or (3, 3 corners, F)."""
+
+    vertices: np.ndarray
+    """(V, 3)."""
+    faces: np.ndarray
+    """(F, 3)."""
+    neighbors: np.ndarray
+    """(F, 3); the face itself across a boundary."""
+    heat: np.ndarray | None = None
+    """(F, 9) from `heat_features`, which is too slow to repeat and barely changes with the pose."""
+
+    def __post_init__(self) -> None:
+        self.corner_vertices = np.ascontiguousarray(self.faces.T, np.intp)
+        corners = self.vertices.T.take(self.corner_vertices, axis=1)
+        self.edges = corners[:, _PREVIOUS] - corners[:, _NEXT]  # opposite each corner
+        doubled = _cross(self.edges[:, 0], self.edges[:, 1])
+        self.areas = np.sqrt(_dot(doubled, doubled) + _TINY) / 2
+        self.normals, self.centers = doubled / (2 * self.areas), corners.mean(axis=1)
+
+    def normalized(self) -> "Triangles":
+        """Moves the centre of area to the origin and scales the area to 1, in place."""
+        area = self.areas.sum()
+        self.centers = (self.centers - (self.centers @ self.areas / area)[:, None]) / np.sqrt(area)
+        self.edges, self.areas = self.edges / np.sqrt(area), self.areas / area
+        return self
+
+    def features(self, groups: list[str]) -> np.ndarray:
+        """(F, C) float32."""
+        rows = [row for group in groups for row in getattr(self, f"_{group}")()]
+        return np.ascontiguousarray(np.array(rows, np.float32).T)
+
+    @cached_property
+    def _angles(self) -> np.ndarray:
+        return np.arctan2(2 * self.areas, -_dot(self.edges[:, _NEXT], self.edges[:, _PREVIOUS]))
+
+    def _sum_round_corners(self, values: np.ndarray) -> np.ndarray:
+        """(3, F) sums over each corner's vertex of (F,) or (3, F) values."""
+        weights = np.broadcast_to(values, self.corner_vertices.shape).ravel()
+        return np.bincount(self.corner_vertices.ravel(), weights).astype(values.dtype)[self.corner_vertices]
+
+    def _shape(self) -> list[np.ndarray]:
+        vertex_normals = _unit(
+            np.stack([self._sum_round_corners(axis * self.areas) for axis in self.normals])
+        )
+        return [self.areas, *_sorted(self._angles), *_sorted(_dot(vertex_normals, self.normals))]
+
+    def _pose(self) -> list[np.ndarray]:
+        return [*self.centers, *self.normals]
+
+    def _curvature(self) -> list[np.ndarray]:
+        """Signed dihedral angles, mean and Gaussian curvature, size, and edges on a boundary."""
+        beyond = self.normals.take(self.neighbors.T, axis=1)
+        lengths = np.sqrt(_dot(self.edges, self.edges) + _TINY)
+        bends = np.arctan2(
+            _dot(_cross(self.normals, beyond), self.edges) / lengths, _dot(self.normals, beyond)
+        )
+        areas = self.areas + 1e-3 * self.areas.mean()
+        mean = (bends * lengths).sum(axis=0) / (4 * areas)
+        defects = (2 * np.pi - self._sum_round_corners(self._angles)) / self._sum_round_corners(areas)
+        open_edges = (np.arange(len(areas)) == self.neighbors.T).sum(axis=0, dtype=areas.dtype)
+        gaussian = np.arcsinh(defects.sum(axis=0) / 100)
+        return [*_sorted(np.arcsinh(3 * bends)), np.arcsinh(mean / 10), gaussian, np.log(areas), open_edges]
+
+    def _moments(self) -> list[np.ndarray]:
+        """Where the face lies and points relative to the whole shape, however that is turned.
+
+        Products with the second and third moments stand in for principal axes, whose signs and order jump.
+        The last two change sign in a mirror, and so tell left from right.
+        """
+        squares = _dot(self.centers, self.centers)
+        variance = squares @ self.areas
+        r, n = self.centers / np.sqrt(variance), self.normals
+        spread = (r * self.areas) @ r.T
+        skew = r @ (self.areas * squares / variance)
+        side = np.cross(skew, spread @ skew)
+        skew, side = skew / (np.linalg.norm(skew) + 0.05), side / (np.linalg.norm(side) + 0.005)
+        stretched, radius = spread @ r, np.sqrt(squares / variance) + 0.05
+        return [
+            radius,
+            _dot(r, n) / radius,
+            _dot(r, stretched) / radius**2,
+            _dot(n, spread @ n),
+            _dot(n, stretched),
+            skew @ r,
+            skew @ n,
+            side @ r,
+            _dot(n, _cross(r, stretched)) / radius,
+        ]
+
+    def _heat(self) -> list[np.ndarray]:
+        assert self.heat is not None
+        return list(self.heat.T)

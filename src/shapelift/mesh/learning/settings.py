@@ -1,0 +1,114 @@
+"""Everything that decides what a run learns, and the named presets."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.mesh.learning.features import feature_groups
+from shapelift.mesh.learning.labels import ELEMENTS
+
+CLASSIFICATION, SEGMENTATION = TASKS = ("classification", "segmentation")
+ROTATIONS = ("auto", "any", "quarter", "x", "y", "z", "none")
+MAX_REMESHED_FACES = 1 << 20
+
+_AUTHORS: dict[str, Any] = {"optimizer": "adam", "epochs": 200, "variants": 10, "votes": 10, "warp": 0.0}
+_AUTHORS |= {"weight_decay": 0.0}
+_CLASSIFIER = _AUTHORS | {"task": CLASSIFICATION, "base": 48, "depth": 4, "features": "7"}
+_CLASSIFIER |= {"batch_size": 64, "learning_rate": 1e-3}
+_SEGMENTER = _AUTHORS | {
+    "task": SEGMENTATION,
+    "base": 256,
+    "depth": 3,
+    "features": "13",
+    "learning_rate": 2e-2,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "compact-classifier": {"task": CLASSIFICATION},
+    "compact-segmenter": {"task": SEGMENTATION},
+    "authors-classifier": _CLASSIFIER,
+    "two-block": _CLASSIFIER,
+    "unet": _SEGMENTER,
+    "deeplab": _SEGMENTER,
+    "deeplab-resnet50": _SEGMENTER,
+}
+"""For each network in `nn.NETWORKS`, the settings in which it departs from the defaults."""
+_LEAST_DEPTHS = {"two-block": 2, "deeplab": 3, "deeplab-resnet50": 3}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is None, or "auto", is decided from the data."""
+
+    task: str | None = None
+    preset: str | None = None
+    """The network, with the settings that suit it."""
+    base: int | None = None
+    depth: int | None = None
+    """If neither this nor `base` is given, the depth rises until every part survives remeshing."""
+    variants: int = 4
+    """Remeshings of each training mesh."""
+    votes: int = 8
+    """Remeshings that vote in a prediction."""
+    features: str = "shape,pose,curvature,moments,heat"
+    """Groups of features; "13" is shape and pose, and "7" is shape."""
+    rotation: str = "auto"
+    """Random turns: "any", "quarter" turns, about the "x", "y" or "z" axis, or "none"."""
+    scaling: float = 0.1
+    """Standard deviation of the random stretch along each axis."""
+    warp: float = 0.1
+    """Typical strain of a smooth random deformation."""
+    mirror: bool = False
+    """Reflect half of the samples. Wrong wherever left and right have different labels."""
+    epochs: float | None = None
+    batch_size: int = 8
+    optimizer: str = "muon"
+    learning_rate: float = 6e-3
+    weight_decay: float = 0.05
+    validation: float = 0.1
+    """Share of the training meshes held out, unless the data has a validation split."""
+    group: str | None = None
+    """Keeps meshes on one side of that split: "folder", or a regular expression whose match they share."""
+    labels_on: str | None = None
+    """"faces", "vertices" or "edges", where the number of labels does not tell."""
+    label_field: str | None = None
+    """The PLY property, JSON key or CSV column that holds the labels."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        choices = {"task": TASKS, "preset": tuple(PRESETS), "rotation": ROTATIONS, "labels_on": ELEMENTS}
+        for name, allowed in (choices | {"optimizer": ("muon", "adam")}).items():
+            if (value := getattr(self, name)) is not None and value not in allowed:
+                raise ShapeliftError(f"there is no {name} '{value}'. Use one of: {', '.join(allowed)}.")
+        ranges = {"base": (2, 65536), "depth": (_LEAST_DEPTHS.get(self.preset or "", 0), 8)}
+        ranges |= {"variants": (1, 100), "votes": (1, 100), "batch_size": (1, 4096), "seed": (0, 2**63)}
+        shares = {"scaling": (0, 0.5), "warp": (0, 0.5), "validation": (0, 0.9), "epochs": (1e-3, 1e6)}
+        for name, (low, high) in (
+            ranges | shares | {"learning_rate": (1e-8, 1), "weight_decay": (0, 1)}
+        ).items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise ShapeliftError(f"{name} is {value}. Give a value from {low:g} to {high:g}.")
+        if (self.base or 1) * 4 ** (self.depth or 0) > MAX_REMESHED_FACES:
+            raise ShapeliftError(f"that is over {MAX_REMESHED_FACES:,} faces a mesh. Lower base or depth.")
+        feature_groups(self.features)
+        try:
+            re.compile(self.group or "")
+        except re.error as error:
+            raise ShapeliftError(
+                f"group is no regular expression ({error}). Mend it, or use 'folder'."
+            ) from error
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        """The defaults, then the preset's settings, then those of `given` that are not None."""
+        given = {name: value for name, value in given.items() if value is not None}
+        if unknown := given.keys() - {field.name for field in fields(cls)}:
+            raise ShapeliftError(f"there is no setting '{min(unknown)}'. See shapelift.mesh.Settings.")
+        preset = PRESETS.get(cls(preset=given.get("preset")).preset or "", {})
+        if preset and given.get("task", preset["task"]) != preset["task"]:
+            raise ShapeliftError(f"the preset {given['preset']} is for {preset['task']}. Choose another.")
+        return cls(**preset | given)
+
+    def for_task(self, task: str) -> "Settings":
+        default = "compact-classifier" if task == CLASSIFICATION else "compact-segmenter"
+        return replace(self, task=task, preset=self.preset or default)

@@ -1,0 +1,12 @@
+from .convolution import MeshConv as MeshConv
+from .convolution import convolve as convolve
+from .layers import BatchNorm as BatchNorm
+from .layers import GlobalPool as GlobalPool
+from .layers import InstanceNorm as InstanceNorm
+from .layers import MaxPool as MaxPool
+from .layers import MeanPool as MeanPool
+from .layers import PerFace as PerFace
+from .layers import Upsample as Upsample
+from .networks import NETWORKS as NETWORKS
+from .tensor import MeshTensor as MeshTensor
+from .tensor import Topology as Topology

@@ -1,0 +1,103 @@
+"""The convolution on a CPU: the four terms in one pass, a block of faces at a time.
+
+Only the input is kept for the backward pass, which forms the terms again.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from shapelift.core.jit import kernel
+from shapelift.mesh.nn.lanes import WIDTH, as_array, load, magnitude, store, where_positive, zeros
+
+_BLOCK_BYTES = 1 << 21  # of terms, for each thread: they should still be in cache when they are multiplied
+
+
+def fused_convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
+    """Equals `convolve`, in the dtype of `values`."""
+    if missing := -values.shape[1] % WIDTH:
+        values = torch.nn.functional.pad(values, (0, missing))
+        weight = torch.nn.functional.pad(weight.unflatten(1, (4, -1)), (0, missing)).flatten(1)
+    with torch.autocast("cpu", enabled=False):
+        return _Convolution.apply(values.contiguous(), pattern.contiguous(), weight)
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
+        weight = weight.to(values.dtype)
+        context.save_for_backward(values, pattern, weight)
+        result = values.new_empty(len(pattern), len(weight))
+        for rows, terms in _blocks_of_terms(values, pattern):
+            torch.mm(terms, weight.T, out=result[rows])
+        return result
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor]:
+        values, pattern, weight = context.saved_tensors
+        gradient = gradient.contiguous()
+        of_values, of_weight = (torch.zeros_like(each, dtype=torch.float32) for each in (values, weight))
+        for rows, terms in _blocks_of_terms(values, pattern):
+            of_weight += gradient[rows].T @ terms
+            of_terms = torch.mm(gradient[rows], weight, out=terms)
+            _scatter(as_array(values), pattern.numpy()[rows], as_array(of_terms), of_values.numpy())
+        return of_values.to(values.dtype), None, of_weight
+
+
+def _blocks_of_terms(values: Tensor, pattern: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    width = 4 * values.shape[1]
+    size = max(256, _BLOCK_BYTES * torch.get_num_threads() // (width * values.element_size()))
+    buffer = values.new_empty(min(size, len(pattern)), width)
+    for start in range(0, len(pattern), size):
+        rows, terms = slice(start, start + size), buffer[: len(pattern) - start]
+        _gather(as_array(values), pattern.numpy()[rows], as_array(terms))
+        yield rows, terms
+
+
+@kernel
+def _gather(values: np.ndarray, pattern: np.ndarray, terms: np.ndarray) -> None:
+    channels, last = values.shape[1], pattern.shape[1] - 1
+    for row in range(len(pattern)):
+        for c in range(0, channels, WIDTH):
+            center, before = load(values, pattern[row, 0], c), load(values, pattern[row, last], c)
+            total = around = across = zeros()
+            for k in range(1, last + 1):
+                here = load(values, pattern[row, k], c)
+                total = total + here
+                around = around + magnitude(here - before)
+                across = across + magnitude(here - center)
+                before = here
+            store(terms, row, c, center)
+            store(terms, row, c + channels, total)
+            store(terms, row, c + 2 * channels, around)
+            store(terms, row, c + 3 * channels, across)
+
+
+@kernel
+def _scatter(values: np.ndarray, pattern: np.ndarray, of_terms: np.ndarray, of_values: np.ndarray) -> None:
+    """Add the gradient of `_gather` to `of_values`."""
+    channels, last = values.shape[1], pattern.shape[1] - 1
+    for row in range(len(pattern)):
+        for c in range(0, channels, WIDTH):
+            of_center, of_total = load(of_terms, row, c), load(of_terms, row, c + channels)
+            of_around, of_across = (
+                load(of_terms, row, c + 2 * channels),
+                load(of_terms, row, c + 3 * channels),
+            )
+            center, before = load(values, pattern[row, 0], c), load(values, pattern[row, last], c)
+            here = load(values, pattern[row, 1], c)
+            arriving = where_positive(here - before, of_around) - where_positive(before - here, of_around)
+            for k in range(1, last + 1):
+                face, after = pattern[row, k], load(values, pattern[row, k + 1 if k < last else 1], c)
+                leaving = where_positive(after - here, of_around) - where_positive(here - after, of_around)
+                outward = where_positive(here - center, of_across) - where_positive(center - here, of_across)
+                store(
+                    of_values, face, c, load(of_values, face, c) + (of_total + outward + arriving - leaving)
+                )
+                of_center, here, arriving = of_center - outward, after, leaving
+            store(of_values, pattern[row, 0], c, load(of_values, pattern[row, 0], c) + of_center)

@@ -1,0 +1,151 @@
+"""Pooling, upsampling and normalisation. Each takes a `MeshTensor`, so they chain in `nn.Sequential`."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.mesh.nn import lanes
+from shapelift.mesh.nn.fused_norm import NormalizeAndRectify
+from shapelift.mesh.nn.tensor import MeshTensor
+from shapelift.mesh.subdivision import child_corners
+
+
+@torch.compiler.assume_constant_result
+def child_centers(split: int) -> list[list[float]]:
+    """(split², 3) barycentric coordinates of each child's centre in its parent."""
+    return (child_corners(split).mean(axis=1) / split).tolist()
+
+
+def levels_down(faces: MeshTensor, stride: int | None) -> int:
+    """How many levels a stride spans; None is one level of any split."""
+    split = faces.topology.split
+    for steps in range(faces.level + 1):
+        if split**steps == (stride or split):
+            return steps
+    raise ShapeliftError(
+        f"a stride of {stride or split} does not fit level {faces.level} of a 1-to-{split**2} hierarchy. "
+        f"Use a power of {split}, or remesh with a greater depth."
+    )
+
+
+class PerFace(nn.Sequential):
+    """Applies ordinary modules to the (F, C) values: `PerFace(nn.LayerNorm(32), nn.GELU())`."""
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        return faces.with_values(super().forward(faces.values))
+
+
+class _Pool(nn.Module):
+    def __init__(self, stride: int | None = None) -> None:
+        """`stride` is the hierarchy's split, which is the default, or a power of it."""
+        super().__init__()
+        self.stride = stride
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        steps = levels_down(faces, self.stride)
+        children = faces.values.unflatten(0, (faces.topology.split ** (2 * steps), -1))  # (S, F, C)
+        return faces.with_values(self.reduce(children), faces.level - steps)
+
+    def reduce(self, children: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class MaxPool(_Pool):
+    """Each coarse face takes the largest of its children's values."""
+
+    def reduce(self, children: Tensor) -> Tensor:
+        # Seen as a channels-last image, the children get PyTorch's vectorised kernel; max() has none.
+        image = children[None].permute(0, 3, 1, 2)  # (1, C, S, F)
+        return nn.functional.max_pool2d(image, (len(children), 1)).permute(0, 2, 3, 1).flatten(0, 2)
+
+
+class MeanPool(_Pool):
+    """Each coarse face takes the mean of its children's values."""
+
+    def reduce(self, children: Tensor) -> Tensor:
+        return children.sum(dim=0, dtype=children.dtype) / len(children)
+
+
+class GlobalPool(nn.Module):
+    """(B, C): the mean or the maximum over each mesh's faces."""
+
+    def __init__(self, mode: Literal["mean", "max"] = "mean") -> None:
+        super().__init__()
+        if mode not in ("mean", "max"):
+            raise ShapeliftError(f"there is no pooling mode '{mode}'. Use mean or max.")
+        self.mode = mode
+
+    def forward(self, faces: MeshTensor) -> Tensor:
+        reduce = torch.mean if self.mode == "mean" else torch.amax
+        sizes = list(faces.topology.base_sizes)
+        return torch.stack([reduce(own, dim=(0, 1)) for own in faces.by_base_face.split(sizes, dim=1)])
+
+
+class Upsample(nn.Module):
+    """One level finer. "nearest" copies each face to its children.
+
+    "bilinear" blends in the neighbours that a child lies towards. For 1-to-4 splits this is the paper's
+    rule: a corner child takes half of its parent and a quarter of the two faces beside it.
+    """
+
+    def __init__(self, mode: Literal["nearest", "bilinear"] = "nearest") -> None:
+        super().__init__()
+        if mode not in ("nearest", "bilinear"):
+            raise ShapeliftError(f"there is no upsampling mode '{mode}'. Use nearest or bilinear.")
+        self.mode = mode
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        values, topology = faces.values, faces.topology
+        if faces.level + 1 == len(topology.twins):
+            raise ShapeliftError(f"level {faces.level} is the finest there is, and cannot be upsampled.")
+        if self.mode == "nearest":
+            return faces.with_values(values.repeat(topology.split**2, 1), faces.level + 1)
+        outside = (0.5 - 1.5 * values.new_tensor(child_centers(topology.split))).clamp(min=0)  # (S, 3)
+        weights = torch.cat([1 - outside.sum(dim=1, keepdim=True), outside], dim=1)
+        sources = values.index_select(0, topology.pattern(faces.level, 3, 1).T.ravel().long())  # (4 F, C)
+        return faces.with_values((weights @ sources.view(4, -1)).view(-1, values.shape[1]), faces.level + 1)
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """Normalises each channel over all faces of the batch. With `relu`, a ReLU follows in the same pass."""
+
+    fused = True
+    """As for `MeshConv`."""
+
+    def __init__(
+        self, channels: int, *, relu: bool = False, eps: float = 1e-5, momentum: float = 0.1
+    ) -> None:
+        super().__init__(channels, eps, momentum)
+        self.relu = relu
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:  # type: ignore[override]
+        values = faces.values
+        fits = values.shape[1] == self.num_features and self.num_features % lanes.WIDTH == 0
+        fits = fits and self.weight.dtype == torch.float32 and lanes.supports(values)
+        if not (self.fused and self.relu and self.training and self.momentum and fits):
+            values = super().forward(values)
+            return faces.with_values(values.relu_() if self.relu else values)
+        values, mean, variance = NormalizeAndRectify.apply(
+            values.contiguous(), self.weight, self.bias, self.eps
+        )
+        state = dict(self.named_buffers())
+        state["running_mean"].lerp_(mean, self.momentum)
+        state["running_var"].lerp_(variance * (len(values) / max(1, len(values) - 1)), self.momentum)
+        state["num_batches_tracked"] += 1
+        return faces.with_values(values)
+
+
+class InstanceNorm(nn.Module):
+    """Normalises each channel over each mesh's own faces, so that meshes do not affect each other."""
+
+    def __init__(self, channels: int, eps: float = 1e-5) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(channels)), nn.Parameter(torch.zeros(channels))
+        self.eps, self.mean = eps, GlobalPool("mean")
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        centered = faces.values - faces.spread(self.mean(faces)).values
+        scale = self.weight * (self.mean(faces.with_values(centered.square())) + self.eps).rsqrt()
+        return faces.with_values(centered * faces.spread(scale).values + self.bias)
