@@ -59,7 +59,7 @@ def to_fcstd(sketch: Sketch, extrude: float | None, split: int | None) -> tuple[
 
 
 def _closed(sketch: Sketch, height: float) -> tuple[Sketch, int]:
-    """With its outlines joined exactly and all else made construction geometry; and how many solids it gives."""
+    """With its outlines joined exactly and all else as construction geometry; and its number of solids."""
     profile, joins = find_profile(sketch, height), Joins(sketch.primitives, sketch.constraints)
     added = []
     for outline in profile.outlines:
@@ -81,7 +81,8 @@ class _Document:
         self.root = Element(
             "Document", SchemaVersion="4", ProgramVersion="0.20R0 (shapelift)", FileVersion="1"
         )
-        SubElement(self.root, "Properties")
+        # FreeCAD 0.20 misreads a document with no properties of its own.
+        _set(SubElement(self.root, "Properties"), "Comment", "App::PropertyString", "String", value="")
         self.objects, self.data = SubElement(self.root, "Objects"), SubElement(self.root, "ObjectData")
         self.view = Element("Document", SchemaVersion="1")
         self.providers = SubElement(self.view, "ViewProviderData")
