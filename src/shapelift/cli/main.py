@@ -1,10 +1,14 @@
 """The `shapelift` command."""
 
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from shapelift.cli import face, mesh, sketch
+from shapelift.cli.options import Json
+from shapelift.cli.running import Report, run_once
 from shapelift.cli.terminal import say
 from shapelift.core.errors import ShapeliftError
 
@@ -21,6 +25,42 @@ commands = typer.Typer(
 commands.add_typer(mesh.commands, name="mesh")
 commands.add_typer(sketch.commands, name="sketch")
 commands.add_typer(face.commands, name="face")
+
+
+@commands.command(epilog="Example: shapelift demo -o demo-output")
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path(
+        "demo-output"
+    ),
+    as_json: Json = False,
+) -> None:
+    """Run all three parts on generated inputs, and write DIR/report.html."""
+
+    def work(report: Report) -> None:
+        from shapelift.demo.report import write_report
+
+        say("Running the demo. The first run also compiles for this machine, which takes about a minute.")
+        with report.timing():
+            page, shown = write_report(output)
+        report.figures = {"report": page, "timings": {each.title: each.seconds for each in shown}}
+        report.summary = (
+            "".join(f"{each.title}: {each.seconds * 1000:,.0f} ms\n" for each in shown) + f"Open {page}"
+        )
+
+    run_once(work, as_json=as_json)
+
+
+@commands.command(epilog="Example: shapelift app --port 8000")
+def app(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="[default: 8765, or any free one]")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """Work on sketches, heads and meshes in the browser. Only this machine can connect."""
+    from shapelift.app.server import serve
+
+    serve(port, browser, lambda address: say(f"shapelift is at {address} (Ctrl-C stops it)"))
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""`shapelift demo`: all three parts at work on generated inputs, through the public API."""
