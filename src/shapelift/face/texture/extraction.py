@@ -1,6 +1,6 @@
 """A head's colours from its photos.
 
-Three layers lie over one another: the model's albedo, the photos mirrored, and the photos. All are first
+Layers lie over one another: the model's albedo, hair, the photos mirrored, and the photos. Their skin is
 matched to one smooth field of colour, so that no seam shows where one gives way to another.
 """
 
@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import zoom
 
-from shapelift.core.images import Photo
+from shapelift.core.images import Photo, to_uint8
 from shapelift.face.anatomy import anatomy_of
 from shapelift.face.head import Head
 from shapelift.face.model import FaceModel, Region, at_vertices
@@ -20,6 +21,7 @@ from shapelift.face.texture.zones import Zones, zones_of
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours
+_STRAND_GRIDS, _STRAND_CONTRAST = ((12, 50), (16, 200), (24, 400)), 0.08
 
 
 def with_texture(head: Head, photos: Sequence[Photo], size: int | None, *, hair: bool = True) -> Head:
@@ -32,15 +34,13 @@ def with_texture(head: Head, photos: Sequence[Photo], size: int | None, *, hair:
     ]
     skin, tones = _skin_color(model, zones, albedo, sources)
     base = _with_eyes_and_teeth(model, skin, sources)
-    if hair:
-        base = _with_hair(model, zones, base, sources)
     direct = []
     for source, tone in zip(sources, tones, strict=True):
         coverage = source.coverage * ~model.in_region(Region.CAVITY) * (1 if hair else 1 - zones.scalp)
-        direct.append(
-            Coat(source, np.column_stack([source.places, source.gain * tone, coverage, source.sharpness**3]))
-        )
-    layers = [[replace(coat, table=_mirrored(model, coat.table)) for coat in direct], direct]
+        table = np.column_stack([source.places, source.gain * tone, coverage, source.sharpness**3])
+        direct.append(Coat(source.pixels, source.guide, source.offset, table))
+    mirrored = [replace(coat, table=_mirrored(model, coat.table)) for coat in direct]
+    layers = [[_hair_coat(model, zones, sources)], mirrored, direct] if hair else [mirrored, direct]
 
     faces, corners = model.mean.faces, at_vertices(model.mean.faces, np.arange(len(albedo)))
     colors = paint(faces, np.array(corners.faces), corners.weights.astype(np.float32), base, layers) / 255
@@ -81,14 +81,26 @@ def _skin_color(
     return np.where(zones.skin[:, None], matched, albedo), tones
 
 
-def _with_hair(model: FaceModel, zones: Zones, base: np.ndarray, sources: list[Source]) -> np.ndarray:
-    """The scalp in the colours of those parts of it that the photos show, preferring hair to skin."""
-    weights = [source.trust * zones.scalp * (0.1 * zones.hair + source.unlike_skin) for source in sources]
-    colors, weight = _pooled(model, [np.log(source.colors + _FLOOR) for source in sources], weights)
-    if (weight * zones.hair).sum() < 0.004 * zones.hair.sum():
-        return base
-    hair = (np.exp(zones.spread(colors, weight)) - _FLOOR).clip(0, 1)
-    return base + zones.hair[:, None] * (hair - base)
+def _hair_coat(model: FaceModel, zones: Zones, sources: list[Source]) -> Coat:
+    """Strands in the colour of the nearest hair that a photo shows, wherever the scalp is not seen bare."""
+    logarithms = [np.log(source.hair_colors + _FLOOR) for source in sources]
+    colors, weights = _pooled(model, logarithms, [source.hair for source in sources])
+    colors = (np.exp(zones.spread(colors, weights)) - _FLOOR).clip(0, 1)
+    colors[:, 1:] = np.minimum(colors[:, 1:], 1.04 * colors[:, :1])  # black and grey hair mirror a blue sky
+    bare = np.max([source.trust for source in sources], axis=0) * zones.hair * (1 - weights)
+    # Those who lose hair lose it from the front, so a bare forehead says little about the back.
+    presence = zones.spread(
+        (weights / (weights + 0.3 * bare + 1e-9))[:, None], (weights + 0.3 * bare).clip(0, 1)
+    )
+    enough = smoothstep(np.average(weights, weights=zones.hair + 1e-9), 0.01, 0.03)
+    coverage = zones.hair * smoothstep(presence[:, 0], 0.1, 0.35) * enough
+
+    rng = np.random.default_rng(0)
+    shades = sum(zoom(rng.normal(size=grid), np.divide((48, 400), grid), order=1) for grid in _STRAND_GRIDS)
+    pixels = to_uint8(np.dstack([0.5 * np.exp(_STRAND_CONTRAST * shades)] * 3))
+    ones = np.ones(len(colors))
+    table = np.column_stack([1 + 6 * zones.flow, ones, 2 * colors, coverage, ones])
+    return Coat(pixels, np.ones((8, 8, 2), np.float32), np.zeros(3), table)
 
 
 def _with_eyes_and_teeth(model: FaceModel, base: np.ndarray, sources: list[Source]) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 from shapelift.core.jit import fast_kernel, kernel
 from shapelift.core.progress import track
 from shapelift.core.raster import rasterize
-from shapelift.face.texture.sources import Source
 
 _BAND_TEXELS = 1 << 19
 _HIDDEN_DEPTH = 3.5  # millimetres behind the nearest surface
@@ -16,9 +15,11 @@ _HIDDEN_DEPTH = 3.5  # millimetres behind the nearest surface
 
 @dataclass(frozen=True, eq=False)
 class Coat:
-    """A source as it is to be painted."""
+    """A picture to paint with. The first three fields are as in `Source`."""
 
-    source: Source
+    pixels: np.ndarray
+    guide: np.ndarray
+    offset: np.ndarray
     table: np.ndarray
     """(V, 8) for each vertex: `Source.places`, gain, coverage, and its say among the coats of a layer."""
 
@@ -40,8 +41,7 @@ def paint(
     for layer in layers:
         sums = np.zeros((len(seen), 5), np.float32)
         for coat in layer:
-            source = coat.source
-            _add_coat(faces, seen, weights, coat.table, source.pixels, source.guide, source.offset, sums)
+            _add_coat(faces, seen, weights, coat.table, coat.pixels, coat.guide, coat.offset, sums)
         _cover(sums, colors)
     return (np.minimum(colors, 1) * 255 + 0.5).astype(np.uint8)
 

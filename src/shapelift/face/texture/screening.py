@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from shapelift.face.matching.terms import DARK
 from shapelift.face.pixels import smoothstep
 
 PIXEL = 0.9
@@ -30,8 +31,19 @@ class Maps:
     features: np.ndarray
     scalp: np.ndarray
     beard: np.ndarray
+    """Where a beard or the creases of a smile may be."""
     spectacles: np.ndarray
     bridge: np.ndarray
+    """Of the nose."""
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    trust: np.ndarray
+    """(H, W) from 0 to 1: the pixel may go into the texture."""
+    hair: np.ndarray
+    """(H, W) from 0 to 1: its colour is neither the skin's nor the background's."""
+    has_spectacles: bool
 
 
 def blur(values: np.ndarray, millimetres: float, weights: np.ndarray | None = None) -> np.ndarray:
@@ -50,40 +62,46 @@ def grow(values: np.ndarray, millimetres: float) -> np.ndarray:
     return ndimage.maximum_filter(values, 2 * round(millimetres / PIXEL) + 1)
 
 
-def screen(maps: Maps, surroundings: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Maps from 0 to 1 of what to trust and of what is unlike skin, and whether spectacles were found.
-
-    `surroundings` are (N, 3) colours from well outside the head.
-    """
-    depth_inside = ndimage.distance_transform_cdt(np.pad(maps.drawn, 1), "chessboard")[1:-1, 1:-1] * PIXEL
+def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
+    """`surroundings` are (N, 3) colours from well outside the head."""
+    inset = ndimage.distance_transform_cdt(np.pad(maps.drawn, 1), "chessboard")[1:-1, 1:-1] * PIXEL
     plain = (maps.face > 0.5) & (maps.features + maps.scalp + maps.beard < 0.1)
     if not plain.any():
-        return maps.drawn * maps.face, np.zeros_like(maps.face), False
-    misfit = maps.misfit - np.median(maps.misfit[plain], axis=0)
-    brightness = misfit @ np.full(3, 1 / 3, np.float32)
-    tint = np.hypot(misfit[..., 0] - misfit[..., 1], (misfit[..., 0] + misfit[..., 1]) / 2 - misfit[..., 2])
-    unlike_skin = smoothstep(blur(np.hypot(brightness / 0.36, tint / 0.2), 1), 0.75, 1.2)
+        return Screening(maps.drawn * maps.face, np.zeros_like(maps.face), has_spectacles=False)
+    usual_misfit = np.median(maps.misfit[plain], axis=0)
+    brightness, oddness = _departure(maps.misfit - usual_misfit)
+    unlike_skin = smoothstep(blur(oddness, 1), 0.75, 1.2)
     # No skin or hair of any colour is bluer or greener than it is red, once the light is allowed for.
     red, green, blue = np.moveaxis(maps.photo, 2, 0)
     coolness = (np.maximum(green, blue) - red) / (red + 0.25)
     unnatural = smoothstep(coolness - max(np.median(coolness[plain]) + 0.1, 0), 0.05, 0.12)
 
-    inner = maps.drawn & (depth_inside > _EDGE_BAND) & (maps.face + maps.scalp > 0.5)
-    exposed = np.maximum(smoothstep(depth_inside, _EDGE_BAND, _EDGE_BAND - 5), 1 - maps.face)
-    background = exposed * _background_odds(maps.photo, surroundings, inner & (maps.face > 0.5))
-    background *= np.maximum(smoothstep(np.hypot(brightness / 0.36, tint / 0.2), 0.3, 0.6), maps.scalp)
+    odds = _background_odds(maps.photo, surroundings, (maps.face > 0.5) & (inset > _EDGE_BAND))
+    exposed = np.maximum(smoothstep(inset, _EDGE_BAND, _EDGE_BAND - 5), 1 - maps.face - maps.features)
+    background = odds * exposed * np.maximum(smoothstep(oddness, 0.3, 0.6), maps.scalp)
 
-    expected = np.maximum.reduce([maps.features, maps.scalp, maps.beard * smoothstep(depth_inside, 3, 8)])
+    expected = np.maximum.reduce([maps.features, maps.scalp, maps.beard * smoothstep(inset, 3, 8)])
     stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
     covered = smoothstep(blur(stranger, 7, maps.drawn * (1 - expected)), 0.6, 0.8) * maps.features
     strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
     foreign = np.maximum.reduce([background, stranger, strands, covered * unlike_skin])
-    trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(depth_inside, 1.5, 5)
+    trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(inset, 1.5, 5)
 
+    against_skin = np.log((maps.photo + DARK) / (np.median(maps.photo[plain], axis=0) + DARK))
+    outer_hair = smoothstep(_departure(against_skin)[1], 0.6, 1)
+    hair = np.where(maps.drawn, unlike_skin, outer_hair) * (1 - grow(np.maximum(odds, unnatural), 1.8))
     scalp = maps.scalp > 0.99
     if scalp.any() and trust[scalp].mean() < _LEAST_SCALP:  # a hat, or hair like the background
-        trust *= 1 - maps.scalp
-    return trust.clip(0, 1), unlike_skin, has_spectacles
+        trust, hair = trust * (1 - maps.scalp), 0 * hair
+    return Screening(trust.clip(0, 1), hair, has_spectacles)
+
+
+def _departure(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Its brightness, and its size in units of what skin varies by."""
+    red, green, blue = np.moveaxis(log_ratio, 2, 0)
+    brightness = (red + green + blue) / 3
+    squared = (brightness / 0.36) ** 2 + ((red - green) ** 2 + ((red + green) / 2 - blue) ** 2) / 0.2**2
+    return brightness, np.sqrt(squared)
 
 
 def _background_odds(photo: np.ndarray, surroundings: np.ndarray, inner: np.ndarray) -> np.ndarray:
@@ -109,12 +127,11 @@ def _background_odds(photo: np.ndarray, surroundings: np.ndarray, inner: np.ndar
 def _strands(
     maps: Maps, brightness: np.ndarray, bare: np.ndarray, skin_like: np.ndarray
 ) -> tuple[np.ndarray, bool]:
-    """Long, thin marks on `bare` skin: hairs and frames. Moles are short and wrinkles faint, and they stay."""
+    """Long, thin marks on `bare` skin: hairs and frames. Moles and faint wrinkles stay."""
     contrast = np.abs(brightness - blur(brightness, 3.5, bare * skin_like + 0.01 * maps.drawn))
     # The bridge of a pair of spectacles crosses the nose from side to side, as nothing on a face does.
-    across = np.abs(ndimage.uniform_filter1d(brightness[3:] - brightness[:-3], 9, axis=1))[
-        maps.bridge[1:-2] > 0.9
-    ]
+    rises = ndimage.uniform_filter1d(brightness[3:] - brightness[:-3], 9, axis=1)
+    across = np.abs(rises[maps.bridge[1:-2] > 0.9])
     has_spectacles = bool(len(across) and np.percentile(across, 92) > 0.11)
     threshold = 0.15 - 0.09 * maps.spectacles * has_spectacles
     labels, count = ndimage.label((contrast > threshold) & (bare > 0.3), np.ones((3, 3)))

@@ -18,7 +18,8 @@ from shapelift.face.texture.zones import Zones
 # In millimetres.
 _SHADING_BLUR = 2.5  # the fit is not exact enough to undo the shading of anything smaller
 _HAIR_REACH = 45.0  # beyond the scalp; what lies further out is taken for background
-_DEPTH_STEP = 7.0
+_HAIR_HEIGHT = 6.0
+_DEPTH_STEP = 14.0
 
 _MOST_BRIGHTENING = 1.7  # over that of the face as a whole: deep shadow holds only noise
 
@@ -45,8 +46,10 @@ class Source:
     """(V, 3) the albedo that the photo gives."""
     trust: np.ndarray
     """(V,) coverage, visibility and trust together."""
-    unlike_skin: np.ndarray
-    """(V,) from 0 to 1."""
+    hair_colors: np.ndarray
+    """(V, 3) the same, but read a little outside the outline, where hair stands off the scalp."""
+    hair: np.ndarray
+    """(V,) from 0 to 1: those are the colours of hair."""
     has_spectacles: bool
 
 
@@ -54,74 +57,76 @@ def source_from(
     photo: Photo, mesh: Mesh, view: View, albedo: np.ndarray, zones: Zones, texel: float
 ) -> Source:
     """`texel` is the finest detail wanted, in millimetres."""
-    camera, light = view.camera, view.light
+    camera, offset = view.camera, np.array(view.light.offset)
     extent = camera.project(mesh.vertices[zones.usable > 0])
-    window = Window.around(extent, 4 * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
+    window = Window.around(extent, 2 * _HAIR_HEIGHT * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
     sight = Sight(mesh, camera, window)
-    views, offset = -unit(sight.seen), np.array(light.offset)
     rendered, unshadowed = (
-        np.maximum(Shading(light, albedo, sight.normals, views, lit).colors - offset, 0.01)
-        for lit in (sight.lit(light), np.ones(len(albedo)))
+        np.maximum(Shading(view.light, albedo, sight.normals, -unit(sight.seen), lit).colors - offset, 0.01)
+        for lit in (sight.lit(view.light), np.ones(len(albedo)))
     )
-    shadow = rendered.sum(axis=1) / unshadowed.sum(axis=1)
-    layers = [
-        zones.skin,
-        shadow,
-        zones.face,
-        zones.features,
-        zones.scalp,
-        zones.beard,
-        zones.spectacles,
-        zones.bridge,
-    ]
-    table = np.column_stack(
-        [np.log((rendered + offset).clip(0, 1) + DARK), np.log((albedo + 0.01) / rendered), *layers]
-    )
-    drawn, raster = sight.raster.mask, sight.raster.interpolate(mesh.faces, table)
-    skin, shadow, *zone_maps = np.ascontiguousarray(np.moveaxis(raster[..., 6:], 2, 0))
     picture = window.cut(photo) / np.float32(255)
-    maps = Maps(picture, np.log(picture + DARK) - raster[..., :3], drawn, *zone_maps)
-    trust, unlike_skin, has_spectacles = screen(maps, _surroundings(photo, sight))
-    trust *= 1 - blur(grow(smoothstep(shadow, 0.9, 0.75) * drawn * (1 - maps.features), 2), 1.5)
-    depth = np.where(drawn, sight.raster.depth, 0)
-    # Just behind an edge of the head itself, such as the nose's, a small misfit shows the wrong surface.
-    trust *= 1 - blur(
-        drawn & (skin > 0.5) & (depth + grow(np.where(drawn, -depth, -np.inf), 1.8) > 2 * _DEPTH_STEP), 1
-    )
-    if photo.alpha is not None:
-        trust *= ~grow(window.cut(photo, photo.alpha) < 200, 1)
+    misfit = np.log(picture + DARK) - _drawn(sight, np.log((rendered + offset).clip(0, 1) + DARK))
+    maps = Maps(picture, misfit, sight.raster.mask, *np.moveaxis(_drawn(sight, zones.table), 2, 0).copy())
+    screening = screen(maps, _surroundings(photo, sight, zones))
+    trust = screening.trust * _unshaded_and_clear(sight, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1))
+    opaque = 1 if photo.alpha is None else ~grow(window.cut(photo, photo.alpha) < 200, 1)
 
-    log_gain = blur(raster[..., 3:6], _SHADING_BLUR, skin * (1.01 - maps.features) + 1e-4 * drawn)
-    usual = (
-        np.median(table[zones.face & (sight.facing > 0.3), 3:6], axis=0)
-        if (sight.facing[zones.face] > 0.3).any()
-        else 0
-    )
-    at_vertices = bilinear(np.dstack([log_gain, picture, trust, unlike_skin]), sight.points[:, :2])
-    gain = np.exp(np.minimum(at_vertices[:, :3], usual + np.log(_MOST_BRIGHTENING)))
+    gain = _smooth_gain(sight, maps, zones, np.log((albedo + 0.01) / rendered))
     least_facing = 0.15 - 0.45 * zones.features  # lids and lips curl away within a pixel or two
     coverage = smoothstep(sight.facing, least_facing, least_facing + 0.3) * zones.usable
+    points, depths = sight.points[:, :2], sight.points[:, 2:]
+    at_skin = bilinear(np.dstack([picture, trust * opaque]), points)
+    raised = points + sight.normals[:, :2] * (1, -1) * _HAIR_HEIGHT / PIXEL
+    at_hair = bilinear(np.dstack([picture, screening.hair * opaque]), raised)
+    in_view = (sight.visible | (np.abs(sight.facing) < 0.25)) & np.isfinite(sight.depth_at(points))
     zoom = min(1 / (texel * camera.scale), 1 / photo.scale)
     return Source(
         pixels=window.enlarged(zoom / window.zoom).cut(photo),
-        guide=np.dstack([trust, depth]).astype(np.float32),
-        places=np.column_stack([sight.points[:, :2] * sight.points[:, 2:], sight.points[:, 2]]),
+        guide=np.dstack([trust * opaque, np.where(maps.drawn, sight.raster.depth, 0)]).astype(np.float32),
+        places=np.hstack([points * depths, depths]),
         offset=offset,
         gain=gain,
         coverage=coverage,
         sharpness=(zoom * camera.scale) ** 2 * np.maximum(sight.facing, 0.05),
-        colors=gain * np.maximum(at_vertices[:, 3:6] - offset, 0),
-        trust=coverage * sight.visible * at_vertices[:, 6].clip(0, 1),
-        unlike_skin=at_vertices[:, 7],
-        has_spectacles=has_spectacles,
+        colors=gain * np.maximum(at_skin[:, :3] - offset, 0),
+        trust=coverage * sight.visible * at_skin[:, 3].clip(0, 1),
+        hair_colors=np.median(gain[zones.face], axis=0) * np.maximum(at_hair[:, :3] - offset, 0),
+        hair=at_hair[:, 3] * in_view * zones.crown,
+        has_spectacles=screening.has_spectacles,
     )
 
 
-def _surroundings(photo: Photo, sight: Sight) -> np.ndarray:
+def _drawn(sight: Sight, values: np.ndarray) -> np.ndarray:
+    return sight.raster.interpolate(sight.mesh.faces, values)
+
+
+def _unshaded_and_clear(sight: Sight, maps: Maps, shadow: np.ndarray) -> np.ndarray:
+    """A map that is 0 in cast shadows and just behind edges such as the nose's: a small misfit shows there."""
+    shaded = smoothstep(_drawn(sight, shadow[:, None])[..., 0], 0.9, 0.75) * maps.drawn
+    depth = sight.raster.depth
+    behind = maps.drawn & (depth > _DEPTH_STEP - grow(-depth, 1.8))
+    return 1 - np.maximum(blur(grow(shaded, 2), 1.5), blur(behind, 1)) * (1 - maps.features)
+
+
+def _smooth_gain(sight: Sight, maps: Maps, zones: Zones, log_gain: np.ndarray) -> np.ndarray:
+    """(V, 3). Eyes, lips and teeth take theirs from the skin round them."""
+    smooth = blur(_drawn(sight, log_gain), _SHADING_BLUR, maps.drawn * (1.001 - maps.features))
+    usual = np.average(log_gain, axis=0, weights=zones.face * np.maximum(sight.facing, 0) + 1e-9)
+    return np.exp(np.minimum(bilinear(smooth, sight.points[:, :2]), usual + np.log(_MOST_BRIGHTENING)))
+
+
+def _surroundings(photo: Photo, sight: Sight, zones: Zones) -> np.ndarray:
     """(N, 3) colours of the photo beside and above the head, beyond the reach of most hair."""
     camera = sight.camera
     extent = sight.window.to_photo(np.array([(0, 0), sight.window.shape[::-1]]))
     window = Window.around(extent, 2 * _HAIR_REACH * camera.scale, 1 / (3 * camera.scale), camera.size)
     head = Sight(sight.mesh, camera, window).raster.mask
     away = distance_transform_edt(~head) * 3
+    # Clothes are often the colour of hair, and never lie behind it.
+    places = window.to_photo(np.moveaxis(np.indices(window.shape)[::-1], 0, 2))
+    up = camera.rotation[:2, 1] * (1, -1)
+    away *= (
+        places @ up > np.median(sight.window.to_photo(sight.points[zones.face, :2]) @ up) - 20 * camera.scale
+    )
     return window.cut(photo)[away > min(_HAIR_REACH, 0.6 * away.max())] / 255

@@ -21,6 +21,8 @@ class Zones:
         """Where hair belongs, if there is any."""
         self.hair = smoothstep(anatomy.above_hairline, -5, 6) * skin
         """Where hair is filled in."""
+        self.crown = self.scalp * smoothstep(y, 18, 30)
+        """The scalp above the ears, which are easily taken for hair."""
         openings = np.maximum(smoothstep(anatomy.to_lids, 6, 4), smoothstep(anatomy.to_lips, 14, 11))
         brows, nostrils = smoothstep(anatomy.to_brows, 9, 6), smoothstep(anatomy.to_nostrils, 11, 8)
         self.features = np.maximum.reduce([openings, brows, nostrils, ~skin])
@@ -28,18 +30,28 @@ class Zones:
         cheek_line = (
             marks[30, 1] + 8 * smoothstep(np.abs(x), 20, 10) + 14 * smoothstep(anatomy.bearing, 45, 65)
         )
-        self.beard = smoothstep(y - cheek_line, 6, -2) * self.face
-        """Where a beard or the creases of a smile may be."""
-        self.spectacles = smoothstep(y, -36, -30) * smoothstep(y, 26, 20) * skin
-        self.bridge = (np.abs(x) < 5) * (y > -4) * (y < 16) * self.face
+        beard = smoothstep(y - cheek_line, 6, -2) * self.face
+        spectacles = smoothstep(y, -36, -30) * smoothstep(y, 26, 20) * skin
+        bridge = (np.abs(x) < 5) * (y > -4) * (y < 16) * self.face
+        self.table = np.column_stack([self.face, self.features, self.scalp, beard, spectacles, bridge])
+        """(V, 6) in the order of `Maps`."""
 
         # No model lines up with a person's ears, and lower down the neck is in a collar or in shadow.
         ears = smoothstep(anatomy.bearing, 72, 80) * smoothstep(y, -62, -50) * ~self.face
         neck = smoothstep(anatomy.to_jaw, 18, 34) * (y < -40) * ~self.face
         self.usable = np.maximum(1 - np.maximum(ears, neck) * skin, smoothstep(anatomy.above_hairline, -2, 6))
         """Where a photo's colours may go."""
+        self.flow = _flow(anatomy.vertices)
+        """(V, 2) from 0 to 1: across the hair and along it."""
         areas = model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0]
         self.spread = Spreader(anatomy.vertices, areas * skin)
+
+
+def _flow(vertices: np.ndarray) -> np.ndarray:
+    """Hair runs away from the whorl at the back of the crown."""
+    x, y, z = (vertices - (0, 15, -78)).T
+    up, forward = 0.9 * y - 0.44 * z, 0.44 * y + 0.9 * z
+    return np.column_stack([np.arctan2(np.abs(x), forward), np.arctan2(np.hypot(x, forward), up)]) / np.pi
 
 
 @lru_cache(maxsize=2)
