@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from shapelift.core.errors import ShapeliftError
@@ -80,6 +81,14 @@ def morph(first: Head, second: Head, share: float = 0.5) -> Head:
     )
 
 
+def with_identity(head: Head, changes: ArrayLike) -> Head:
+    """The head with `changes` added to its leading shape coefficients, in standard deviations."""
+    changes = np.asarray(changes, float)
+    vertices = head.neutral.vertices + combine(changes, head.model.shape_basis)
+    shape = head.shape + np.pad(changes, (0, len(head.shape) - len(changes)))
+    return replace(head, neutral=Mesh(vertices, head.neutral.faces), shape=shape)
+
+
 def with_attribute(head: Head, name: str, amount: float) -> Head:
     """The head with `amount` more of one of the model's `attributes`, in the unit of its labels."""
     model = head.model
@@ -91,9 +100,7 @@ def with_attribute(head: Head, name: str, amount: float) -> Head:
     if texture is not None and (shift := _baked(model, (0.5 + change).clip(0, 1), len(texture))) is not None:
         texture = to_uint8((texture + (shift - np.float32(128))) / 255)
     return replace(
-        head,
-        neutral=Mesh(head.neutral.vertices + combine(shape, model.shape_basis), head.neutral.faces),
-        shape=head.shape + shape,
+        with_identity(head, shape),
         albedo=head.albedo + albedo,
         vertex_colors=(head.vertex_colors + change).clip(0, 1),
         texture=texture,

@@ -12,7 +12,7 @@ from shapelift.core.files import StrPath
 from shapelift.core.images import Photo, decode_image, read_image, to_uint8
 from shapelift.face.landmark_files import as_landmarks, read_landmarks
 from shapelift.face.landmarks import Landmarks
-from shapelift.face.schemes import named_landmarks
+from shapelift.face.schemes import SCHEMES, as_68, named_landmarks
 
 PhotoLike = StrPath | Photo | np.ndarray | Image.Image
 LandmarksLike = StrPath | Landmarks | np.ndarray | Mapping[str, Sequence[float]]
@@ -68,10 +68,30 @@ def given_landmarks(photo: Photo, given: LandmarksLike) -> tuple[Landmarks, list
     if np.abs(given.box).max() < 2:
         given = replace(given, points=given.points * photo.full_size, sigma=None)
     points = given.points[given.known]
-    if ((points < 0) | (points > photo.full_size)).any(axis=1).mean() > _MOST_OUTSIDE:
-        raise ShapeliftError(
-            "the landmarks lie outside this {} by {} photo. Were they placed on a copy of another size?".format(
-                *photo.full_size
-            )
-        )
+    outside = ((points < 0) | (points > photo.full_size)).any(axis=1).mean()
+    if outside and (factor := _factor_onto_a_face(photo, given)):
+        note = f"The landmarks are from a copy {1 / factor:.2f} times this size, and were scaled to it."
+        return given.scaled(factor), [note]
+    if outside > _MOST_OUTSIDE:
+        size = "{} by {}".format(*photo.full_size)
+        raise ShapeliftError(f"the landmarks lie outside this {size} photo. Check that they belong to it.")
     return given, []
+
+
+def _factor_onto_a_face(photo: Photo, given: Landmarks) -> float | None:
+    """The factor, if there is one far from 1, that brings the landmarks onto a face in the photo."""
+    from shapelift.face.landmarker import find_faces
+
+    if given.scheme not in SCHEMES or not SCHEMES[given.scheme].to_68:
+        return None
+    usual = as_68(given)
+    rows = np.flatnonzero(usual.known & (np.arange(68) >= 36))  # eyes and lips
+    for found in find_faces(photo.pixels) if len(rows) else ():
+        theirs, ours = usual.points[rows], found.points[rows] * photo.scale
+        factor = float(np.vdot(theirs, ours) / np.vdot(theirs, theirs))
+        if (
+            abs(factor - 1) > 0.05
+            and np.abs(factor * theirs - ours).mean() < 0.04 * np.ptp(ours, axis=0).max()
+        ):
+            return factor
+    return None

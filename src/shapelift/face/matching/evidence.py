@@ -123,7 +123,7 @@ def _image_areas(sight: Sight, triangles: np.ndarray) -> np.ndarray:
 
 
 def _draw_evenly(areas: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `count` rows and the area that each stands for. Small triangles, at the features, are favoured."""
+    """Up to `count` rows and the area that each stands for. Small triangles (features) are favoured."""
     importance = np.sqrt(areas)
     total = np.cumsum(importance)
     if not len(total) or total[-1] <= 0:

@@ -40,7 +40,7 @@ class Posterior:
     def linearize(
         self, vector: np.ndarray, *, curvature: bool = True
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """The cost, half its gradient, and half its Gauss-Newton Hessian (without `curvature`, the prior's)."""
+        """The cost, and half its gradient and Gauss-Newton Hessian (without `curvature`, the prior's)."""
         states, cost, gradient = (
             self.states(vector),
             self.prior.cost(vector),

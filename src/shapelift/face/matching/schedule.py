@@ -78,7 +78,7 @@ class Matcher:
             )
 
     def pin(self, pins: Sequence[Landmarks]) -> None:
-        """Hold named points at the user's pixels. The landmarks near each move with it, or they would pull back."""
+        """Hold named points at the user's pixels. Nearby landmarks move along, or they would pull back."""
         for each, state, pinned in zip(self.evidence, self.states, pins, strict=True):
             if pinned.known.any():
                 exact, found = (

@@ -24,7 +24,7 @@ _WRAPPING_POINTS = 1500
 
 
 def completed(model: FaceModel, guide: FaceModel) -> FaceModel:
-    """`model` with whatever it lacks taken from `guide`. One that is not shaped like a head stays as it is."""
+    """`model` with what it lacks taken from `guide`. One that is not shaped like a head stays as it is."""
     schemes = [scheme for scheme in guide.landmarks if scheme not in model.landmarks]
     if not schemes and all(part is not None for part in (model.regions, model.albedo_mean, model.uv)):
         return model
@@ -138,7 +138,7 @@ def _regions(mean: Mesh, guide: FaceModel, wrapped: Mesh) -> np.ndarray:
 def _nearest_of_kind(
     points: np.ndarray, kinds: np.ndarray, mesh: Mesh, vertex_kinds: np.ndarray
 ) -> tuple[SurfacePoints, np.ndarray]:
-    """For each point, the nearest on the mesh's part of the same kind (or, without one, on any), and the gap."""
+    """The nearest points on the mesh's parts of the same kind (without one, on any), and the gaps."""
     faces, weights, gaps = np.zeros(len(points), int), np.zeros((len(points), 3)), np.zeros(len(points))
     for kind in np.unique(kinds):
         alike = (vertex_kinds == kind)[mesh.faces].all(axis=1)

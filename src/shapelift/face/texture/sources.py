@@ -102,7 +102,7 @@ def _drawn(sight: Sight, values: np.ndarray) -> np.ndarray:
 
 
 def _unshaded_and_clear(sight: Sight, maps: Maps, shadow: np.ndarray) -> np.ndarray:
-    """A map that is 0 in cast shadows and just behind edges such as the nose's: a small misfit shows there."""
+    """A map that is 0 in cast shadows and just behind edges such as the nose's, where misfits show."""
     shaded = smoothstep(_drawn(sight, shadow[:, None])[..., 0], 0.9, 0.75) * maps.drawn
     depth = sight.raster.depth
     behind = maps.drawn & (depth > _DEPTH_STEP - grow(-depth, 1.8))
