@@ -1,0 +1,198 @@
+"""Finding faces: the detector proposes crops on a pyramid; the locator checks each, and places its points."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from shapelift.core.checkpoints import load_checkpoint
+from shapelift.core.files import StrPath
+from shapelift.face.landmarker import networks
+from shapelift.face.landmarker.crops import Crop, crop_around, standardized
+from shapelift.face.landmarker.layers import NumpyLayers
+from shapelift.face.landmarks import Landmarks
+
+FILE_KIND, FILE_VERSION = "face-landmarker", 1
+WEIGHTS = Path(__file__).parents[1] / "weights" / "landmarker.safetensors"
+
+_SEARCH_AREAS = (320**2, 640**2)  # in pixels; the second only where the first shows no face
+_LEAST_PROPOSAL, _SURE_PROPOSAL = -1.2, 0.5  # logits
+_MOST_FACES, _MOST_REJECTIONS = 32, 3
+_LEAST_LOGIT = 0.0
+_MOST_DOUBT = 0.04  # median uncertainty of the points, over the crop's radius
+_LAPLACE_TO_SIGMA = math.sqrt(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the locator makes of one crop."""
+
+    points: np.ndarray
+    sigma: np.ndarray
+    logit: float
+    crop: Crop
+    """The crop that the points call for."""
+
+    @property
+    def doubt(self) -> float:
+        return float(np.median(self.sigma)) / abs(self.crop.axis)
+
+
+class Landmarker:
+    def __init__(self, path: StrPath = WEIGHTS) -> None:
+        arrays = load_checkpoint(path, FILE_KIND, FILE_VERSION).arrays
+        self.head = arrays.pop("head")
+        """(L, 3) the points on the mean head, about the middle of a crop."""
+        self._layers = NumpyLayers(arrays)
+
+    def find(self, pixels: np.ndarray) -> list[Landmarks]:
+        """The faces in (H, W, 3) uint8 pixels, largest first."""
+        pyramid, faces = Pyramid(pixels), []
+        for area in _SEARCH_AREAS:
+            faces = self._confirm(pyramid, self.propose(pyramid, area))
+            if faces or area >= pixels.shape[0] * pixels.shape[1] * 4:
+                break
+        faces.sort(key=lambda face: -abs(face.crop.axis))
+        return [Landmarks("dense", face.points, face.sigma) for face in faces]
+
+    def propose(self, pyramid: "Pyramid", area: int) -> list[tuple[float, Crop]]:
+        """Logits and crops, best first, with no two on one face."""
+        proposals = []
+        for picture, zoom in pyramid.search_levels(area):
+            cells = networks.detector(self._layers, picture[None])[0]
+            for row, column in np.argwhere(cells[..., 0] > _LEAST_PROPOSAL):
+                logit, (offset, axis) = cells[row, column, 0], cells[row, column, 1:].view(np.complex64)
+                middle = complex(column + 0.5, row + 0.5) * networks.DETECTOR_STRIDE
+                center, axis = (
+                    middle + networks.DETECTOR_UNIT * complex(offset),
+                    networks.DETECTOR_UNIT * complex(axis),
+                )
+                # Unsure of the roll, the detector shortens the axis.
+                axis *= max(1.0, networks.DETECTOR_RADII[0] / (abs(axis) + 1e-9))
+                proposals.append((float(logit), Crop(center / zoom, axis / zoom)))
+        kept: list[tuple[float, Crop]] = []
+        for logit, crop in sorted(proposals, key=lambda proposal: -proposal[0]):
+            if len(kept) < 2 * _MOST_FACES and not any(_same_face(crop, other) for _, other in kept):
+                kept.append((logit, crop))
+        return kept
+
+    def read(self, pyramid: "Pyramid", crop: Crop, *, both_ways: bool = False) -> Reading:
+        """One pass of the locator; `both_ways` averages it with a pass over the mirror image."""
+        picture = pyramid.cut(crop)
+        pictures = np.stack([picture, picture[:, ::-1]] if both_ways else [picture])
+        rough, fine, logits = networks.locator(self._layers, standardized(pictures), len(self.head))
+        points, log_scale = networks.points_and_log_sigma(rough, fine)
+        if both_ways:
+            mirror = np.linalg.norm(self.head[:, None] * (-1, 1, 1) - self.head, axis=2).argmin(axis=1)
+            points[1], log_scale[1] = points[1, mirror] * (-1, 1), log_scale[1, mirror]
+        placed = crop.to_picture(points.mean(axis=0, dtype=float))
+        sigma = _LAPLACE_TO_SIGMA * np.exp(log_scale.mean(axis=0, dtype=float)) * abs(crop.axis)
+        return Reading(placed, sigma, float(logits.mean()), crop_around(placed, self.head))
+
+    def _confirm(self, pyramid: "Pyramid", proposals: list[tuple[float, Crop]]) -> list[Reading]:
+        faces: list[Reading] = []
+        rejections = 0
+        for logit, crop in proposals:
+            unpromising = logit < _SURE_PROPOSAL and (rejections >= _MOST_REJECTIONS or (faces and logit < 0))
+            if unpromising or len(faces) == _MOST_FACES:
+                break
+            if any(_same_face(crop, face.crop) for face in faces):
+                continue
+            face = self._settle(pyramid, crop)
+            if face is None:
+                rejections += 1
+            elif not any(_same_face(face.crop, other.crop) for other in faces):
+                faces.append(face)
+        return faces
+
+    def _settle(self, pyramid: "Pyramid", crop: Crop) -> Reading | None:
+        """Follow the points until the crop holds still; None if there is no face in it."""
+        for _ in range(3):
+            reading = self.read(pyramid, crop)
+            if reading.logit < _LEAST_LOGIT - 2 or not 0.4 < abs(reading.crop.axis / crop.axis) < 2.5:
+                return None
+            move = abs(reading.crop.center - crop.center) + abs(reading.crop.axis - crop.axis)
+            crop = reading.crop
+            if move < 0.35 * abs(crop.axis):
+                break
+        reading = self.read(pyramid, crop, both_ways=True)
+        return reading if reading.logit > _LEAST_LOGIT and reading.doubt < _MOST_DOUBT else None
+
+
+class Pyramid:
+    """A picture at any scale, filtered against aliasing."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._halvings = [Image.fromarray(pixels)]
+
+    def _at_least(self, zoom: float) -> tuple[Image.Image, int]:
+        """The smallest halving that has `zoom` of the picture's resolution, and the factor it is reduced by."""
+        level = max(0, int(-math.log2(zoom)))
+        while len(self._halvings) <= level:
+            self._halvings.append(self._halvings[-1].reduce(2))
+        return self._halvings[level], 2**level
+
+    def search_levels(self, area: int) -> Iterator[tuple[np.ndarray, float]]:
+        """Detector inputs from about `area` pixels down by halves, each with its zoom."""
+        width, height = self._halvings[0].size
+        zoom = min(2.0, math.sqrt(area / (width * height)))
+        source, factor = self._at_least(zoom)
+        size = (max(1, int(width * zoom)), max(1, int(height * zoom)))
+        box = (0, 0, min(size[0] / zoom / factor, source.width), min(size[1] / zoom / factor, source.height))
+        image = source.resize(size, Image.Resampling.BILINEAR, box)
+        white = max(8.0, float(np.quantile(np.asarray(image)[::4, ::4], 0.99)))  # brightens a dim picture
+        while min(image.size) >= networks.DETECTOR_RADII[0]:
+            picture = np.minimum(np.asarray(image, np.float32) * np.float32(2 / white), 2) - 1
+            rows, columns = (-side % networks.DETECTOR_STRIDE for side in picture.shape[:2])
+            yield np.pad(picture, ((0, rows), (0, columns), (0, 0))), zoom
+            image, zoom = image.reduce(2), zoom / 2
+
+    def cut(self, crop: Crop) -> np.ndarray:
+        """(128, 128, 3) float32 from 0 to 1; grey beyond the picture."""
+        side = networks.CROP_SIDE
+        zoom = min(1.0, 1.15 * side / (2 * abs(crop.axis)))
+        source, factor = self._at_least(zoom)
+        center, reach = crop.center / factor, abs(crop.axis.real / factor) + abs(crop.axis.imag / factor) + 2
+        left, top = max(0, int(center.real - reach)), max(0, int(center.imag - reach))
+        right = max(left + 1, min(source.width, int(center.real + reach)))
+        bottom = max(top + 1, min(source.height, int(center.imag + reach)))
+        extent = np.array([right - left, bottom - top])
+        size = np.maximum(np.rint(extent * zoom * factor), 1)
+        part = source.crop((left, top, right, bottom)).resize(
+            tuple(size.astype(int)), Image.Resampling.BICUBIC
+        )
+        step, corner = (
+            2 * crop.axis / factor / side,
+            center - crop.axis / factor * (1 + 1j) - complex(left, top),
+        )
+        matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+        matrix *= (size / extent)[:, None]
+        fill = part.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+        cut = part.transform(
+            (side, side),
+            Image.Transform.AFFINE,
+            matrix.ravel().tolist(),
+            Image.Resampling.BILINEAR,
+            fillcolor=fill,
+        )
+        picture = np.asarray(cut, np.float32)
+        return picture / max(8.0, float(picture.max()))
+
+
+def _same_face(first: Crop, second: Crop) -> bool:
+    small, large = sorted([abs(first.axis), abs(second.axis)])
+    return abs(first.center - second.center) < 0.6 * large and large < 2.5 * small
+
+
+@cache
+def embedded_landmarker() -> Landmarker:
+    return Landmarker()
+
+
+def find_faces(pixels: np.ndarray) -> list[Landmarks]:
+    """The "dense" points of each face in (H, W, 3) uint8 pixels, largest face first."""
+    return embedded_landmarker().find(pixels)

@@ -1,0 +1,1 @@
+"""Recipes that train the shipped weights. They run from a checkout and are not installed."""

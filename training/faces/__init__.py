@@ -1,0 +1,1 @@
+"""Training of the embedded head model and landmarker: `python -m training.faces`."""
