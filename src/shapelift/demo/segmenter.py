@@ -1,6 +1,7 @@
 """Generated shapes with labelled parts, and a small segmenter that learns them in seconds."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from skimage.measure import marching_cubes
@@ -13,7 +14,6 @@ from shapelift.core.mesh_files import write_mesh
 PARTS = ("body", "head", "legs", "tail", "ears")
 """What the labels 0 to 4 stand for."""
 _CELL, _BLEND = 0.07, 0.03
-_SHAPES = 20
 
 
 def labelled_shape(seed: int) -> tuple[Mesh, np.ndarray]:
@@ -58,11 +58,23 @@ def _limbs(seed: int) -> list[tuple[int, np.ndarray, np.ndarray, float]]:
     return limbs
 
 
+def write_shapes(folder: Path, count: int = 20) -> Path:
+    """Fill `folder` with meshes and their label files."""
+    for seed in range(count):
+        shape, labels = labelled_shape(seed)
+        write_mesh(folder / f"animal{seed}.ply", shape)
+        write_text(folder / f"animal{seed}.labels", "\n".join(map(str, labels)))
+    return folder
+
+
 def train_segmenter(folder: Path) -> "mesh.Training":
     """Write labelled shapes to `folder`/shapes, and train on them into `folder`/run."""
-    for seed in range(_SHAPES):
-        shape, labels = labelled_shape(seed)
-        write_mesh(folder / "shapes" / f"animal{seed}.ply", shape)
-        write_text(folder / "shapes" / f"animal{seed}.labels", "\n".join(map(str, labels)))
-    small = {"base": 128, "depth": 2, "variants": 1, "votes": 3, "batch_size": 4, "epochs": 25}
-    return mesh.train(folder / "shapes", folder / "run", overwrite=True, jobs=1, **small)
+    small: dict[str, Any] = {
+        "base": 128,
+        "depth": 2,
+        "variants": 1,
+        "votes": 3,
+        "batch_size": 4,
+        "epochs": 25,
+    }
+    return mesh.train(write_shapes(folder / "shapes"), folder / "run", overwrite=True, jobs=1, **small)

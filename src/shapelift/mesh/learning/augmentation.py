@@ -31,17 +31,17 @@ def deform(vertices: np.ndarray, scaling: float, warp: float, rng: np.random.Gen
     return (vertices + np.sin(vertices @ waves + phases) @ pushes) * stretch
 
 
-def suitable_rotation(marks: np.ndarray) -> str:
+def suitable_rotation(centers: np.ndarray) -> str:
     """The turns that lose nothing: none if the meshes are aligned, about the one axis they share, or any.
 
-    `marks` is (meshes, K, 3): quantities along each axis, such as the centres of parts, NaN where a mesh
-    lacks one. An axis is shared if nearly every mesh agrees along it with the mean of the others.
+    `centers` is (meshes, K, 3): where each part lies, NaN if the mesh lacks it. An axis is shared if nearly
+    every mesh agrees along it with the mean of the others.
     """
-    present, marks = ~np.isnan(marks), np.nan_to_num(marks)
-    others = present * (marks.sum(axis=0) - marks) / np.maximum(present.sum(axis=0) - present, 1)
-    sizes = np.linalg.norm(marks, axis=1) * np.linalg.norm(others, axis=1)
-    agree = (marks * others).sum(axis=1) > _AGREEING_COSINE * sizes
+    present, centers = ~np.isnan(centers), np.nan_to_num(centers)
+    others = present * (centers.sum(axis=0) - centers) / np.maximum(present.sum(axis=0) - present, 1)
+    sizes = np.linalg.norm(centers, axis=1) * np.linalg.norm(others, axis=1)
+    agree = (centers * others).sum(axis=1) > _AGREEING_COSINE * sizes
     shared = np.flatnonzero(agree.mean(axis=0) >= _AGREEING_SHARE)
-    if len(shared) == 0 or len(marks) < _LEAST_EVIDENCE:
+    if len(shared) == 0 or len(centers) < _LEAST_EVIDENCE:
         return "any"
     return "xyz"[shared[0]] if len(shared) == 1 else "none"

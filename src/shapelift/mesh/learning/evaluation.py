@@ -47,7 +47,8 @@ class Evaluation:
 
     @property
     def summary(self) -> str:
-        return f"accuracy {self.accuracy:.2%}, mean IoU {np.nanmean(self.iou):.2%} on {len(self.accuracies)} meshes"
+        count = len(self.accuracies)
+        return f"accuracy {self.accuracy:.2%}, mean IoU {np.nanmean(self.iou):.2%} on {count} meshes"
 
     def figures(self) -> dict[str, Any]:
         """Everything, as JSON values."""
@@ -74,7 +75,7 @@ class Evaluation:
 def evaluate(
     model: Model | StrPath, data: StrPath, *, votes: int | None = None, seed: int = 0, jobs: int | None = None
 ) -> Evaluation:
-    """Measure on the test split of `data`; if it has none, on those of its meshes that were not trained on."""
+    """Measure on the test split of `data`; if it has none, on its meshes that were not trained on."""
     model = model if isinstance(model, Model) else load_model(model)
     layout = find_examples(
         data, model.task, model.settings.label_field, [str(name) for name in model.classes]

@@ -139,8 +139,9 @@ def _from_text(text: str, field: str | None) -> np.ndarray:
         return table.ravel()
     is_indexed = np.array_equal(np.sort(table[:, 0]) - table[:, 0].min(), np.arange(len(table)))
     table = table[table[:, 0].argsort()] if is_indexed else table
-    if is_indexed and table.shape[1] == 2:
-        return table[:, 1]
+    table = table[:, 1:] if is_indexed else table
+    if table.shape[1] == 1:
+        return table[:, 0]
     if len(header) < table.shape[1]:
         raise ShapeliftError(f"has {table.shape[1]} columns and no names for them. Give one label a line.")
     header = header[-table.shape[1] :]

@@ -137,15 +137,16 @@ def _match_label_files(
         # A file beside another mesh of this stem is that mesh's.
         elsewhere = (file for file in by_key.get((stem, ""), ()) if file.parent not in neighbours)
         if candidates := by_key.get((stem, here)) or alone or list(elsewhere):
-            ranks = [
-                (-len(set(file.parent.parts) & set(mesh.parent.parts)), LABEL_FORMATS.index(_extension(file)))
-                + (len(file.name),)
-                for file in candidates
-            ]
+            ranks = [_rank(file, mesh) for file in candidates]
             matches[mesh] = tuple(f for f, rank in zip(candidates, ranks, strict=True) if rank == min(ranks))
         elif _has_label_property(mesh, label_field):
             matches[mesh] = (mesh,)
     return matches
+
+
+def _rank(label_file: Path, mesh: Path) -> tuple[int, int, int]:
+    shared_folders = len(set(label_file.parent.parts) & set(mesh.parent.parts))
+    return -shared_folders, LABEL_FORMATS.index(_extension(label_file)), len(label_file.name)
 
 
 def _is_mesh_name(name: str) -> bool:

@@ -77,7 +77,7 @@ class Prediction:
         return names[(links @ self.probabilities).argmax(axis=1)]
 
     def save(self, path: StrPath, on: str | None = None) -> None:
-        """Write the labels `on` faces (the default), vertices or edges, as text or JSON; or a coloured PLY."""
+        """Write text or JSON with labels `on` faces (the default), vertices or edges; or a coloured PLY."""
         extension = format_of(path, (*TEXT_FORMATS, "json", "ply"))
         labels = self.labels_on(on or ("edges" if extension == "eseg" else "faces")).tolist()
         if extension == "ply":

@@ -54,7 +54,7 @@ class Datasets:
 def load_datasets(
     data: StrPath, cache: StrPath, *, test: bool = False, jobs: int | None = None, **given: Any
 ) -> Datasets:
-    """Remesh the meshes under `data` into the folder `cache`, unless they are there. `given` are `Settings`."""
+    """Remesh what is under `data` into the folder `cache`, unless it is there. `given` are `Settings`."""
     settings, folder = Settings.of(**given), Path(cache)
     layout = find_examples(data, settings.task, settings.label_field)
     settings, notes, remeshed = (
@@ -86,9 +86,11 @@ def load_datasets(
         raise ShapeliftError("has no training meshes. Put some outside the test and validation splits.", data)
     classes = _classes(splits["train"] + splits["validation"], layout.task)
     check_class_count(len(classes), data)
-    if settings.rotation == "auto":
-        marks = [_alignment_marks(each, classes) for each in _some(splits["train"], _ALIGNMENT_PROBES)]
-        settings = replace(settings, rotation=suitable_rotation(np.array(marks)))
+    if settings.rotation == "auto" and layout.task == SEGMENTATION:
+        centers = [_part_centers(each, classes) for each in _some(splits["train"], _ALIGNMENT_PROBES)]
+        settings = replace(settings, rotation=suitable_rotation(np.array(centers)))
+    elif settings.rotation == "auto":
+        settings = replace(settings, rotation="any")
 
     survival, overall = _survival(usable)
     if survival and min(survival.values()) < _SURVIVAL_OF_EACH_PART:
@@ -150,20 +152,11 @@ def _fine_enough(
     return settings
 
 
-def _alignment_marks(prepared: Prepared, classes: list[str] | list[int]) -> np.ndarray:
-    """For `suitable_rotation`: the centre of each part, or the shape's moments in the rows of its class."""
+def _part_centers(prepared: Prepared, classes: list[str] | list[int]) -> np.ndarray:
+    """(K, 3), NaN for the parts that the mesh lacks."""
     arrays = load_sample(prepared.files[0]).arrays
-    surface = Surface.from_arrays(arrays)
-    triangles = surface.triangles(surface.vertices)
-    marks = np.full((len(classes), 2, 3), np.nan)
-    if prepared.example.class_name is None:
-        parts = class_indices(classes, arrays["labels"])
-        for part in np.unique(parts):
-            marks[part, 0] = np.average(
-                triangles.centers[:, parts == part], 1, triangles.areas[parts == part]
-            )
-    else:
-        spots = triangles.centers / np.sqrt((triangles.centers**2).sum(axis=0) @ triangles.areas)
-        own = class_indices(classes, np.array(prepared.example.class_name))
-        marks[own] = spots**2 @ triangles.areas - 1 / 3, spots**3 @ triangles.areas
-    return marks.reshape(-1, 3)
+    surface, parts = Surface.from_arrays(arrays), class_indices(classes, arrays["labels"])
+    triangles, centers = surface.triangles(surface.vertices), np.full((len(classes), 3), np.nan)
+    for part in np.unique(parts):
+        centers[part] = np.average(triangles.centers[:, parts == part], 1, triangles.areas[parts == part])
+    return centers

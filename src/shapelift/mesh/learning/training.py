@@ -16,12 +16,12 @@ from shapelift.core import training as loop
 from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.files import StrPath, read_text, write_text
 from shapelift.core.images import write_image
+from shapelift.core.muon import muon
 from shapelift.core.networks import choose_device, has_fast_bfloat16
 from shapelift.core.pictures import contact_sheet, draw_curves
 from shapelift.mesh.learning.dataset import MeshDataset, collate
 from shapelift.mesh.learning.evaluation import Evaluation, measure
 from shapelift.mesh.learning.model import MODEL_FILE, Model, build_network
-from shapelift.mesh.learning.muon import muon
 from shapelift.mesh.learning.preparation import Datasets, load_datasets
 from shapelift.mesh.learning.settings import CLASSIFICATION, SEGMENTATION, Settings
 
@@ -169,11 +169,12 @@ def _begin(folder: Path, given: dict[str, Any], datasets: Datasets, resume: bool
     log.info(
         f"{str(settings.task).capitalize()} into {len(datasets.classes)} classes "
         f"({names}{', ...' * (len(datasets.classes) > 8)}): {len(train)} meshes to train on and "
-        f"{len(validation)} to validate; base {settings.base}, depth {settings.depth}, rotation {settings.rotation}."
+        f"{len(validation)} to validate; base {settings.base}, depth {settings.depth}, "
+        f"rotation {settings.rotation}."
     )
     if datasets.overall_survival is not None:
         log.info(
-            f"{datasets.overall_survival:.1%} of the labels survive the trip to the remeshed surface and back; "
+            f"{datasets.overall_survival:.1%} of the labels survive remeshing and the trip back; "
             f"of the worst part, {min(datasets.survival.values()):.1%}."
         )
 

@@ -62,8 +62,9 @@ class MeshConv(nn.Module):
             raise ShapeliftError(
                 f"this convolution takes {self.in_channels} channels, not {values.shape[1]}."
             )
-        if torch.is_autocast_enabled(values.device.type) and values.dtype != torch.float64:
-            values = values.to(torch.get_autocast_dtype(values.device.type))
+        device = "cuda" if values.is_cuda else "cpu"
+        if torch.is_autocast_enabled(device) and values.dtype == torch.float32:
+            values = values.to(torch.get_autocast_dtype(device))  # before the gathers, which then move less
         steps = levels_down(faces, self.stride)
         if self.kernel_size == 1:
             result = nn.functional.linear(_central(values, topology.split, steps), self.weight)

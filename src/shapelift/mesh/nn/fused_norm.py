@@ -14,7 +14,7 @@ _BLOCK_ROWS = 128  # partial sums keep float32 accurate, and a block in cache wh
 
 
 class NormalizeAndRectify(torch.autograd.Function):
-    """relu(batch_norm(values)) for contiguous (F, C) values, C a multiple of WIDTH; also mean and variance."""
+    """relu(batch_norm(values)), mean and variance, of contiguous (F, C) values; WIDTH divides C."""
 
     @staticmethod
     def forward(

@@ -1,0 +1,78 @@
+"""Accuracy and time of `mesh train` with default settings: python -m benchmarks.subdivnet [SET]...
+
+Each set trains for minutes. With no set named, only the survival of labels at each resolution is measured.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.data import CACHE, unpacked
+from benchmarks.subdivnet_scans import write_scans
+from shapelift import mesh
+
+SETS = {
+    "shrec": ("mesh/shrec_16", "SubdivNet 100%"),
+    "cubes": ("mesh/cubes_2class", "SubdivNet 98.9% on all 22 classes"),
+    "vases": ("mesh/coseg_vases", "PD-MeshNet 95.4%"),
+    "human": ("mesh/human_seg", "PD-MeshNet 85.6%, SubdivNet 91.7%"),
+}
+RUNS = CACHE / "subdivnet"
+
+
+def folder_of(name: str) -> Path:
+    return unpacked(SETS[name][0]) if name in SETS else write_scans(RUNS / "scans")
+
+
+def survival() -> None:
+    from shapelift.core.mesh_files import read_mesh
+    from shapelift.mesh.learning.layouts import find_examples
+    from shapelift.mesh.learning.surfaces import carry_labels, face_links
+
+    print("Labels that survive remeshing and the trip back, on every tenth training mesh")
+    for name in ("vases", "human"):
+        examples = [each for each in find_examples(folder_of(name)).examples if each.split == "train"][::10]
+        contents = [read_mesh(each.meshes[0]) for each in examples]
+        truths = [
+            mesh.read_labels(e.label_files[0], c).faces for e, c in zip(examples, contents, strict=True)
+        ]
+        for depth in (1, 2, 3):
+            links = [face_links(mesh.remesh(content, 256, depth)) for content in contents]
+            kept = [carry_labels(m, carry_labels(m.T, t)) == t for m, t in zip(links, truths, strict=True)]
+            print(f"  {name}, {256 * 4**depth:,} faces: {np.concatenate(kept).mean():.2%}")
+
+
+def train_and_test(name: str, seed: int) -> None:
+    """One process, and an empty cache, so that CPU time covers everything."""
+    import shutil
+
+    data, run = folder_of(name), RUNS / f"{name}-{seed}"
+    shutil.rmtree(run, ignore_errors=True)
+    start = time.process_time()
+    training = mesh.train(data, run, seed=seed, jobs=1)
+    trained = time.process_time()
+    result = mesh.evaluate(training.model, data, jobs=1)
+    each = (time.process_time() - trained) / len(result.accuracies)
+    settings, published = training.model.settings, SETS.get(name, ("", "none"))[1]
+    assert training.validation
+    print(
+        f"{name}, seed {seed}: test {result.summary} (published: {published}); "
+        f"validation {training.validation.accuracy:.2%}; {(trained - start) / 60:.1f} CPU minutes to train, "
+        f"{each:.2f} s to predict a mesh; depth {settings.depth}, rotation {settings.rotation}, "
+        f"label survival {training.datasets.overall_survival}",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", metavar="SET", help=f"{', '.join(SETS)} or scans")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    arguments = parser.parse_args()
+    if not arguments.sets:
+        survival()
+    for chosen in arguments.sets:
+        for number in arguments.seeds:
+            train_and_test(chosen, number)

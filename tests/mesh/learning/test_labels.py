@@ -1,0 +1,118 @@
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shapelift import ShapeliftError
+from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files import MeshFile, read_mesh, write_mesh
+from shapelift.mesh import read_labels
+
+# Three faces, five vertices, seven edges.
+STRIP = MeshFile(
+    Mesh([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 2, 0]], [[0, 1, 2], [2, 1, 3], [2, 3, 4]])
+)
+
+
+def read(tmp_path, name, text, content=STRIP, **options):
+    (tmp_path / name).write_bytes(text.encode())
+    return read_labels(tmp_path / name, content, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "4\n0\n41\n"),
+        ("a.SEG", "\ufeff4\r\n\r\n 0 \r\n41"),
+        ("a.labels", "# exported\nlabel\n4\n0 # gum\n41\n\n\n"),
+        ("a.txt", "Labels for scan 12\n4 0 41"),
+        ("a.txt", "4.000000e+00\n0.000000e+00\n4.100000e+01\n"),
+        ("a.csv", "4,0,41,\n"),
+        ("a.csv", 'face;label\n"1";"4"\n3;41\n2;0\n;\n'),
+        ("a.csv", ",area,label\n0,0.5,4\n1,0.5,0\n2,0.5,41\n"),
+        ("a.json", "[4, 0, 41]"),
+        ("a.json", '{"raw_labels": [1], "sub_labels": [4, 0, 41], "raw_to_sub": [0]}'),
+    ],
+)
+def test_face_labels_as_people_save_them(tmp_path, name, text):
+    labels = read(tmp_path, name, text)
+    assert (labels.faces.tolist(), labels.on) == ([4, 0, 41], "faces")
+
+
+def test_teeth3ds_labels_are_on_vertices(tmp_path):
+    document = {
+        "id_patient": "A",
+        "jaw": "lower",
+        "labels": [0, 31, 31, 32, 32],
+        "instances": [0, 1, 1, 2, 2],
+    }
+    labels = read(tmp_path, "a.json", json.dumps(document))
+    assert (labels.faces.tolist(), labels.on) == ([31, 31, 32], "vertices")
+
+
+def test_meshcnn_edges_count_as_first_met_and_a_tie_goes_to_the_first(tmp_path):
+    # The edges are 01, 12, 20, 13, 32, 34, 42.
+    assert read(tmp_path, "a.eseg", "1\n2\n3\n5\n5\n6\n6\n").faces.tolist() == [1, 5, 6]
+
+
+def test_ply_properties_and_numpy_files(tmp_path):
+    on_faces = MeshFile(STRIP.mesh, face_properties={"Label": np.array([4, 0, 41])})
+    on_vertices = MeshFile(STRIP.mesh, vertex_properties={"tooth": np.float32([4, 4, 0, 0, 0])})
+    for content, field, expected in ((on_faces, None, [4, 0, 41]), (on_vertices, "tooth", [4, 0, 0])):
+        write_mesh(path := tmp_path / "a.ply", content)
+        assert read_labels(path, read_mesh(path), field=field).faces.tolist() == expected
+    np.save(tmp_path / "a.npy", np.uint8([[4], [0], [41]]))
+    assert read_labels(tmp_path / "a.npy", STRIP).faces.tolist() == [4, 0, 41]
+
+
+def test_polygons_take_one_label_each(tmp_path):
+    (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 2 0 0\nf 1 2 3 4\nf 2 5 3\n")
+    content = read_mesh(tmp_path / "a.obj")
+    assert read(tmp_path, "a.txt", "8 9", content).faces.tolist() == [8, 9]
+    assert read(tmp_path, "a.txt", "8 9 8 8 9", content).faces.tolist() == [8, 9]
+
+
+def test_a_count_that_fits_faces_and_vertices_is_not_guessed(tmp_path):
+    tetrahedron = MeshFile(Mesh(np.eye(4, 3), [[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]]))
+    with pytest.raises(ShapeliftError, match="--labels-on"):
+        read(tmp_path, "a.txt", "1 1 2 2", tetrahedron)
+    assert read(tmp_path, "a.txt", "1 1 2 2", tetrahedron, on="vertices").faces.tolist() == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.txt", "1\n2\n", "2 labels, but its mesh has 3 faces, 5 vertices"),
+        ("a.txt", "1\n\nleg\n2\n", r"line 3 \('leg'\)"),
+        ("a.txt", "1\n2.5\n2\n", "label 2 is 2.5"),
+        ("a.txt", "arm\nleg\nleg\n", "no numbers"),
+        ("a.txt", "", "empty"),
+        ("a.json", '{"labels": [1, 2', "cannot be read"),
+        ("a.json", '{"ids": [1, 2, 3]}', "--label-field"),
+        ("a.json", "[1, NaN, 3]", "label 2 is nan"),
+    ],
+)
+def test_a_wrong_file_is_named_with_the_cause(tmp_path, name, text, cause):
+    with pytest.raises(ShapeliftError, match=rf"{name}: .*{cause}"):
+        read(tmp_path, name, text)
+
+
+def test_a_pickle_in_a_numpy_file_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}, {}, {}]))
+    with pytest.raises(ShapeliftError, match="cannot be read"):
+        read_labels(tmp_path / "a.npy", STRIP)
+
+
+@settings(max_examples=150)
+@given(
+    extension=st.sampled_from(["txt", "json", "eseg", "npy"]),
+    pieces=st.lists(
+        st.sampled_from([*'0129 ,;\n[]{}:-.e#"', '"labels"', "1e999", "nan", "\x00"]), max_size=14
+    ),
+)
+def test_any_text_gives_labels_or_our_error(tmp_path, extension, pieces):
+    with suppress(ShapeliftError):
+        assert read(tmp_path, f"a.{extension}", "".join(pieces)).faces.shape == (3,)

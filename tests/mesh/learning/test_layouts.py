@@ -1,0 +1,122 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from shapelift import ShapeliftError
+from shapelift.core.files import write_text
+from shapelift.mesh.learning.layouts import Example, find_examples
+from shapelift.mesh.learning.splitting import hold_out
+
+
+@pytest.fixture
+def layout(tmp_path):
+    """Makes files from "path" or "path=content", and reads the folder."""
+
+    def read(*files, **options):
+        for file in files:
+            name, _, content = file.partition("=")
+            write_text(tmp_path / name, content or "0")
+        return find_examples(tmp_path, **options)
+
+    return read
+
+
+def classes_and_splits(found):
+    return {each.name: (each.class_name, each.split) for each in found.examples}
+
+
+def label_files(found, root):
+    return {each.name: each.label_files[0].relative_to(root).as_posix() for each in found.examples}
+
+
+def test_class_folders_with_splits_on_either_side_and_stray_files(layout):
+    found = layout(
+        "set/cat/Train/a.obj", "set/cat/test/b.OBJ", "set/val/kö ter/deep/c.stl", "set/cat/README.txt",
+        "set/cat/.DS_Store", "set/cat/Train/._a.obj", "set/cat/Train/a.mtl", "set/cat/Train/a.off",
+    )  # fmt: skip
+    assert found.task == "classification"
+    assert classes_and_splits(found) == {
+        "set/cat/Train/a.obj": ("cat", "train"),
+        "set/cat/test/b.OBJ": ("cat", "test"),
+        "set/val/kö ter/deep/c.stl": ("kö ter", "validation"),
+    }
+
+
+def test_known_classes_are_found_in_a_folder_with_one_of_them(layout):
+    assert classes_and_splits(layout("new/dog/a.obj", classes=["cat", "dog"])) == {
+        "new/dog/a.obj": ("dog", None)
+    }
+
+
+def test_split_lists_name_stems_paths_or_folders(layout):
+    found = layout(
+        "cat/a.obj", "cat/b.obj", "dog/a.obj", "dog/rex/c.obj", "dog/d.obj",
+        "lists/my_train.txt=\ufeffC:\\data\\cat\\a.obj\r\n\r\nREX\r\ngone", "test.lst=b\ndog/a 1",
+    )  # fmt: skip
+    assert {name: split for name, (_, split) in classes_and_splits(found).items()} == {
+        "cat/a.obj": "train",
+        "cat/b.obj": "test",
+        "dog/a.obj": "test",
+        "dog/rex/c.obj": "train",
+    }
+    assert "'gone'" in found.notes[0]
+    assert "d.obj" in found.notes[1]
+
+
+def test_one_table_may_hold_all_splits(layout):
+    found = layout("cat/a.obj", "dog/b.obj", "split.csv=file,split\na.obj,train\nb.obj,val")
+    assert [each.split for each in found.examples] == ["train", "validation"]
+
+
+def test_a_mesh_may_not_be_listed_for_training_and_for_testing(layout):
+    with pytest.raises(ShapeliftError, match=r"a\.obj in the train split"):
+        layout("cat/a.obj", "dog/b.obj", "train.txt=a\nb", "test.txt=a")
+
+
+def test_label_files_are_found_beside_or_in_parallel_folders(layout, tmp_path):
+    expected = {
+        "shapes/train/1.off": "gt/train/1.seg",
+        "shapes/test/1.off": "gt/test/1.seg",
+        "lower/P1/P1_lower.obj": "lower/P1/P1_lower.json",
+        "case/scan.stl": "case/labels.txt",
+        "flat/train_2.obj": "flat/train_2_labels.txt",
+        "flat/B.obj": "flat/b.obj.labels",
+    }
+    found = layout(*expected, *expected.values(), "other/scan.stl")
+    assert label_files(found, tmp_path) == expected
+    assert [str(problem.path) for problem in found.problems] == [str(tmp_path / "other/scan.stl")]
+
+
+def test_two_equally_likely_label_files_are_not_guessed_between(layout):
+    found = layout("m/a.obj", "x/a.seg", "y/a.seg")
+    assert not found.examples
+    assert "could take its labels from" in found.problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"), [(["notes.txt"], "no meshes"), (["a.obj"], "no classes or labels")]
+)
+def test_a_folder_that_is_no_data_set(layout, files, cause):
+    with pytest.raises(ShapeliftError, match=cause):
+        layout(*files)
+
+
+def examples(names):
+    return [Example(name, (Path(name),), class_name=name[0]) for name in names]
+
+
+def test_validation_takes_its_share_of_each_class_but_never_the_last():
+    names = [f"{kind}/{i}" for kind, count in (("a", 40), ("b", 10), ("c", 1)) for i in range(count)]
+    held = Counter(
+        each.class_name for each in hold_out(examples(names), 0.1, None, 0) if each.split != "train"
+    )
+    assert held == {"a": 4, "b": 1}
+
+
+@pytest.mark.parametrize("group", ["folder", r"patient(\d+)"])
+def test_groups_stay_together(group):
+    names = [f"{jaw}/patient{i}/scan" for jaw in ("lower", "upper") for i in range(20)]
+    splits = [each.split for each in hold_out(examples(names), 0.2, group, 1)]
+    assert splits[:20] == splits[20:]
+    assert splits.count("validation") == 8
