@@ -72,7 +72,7 @@ def _london() -> dict[str, dict[str, Path]]:
 
 
 def _face_distance(one: face.Head, other: face.Head) -> float:
-    """Mean distance between corresponding vertices within 75 mm of the nose tip, after the best similarity."""
+    """Mean distance between like vertices within 75 mm of the nose tip, after the best similarity."""
     model = one.model
     near = np.linalg.norm(model.mean.vertices - nose_tip(model.mean), axis=1) < 75
     source, target = (

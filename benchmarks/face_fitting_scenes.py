@@ -97,7 +97,7 @@ def face_points(scan: Mesh, count: int = 2500) -> np.ndarray:
 
 
 def shape_error(points: np.ndarray, head: Mesh) -> float:
-    """Mean distance in the scan's millimetres from its `face_points` to the head, after the best similarity."""
+    """Mean distance in a scan's mm from its `face_points` to the head, after the best similarity."""
     index, tip = SurfaceIndex(head), nose_tip(head)
     moved, scale = points - points[points[:, 2].argmax()] + tip, 1.0
     for _ in range(30):

@@ -44,7 +44,7 @@ def landmarks_beside(photo: StrPath, folder: StrPath) -> Path:
     found = sorted(file for file in Path(folder).iterdir() if file.name.casefold() in names)
     if len(found) != 1:
         raise ShapeliftError(
-            f"has {len(found)} landmark files of its name in {folder}. Keep one: STEM.json, .pts or the like.",
+            f"has {len(found)} landmark files of its name in {folder}. Keep one, such as STEM.json.",
             photo,
         )
     return found[0]

@@ -81,4 +81,4 @@ def test_hair_goes_round_the_back_unless_a_bald_head_is_asked_for():
     back = scalp & (anatomy.bearing > 140) & (anatomy.above_hairline > 15)
     for hair in (True, False):
         head = face.fit(picture, landmarks=landmarks, texture_size=None, options=face.FitOptions(hair=hair))
-        assert (head.vertex_colors[back].mean() < 0.25) == hair
+        assert (head.vertex_colors[back].mean() < 0.17) == hair

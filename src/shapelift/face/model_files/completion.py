@@ -11,8 +11,9 @@ from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.building.adjusting import Adjuster, Placement, Planes, Similarity, best_similarity
 from shapelift.face.building.smoothing import graph_laplacian
-from shapelift.face.model import FaceModel, Region, at_vertices
+from shapelift.face.model import FaceModel, Region
 from shapelift.face.model_files.unwrapping import globe_uv
+from shapelift.face.schemes import Anchors
 
 # In millimetres.
 _NOISE_STEPS = (8, 6, 5, 4, 3, 2, 1.5, 1, 1, 0.7, 0.7)
@@ -74,11 +75,11 @@ def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:
         inner = np.flatnonzero(np.isfinite(model.landmarks["ibug68"].weights[:, 0]) & (np.arange(68) >= 27))
         ours, theirs = model.landmarks["ibug68"][inner].positions(mean), guide.landmarks["ibug68"][inner]
         pose = best_similarity(theirs.positions(guide.mean), ours)
-        pins = [Planes.pinning(theirs, ours, np.full(len(inner), 0.5))]
+        pins = [Planes.pinning(Anchors(guide.mean.faces[theirs.faces], theirs.weights), ours, 0.5 + 0 * ours)]
 
     candidates = np.flatnonzero(guide.in_region(Region.FACE, Region.HEAD))
     chosen = candidates[:: max(1, len(candidates) // _WRAPPING_POINTS)]
-    index, adjuster, points = SurfaceIndex(skin), Adjuster(guide), at_vertices(guide.mean.faces, chosen)
+    index, adjuster = SurfaceIndex(skin), Adjuster(guide)
     at_edge = np.isin(skin.faces, skin.halfedges[skin.boundary_halfedges]).any(axis=1)
     shape, placement = (
         np.zeros(len(guide.shape_basis)),
@@ -89,8 +90,9 @@ def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:
         found, gaps = index.closest(wrapped.vertices[chosen])
         normals = skin.face_normals[found.faces]
         kept = ~at_edge[found.faces] & (np.einsum("ni,ni->n", normals, wrapped.vertex_normals[chosen]) > 0.5)
-        planes = Planes(points[kept], found.positions(skin)[kept], normals[kept] / noise)
-        shape, (placement,) = adjuster.step(shape, [placement], [sum(pins, planes)])
+        points = Anchors(chosen[kept, None].repeat(3, axis=1), np.full((kept.sum(), 3), 1 / 3))
+        planes = Planes(points, found.positions(skin)[kept], normals[kept] / noise)
+        shape, (placement,) = adjuster.step(shape, [placement], [Planes.joined([*pins, planes])])
         if not 0.5 < placement.pose.scale < 2:
             return None
     in_face = guide.in_region(Region.FACE)[chosen]

@@ -13,6 +13,7 @@ from scipy.ndimage import zoom
 from shapelift.core.images import Photo, to_uint8
 from shapelift.face.anatomy import anatomy_of
 from shapelift.face.head import Head
+from shapelift.face.light import GAMMA, Light, Shading
 from shapelift.face.model import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
 from shapelift.face.texture.painting import Coat, paint, paint_texture
@@ -26,6 +27,7 @@ _STRAND_GRIDS, _STRAND_CONTRAST = ((12, 50), (16, 200), (24, 400)), 0.08
 
 def with_texture(head: Head, photos: Sequence[Photo], size: int | None, *, hair: bool = True) -> Head:
     """`head`, whose vertex colours are the model's albedo, with colours from the photos of its views."""
+    head = _evenly_exposed(head)
     model, albedo, zones = head.model, head.vertex_colors, zones_of(head.model)
     texel = _MAP_SPAN / max(size or 0, 256)
     sources = [
@@ -53,6 +55,36 @@ def with_texture(head: Head, photos: Sequence[Photo], size: int | None, *, hair:
     return replace(head, texture=np.ascontiguousarray(texture[..., :3]), filled=255 - texture[..., 3])
 
 
+def _evenly_exposed(head: Head) -> Head:
+    """The same renderings from an albedo nearer the photos' own colours.
+
+    A photo cannot tell pale skin in dim light from dark skin in bright light, but cameras aim at an exposure
+    that shows skin as it is. So a light that the fit made bright or tinted is mostly given to the skin.
+    """
+    face = head.model.in_region(Region.FACE)
+    normals, levels = head.neutral.vertex_normals[face][::5], []
+    for view in head.views:
+        turned = normals @ view.camera.rotation.T
+        diffuse = Shading(view.light, np.ones_like(turned), turned, turned, np.ones(len(turned))).diffuse
+        levels.append(np.log(np.average(diffuse, 0, np.maximum(turned[:, 2], 1e-6) ** 2)))
+    level = np.mean(levels, axis=0)
+    brightness = level.mean()
+    factor = np.exp((0.9 if brightness > 0 else 0.4) * brightness + 0.4 * (level - brightness))
+
+    def dimmed(light: Light) -> Light:
+        ambient, directed = (tuple((color / factor).tolist()) for color in (light.ambient, light.directed))
+        return replace(
+            light, ambient=ambient, directed=directed, specular=light.specular * float(factor.mean())
+        )
+
+    skin = anatomy_of(head.model).skin[:, None]
+    return replace(
+        head,
+        vertex_colors=(head.vertex_colors * factor ** (skin / GAMMA)).clip(0, 1),
+        views=tuple(replace(view, light=dimmed(view.light)) for view in head.views),
+    )
+
+
 def _mirrored(model: FaceModel, values: np.ndarray) -> np.ndarray:
     return anatomy_of(model).mirror.interpolate(model.mean.faces, values)
 
@@ -75,7 +107,13 @@ def _skin_color(
     """
     ratios = [np.log((source.colors + _FLOOR) / (albedo + _FLOOR)) for source in sources]
     weights = [source.trust * (1 - zones.scalp) * (1 - 0.9 * zones.features) for source in sources]
-    broad = zones.spread(*_pooled(model, ratios, weights))
+    ratio, weight = _pooled(model, ratios, weights)
+    usual = np.average(ratio, 0, weight * (1.01 - zones.beard) + 1e-9)
+    change = zones.spread(ratio, weight) - usual
+    # Away from a beard, broad changes of brightness are mostly light too.
+    brightness = change.mean(axis=1)
+    lighting = brightness * np.where(brightness > 0, 0.8 * (1 - zones.muzzle), 0.5 * (1 - zones.beard))
+    broad = usual + (change - lighting[:, None]) * (1 - zones.beyond[:, None])
     tones = [np.exp(broad - zones.spread(*pair)) for pair in zip(ratios, weights, strict=True)]
     matched = ((albedo + _FLOOR) * np.exp(broad) - _FLOOR).clip(0, 1)
     return np.where(zones.skin[:, None], matched, albedo), tones
@@ -92,7 +130,7 @@ def _hair_coat(model: FaceModel, zones: Zones, sources: list[Source]) -> Coat:
     presence = zones.spread(
         (weights / (weights + 0.3 * bare + 1e-9))[:, None], (weights + 0.3 * bare).clip(0, 1)
     )
-    enough = smoothstep(np.average(weights, weights=zones.hair + 1e-9), 0.01, 0.03)
+    enough = smoothstep(np.average(weights, weights=zones.hair + 1e-9), 0.02, 0.04)
     coverage = zones.hair * smoothstep(presence[:, 0], 0.1, 0.35) * enough
 
     rng = np.random.default_rng(0)

@@ -31,7 +31,7 @@ class Maps:
     features: np.ndarray
     scalp: np.ndarray
     beard: np.ndarray
-    """Where a beard or the creases of a smile may be."""
+    muzzle: np.ndarray
     spectacles: np.ndarray
     bridge: np.ndarray
     """Of the nose."""
@@ -76,11 +76,15 @@ def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
     coolness = (np.maximum(green, blue) - red) / (red + 0.25)
     unnatural = smoothstep(coolness - max(np.median(coolness[plain]) + 0.1, 0), 0.05, 0.12)
 
-    odds = _background_odds(maps.photo, surroundings, (maps.face > 0.5) & (inset > _EDGE_BAND))
+    odds = _background_odds(maps, surroundings, inset)
     exposed = np.maximum(smoothstep(inset, _EDGE_BAND, _EDGE_BAND - 5), 1 - maps.face - maps.features)
     background = odds * exposed * np.maximum(smoothstep(oddness, 0.3, 0.6), maps.scalp)
 
-    expected = np.maximum.reduce([maps.features, maps.scalp, maps.beard * smoothstep(inset, 3, 8)])
+    # Hair on the side of the jaw is a beard only if there is some round the mouth too.
+    chin = maps.muzzle * (1 - maps.features)
+    has_beard = np.average(smoothstep(oddness, 0.5, 0.9), weights=chin + 1e-9) > 0.25
+    beard = (maps.beard if has_beard else maps.muzzle) * smoothstep(inset, 3, 8)
+    expected = np.maximum.reduce([maps.features, maps.scalp, beard])
     stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
     covered = smoothstep(blur(stranger, 7, maps.drawn * (1 - expected)), 0.6, 0.8) * maps.features
     strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
@@ -88,8 +92,8 @@ def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
     trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(inset, 1.5, 5)
 
     against_skin = np.log((maps.photo + DARK) / (np.median(maps.photo[plain], axis=0) + DARK))
-    outer_hair = smoothstep(_departure(against_skin)[1], 0.6, 1)
-    hair = np.where(maps.drawn, unlike_skin, outer_hair) * (1 - grow(np.maximum(odds, unnatural), 1.8))
+    hair = smoothstep(_departure(against_skin)[1], 0.6, 1) * np.where(maps.drawn, unlike_skin, 1)
+    hair *= 1 - grow(np.maximum(odds, unnatural), 2.7)
     scalp = maps.scalp > 0.99
     if scalp.any() and trust[scalp].mean() < _LEAST_SCALP:  # a hat, or hair like the background
         trust, hair = trust * (1 - maps.scalp), 0 * hair
@@ -104,8 +108,8 @@ def _departure(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return brightness, np.sqrt(squared)
 
 
-def _background_odds(photo: np.ndarray, surroundings: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    """How much commoner each pixel's colour is around the head than in the `inner` face, from 0 to 1."""
+def _background_odds(maps: Maps, surroundings: np.ndarray, inset: np.ndarray) -> np.ndarray:
+    """How much commoner each pixel's colour is around the head than well inside it, from 0 to 1."""
 
     def bins(colors: np.ndarray) -> np.ndarray:
         red, green, blue = np.moveaxis(colors, -1, 0)
@@ -119,8 +123,9 @@ def _background_odds(photo: np.ndarray, surroundings: np.ndarray, inner: np.ndar
         counts = np.bincount(cells, minlength=_COLOR_BINS**3).reshape((_COLOR_BINS,) * 3) / max(len(cells), 1)
         return ndimage.gaussian_filter(counts, (1, 0.6, 0.6)).ravel()
 
-    cells = bins(photo)
-    outside, inside = density(bins(surroundings)), density(cells[inner])
+    cells, outside = bins(maps.photo), density(bins(surroundings))
+    face, scalp = (maps.face > 0.5) & (inset > _EDGE_BAND), (maps.scalp > 0.99) & (inset > _EDGE_BAND / 2)
+    inside = density(cells[face]) + 0.4 * density(cells[scalp])  # the scalp's place is less sure
     return smoothstep(outside / (outside + inside + 1.5e-3), 0.35, 0.65).astype(np.float32)[cells]
 
 

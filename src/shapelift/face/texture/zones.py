@@ -30,17 +30,25 @@ class Zones:
         cheek_line = (
             marks[30, 1] + 8 * smoothstep(np.abs(x), 20, 10) + 14 * smoothstep(anatomy.bearing, 45, 65)
         )
-        beard = smoothstep(y - cheek_line, 6, -2) * self.face
+        self.beard = smoothstep(y - cheek_line, 6, -2) * self.face
+        """Where a beard may be."""
+        self.muzzle = self.beard * smoothstep(np.abs(x), 52, 44)
+        """Its middle, which also has the creases of a smile."""
         spectacles = smoothstep(y, -36, -30) * smoothstep(y, 26, 20) * skin
         bridge = (np.abs(x) < 5) * (y > -4) * (y < 16) * self.face
-        self.table = np.column_stack([self.face, self.features, self.scalp, beard, spectacles, bridge])
-        """(V, 6) in the order of `Maps`."""
+        front = self.face * smoothstep(y - np.interp(np.abs(x), *marks[8:17, :2].T), -4, 2)
+        self.table = np.column_stack(
+            [front, self.features, self.scalp, self.beard, self.muzzle, spectacles, bridge]
+        )
+        """(V, 7) in the order of `Maps`."""
 
         # No model lines up with a person's ears, and lower down the neck is in a collar or in shadow.
         ears = smoothstep(anatomy.bearing, 72, 80) * smoothstep(y, -62, -50) * ~self.face
         neck = smoothstep(anatomy.to_jaw, 18, 34) * (y < -40) * ~self.face
         self.usable = np.maximum(1 - np.maximum(ears, neck) * skin, smoothstep(anatomy.above_hairline, -2, 6))
         """Where a photo's colours may go."""
+        self.beyond = np.maximum(smoothstep(anatomy.to_jaw, 8, 35) * (y < -40) * ~self.face, ears)
+        """Neck and ears, which have the colour of bare skin."""
         self.flow = _flow(anatomy.vertices)
         """(V, 2) from 0 to 1: across the hair and along it."""
         areas = model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0]
