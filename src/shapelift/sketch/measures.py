@@ -1,15 +1,21 @@
 """How well one sketch matches another."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 
+from shapelift.sketch.constraints import Constraint
 from shapelift.sketch.primitives import Primitive
 from shapelift.sketch.shapes import LINE, POINT, shapes_of
+from shapelift.sketch.sketch import DATUMS, Sketch
+from shapelift.sketch.solver.linear import RowSpace, errors
 
+_HOLDS = 1e-6
+"""As a share of the sketch's size."""
+_RANK_TOLERANCE = 1e-5
 _TOUCHING = 0.02
 """As a share of the matching tolerance, how far apart lines may be and still join."""
 
@@ -37,6 +43,38 @@ class Score:
     @property
     def f1(self) -> float:
         return 2 * self.precision * self.recall / ((self.precision + self.recall) or 1.0)
+
+
+def intent_score(predicted: Iterable[Constraint], design: Sketch) -> Score:
+    """Compares constraints by what they imply at the designer's geometry, since one thing has many forms.
+
+    Dimensions, `fix` and `offset` take no part. `coincident`, and constraints on the origin or the axes,
+    help to imply but are not counted.
+    """
+    ours, theirs = geometric(predicted), geometric(design.constraints)
+    counts = []
+    for claims, basis in ((ours, theirs), (theirs, ours)):
+        counted = np.array(
+            [each.type != "coincident" and DATUMS.keys().isdisjoint(each.refs) for each in claims], bool
+        )
+        counts += [int(implied(design, basis, claims)[1][counted].sum()), int(counted.sum())]
+    return Score(*counts)
+
+
+def geometric(constraints: Iterable[Constraint]) -> list[Constraint]:
+    return [each for each in constraints if not each.is_dimension and each.type not in ("fix", "offset")]
+
+
+def implied(
+    geometry: Sketch, basis: Sequence[Constraint], claims: Sequence[Constraint]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which `claims` hold at this geometry, and which also add no rank to those of `basis` that hold."""
+    bare, limit = replace(geometry, constraints=()), _HOLDS * geometry.size
+    holding = bare.adding(*(basis[at] for at in np.flatnonzero(errors(bare, basis) <= limit)))
+    true = errors(bare, claims) <= limit
+    follows = true.copy()
+    follows[true] = RowSpace(holding, _RANK_TOLERANCE).gains([claims[at] for at in np.flatnonzero(true)]) == 0
+    return true, follows
 
 
 def primitive_score(predicted: Iterable[Primitive], truth: Iterable[Primitive], tolerance: float) -> Score:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shapelift.core.training import Optimizers, Schedule, adamw
+from shapelift.core.muon import muon
+from shapelift.core.training import Optimizers, Schedule
 
 
 @dataclass(frozen=True)
@@ -140,18 +141,10 @@ def _silent_linear(inputs: int, outputs: int) -> nn.Linear:
 
 def muon_and_adamw(network: nn.Module, schedule: Schedule) -> Optimizers:
     """Muon for the matrices inside stacks, where it learns more from a short run; AdamW for the rest."""
-    inner = {
-        id(parameter): parameter
-        for block in network.modules()
-        if isinstance(block, _Block)
-        for parameter in block.parameters()
-        if parameter.ndim == 2
-    }
-    rest = nn.ParameterList(parameter for parameter in network.parameters() if id(parameter) not in inner)
-    muon = torch.optim.Muon(
-        inner.values(), schedule.learning_rate, schedule.weight_decay, adjust_lr_fn="match_rms_adamw"
+    blocks = [each for each in network.modules() if isinstance(each, _Block)]
+    return muon(
+        network, schedule, [each for block in blocks for each in block.parameters() if each.ndim == 2]
     )
-    return [muon, *adamw(rest, schedule)]
 
 
 def nucleus_sample(logits: Tensor, top_p: float, generator: torch.Generator) -> Tensor:
