@@ -1,4 +1,4 @@
-"""Runs inside FreeCAD for `benchmarks.freecad`: judges the documents in $JOBS, one JSON line each in $RESULTS."""
+"""Runs inside FreeCAD for `benchmarks.freecad`: judges the documents in $JOBS, a line each in $RESULTS."""
 
 import json
 import os

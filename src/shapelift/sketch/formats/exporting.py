@@ -8,6 +8,7 @@ from itertools import count
 from shapelift.sketch.constraints import Constraint
 from shapelift.sketch.primitives import XY, Line, Point, Primitive
 from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.solver.linear import RowSpace
 from shapelift.sketch.solver.solving import diagnose, remeasured, solve
 from shapelift.sketch.wording import counted
 
@@ -73,7 +74,29 @@ def for_cad(sketch: Sketch) -> tuple[Sketch, list[str]]:
             f"Left out {counted(dropped, 'redundant constraint')}, which the CAD program would refuse. "
             "A redundant dimension stays, but only measures."
         )
-    return remeasured(replace(simple, constraints=tuple(kept))), notes
+    ready = remeasured(replace(simple, constraints=tuple(kept)))
+    return _with_level_pairs(ready) if solution.partly_redundant else ready, notes
+
+
+def _with_level_pairs(sketch: Sketch) -> Sketch:
+    """FreeCAD 1.0 refuses a symmetry of which half is implied, as for the ends of an arc centred on the axis.
+
+    The other half mostly says just that the two points are level or plumb, so that is written in its place.
+    """
+    for index in diagnose(sketch).partly_redundant:
+        constraints = sketch.constraints
+        if constraints[index].type == "symmetric":
+            whole = RowSpace(sketch)
+            for type in ("horizontal", "vertical"):
+                level = Constraint(type, constraints[index].refs[:2])
+                trial = replace(sketch, constraints=(*constraints[:index], level, *constraints[index + 1 :]))
+                if (
+                    not whole.gains([level])[0]
+                    and (state := diagnose(trial)).solved
+                    and state.dof == whole.dof
+                ):
+                    sketch = trial
+    return sketch
 
 
 def _simplified(constraint: Constraint, sketch: Sketch, helpers: Helpers) -> Iterator[Constraint]:

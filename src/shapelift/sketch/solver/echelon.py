@@ -29,7 +29,7 @@ class Echelon:
     def insert(
         self, columns: np.ndarray, gradients: np.ndarray, bounds: np.ndarray, optional: np.ndarray, keep: int
     ) -> np.ndarray:
-        """Which of the (R, 8) rows are independent of those kept before and of the earlier ones in their group.
+        """Which of the (R, 8) rows are independent of those kept and of the earlier ones in their group.
 
         Group g is rows `bounds[g]` to `bounds[g + 1]`, at most 7. A group is whole if all its rows are
         independent but for `optional` ones.
@@ -109,7 +109,7 @@ def _insert(
 ) -> tuple[int, int]:
     """Returns how many groups were done before space ran out, and the new rank.
 
-    `demand` estimates how many coming rows will meet each column. The pivot in least demand causes least fill.
+    `demand` estimates how many coming rows will meet each column. Pivots in little demand cause little fill.
     """
     width = len(row_of)
     work, seen = np.zeros(width), np.zeros(width, np.int64)

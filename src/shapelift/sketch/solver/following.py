@@ -12,10 +12,9 @@ from shapelift.core.progress import report
 from shapelift.sketch.solver.equations import DISTANCE, Equations
 from shapelift.sketch.solver.lowering import System
 from shapelift.sketch.solver.newton import Newton
+from shapelift.sketch.solver.untangling import untangle
+from shapelift.sketch.solver.watch import Watch
 
-_COLLAPSED = 1e-7
-"""A length below this share of the sketch's size is none."""
-_TURN_COSINE = np.cos(np.radians(30))
 _SHORTEST_STEP = 2.0**-16
 _SHORT_STEP = 2.0**-3
 """Midway, redundant equations may disagree. A step this short is taken even so."""
@@ -23,33 +22,6 @@ _MOST_STEPS = 300
 _HELD_SHARES = (0.5, 0.1, 0.01)
 """A length that would collapse is held at the first of these shares that works."""
 _MOST_HOLDING_ROUNDS = 8
-
-
-class Watch:
-    """The vectors that must keep their sense: lines, radii, chords, and points held at a distance."""
-
-    def __init__(self, system: System) -> None:
-        unknowns, equations = system.unknowns, system.equations
-        segments = np.concatenate([unknowns.segments(), equations.columns[equations.kinds == DISTANCE, :4]])
-        self.least = _COLLAPSED * unknowns.size
-        self.segments = segments
-        self.segments = segments[np.abs(self.vectors(unknowns.slots)) > self.least]
-
-    def vectors(self, slots: np.ndarray) -> np.ndarray:
-        """(S,) complex."""
-        ends = slots[self.segments].view(complex)
-        return ends[:, 1] - ends[:, 0]
-
-    def collapsed(self, slots: np.ndarray) -> np.ndarray:
-        """(S,) bool. A radius counts from zero down."""
-        vectors = self.vectors(slots)
-        return ~(np.where(self.segments[:, 3] == 0, vectors.real, np.abs(vectors)) > self.least)
-
-    def upset(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """(S,) bool: which vectors turn too far or collapse between two states."""
-        new = self.vectors(after)
-        turn = new * self.vectors(before).conj()
-        return ~((turn.real > _TURN_COSINE * np.abs(turn)) & (np.abs(new) > self.least))
 
 
 @dataclass(frozen=True)
@@ -71,6 +43,8 @@ def settle(system: System, *, may_flip: bool, detour: np.ndarray | None = None) 
     newton = Newton(equations, slots)
     direct, residual = newton.solve(equations.values, slots, system.unknowns.tolerance(slots))
     converged = residual <= system.unknowns.tolerance(direct)
+    if may_flip and (untangled := untangle(system, watch, direct if converged else None)) is not None:
+        return Outcome(untangled, True, watch.segments[:0])
     if converged and not watch.upset(slots, direct).any():
         return Outcome(direct, True, watch.segments[:0])
     start = equations.present_values(slots)

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,8 @@ class System:
     """(R,) the index of each equation's constraint, ascending; -1 for those that keep an arc round."""
     incidental: np.ndarray
     """(R,) bool: side effects, which may repeat other constraints without being called redundant."""
+    joints: list[int]
+    """The SLANT equations of tangency at two ends. Their values give a smooth joint, not a cusp."""
 
 
 def lower(
@@ -58,7 +61,7 @@ def lower(
             sketch.check_constraint(constraint)
             raise
         ends.append(len(rows))
-    table = np.array(rows, float).reshape(-1, _ROW_LENGTH)
+    table = np.frombuffer(struct.pack(f"{len(rows)}d", *rows)).reshape(-1, _ROW_LENGTH)
     kinds, operands = table[:, 0].astype(np.int64), table[:, 1:5].astype(np.int64)
     columns = operands.repeat(2, axis=1)
     columns[:, 1::2] = (operands + 1) * (np.arange(4) < POINT_OPERANDS[kinds, None])
@@ -66,7 +69,7 @@ def lower(
     incidental = np.zeros(len(table), bool)
     incidental[writer.incidental] = True
     equations = Equations(kinds, columns, table[:, 5].copy(), table[:, 6].copy())
-    return System(writer.unknowns, equations, owners, incidental)
+    return System(writer.unknowns, equations, owners, incidental, writer.joints)
 
 
 class _Writer:
@@ -78,6 +81,7 @@ class _Writer:
         self.rows: list[float] = []
         """Kind, a, b, c, d, value and factor of each equation, end to end."""
         self.incidental: list[int] = []
+        self.joints: list[int] = []
 
     @cached_property
     def joins(self) -> Joins:
@@ -124,10 +128,14 @@ class _Writer:
         if joint := self.joins.tangent_point(self.sketch, first, second):
             # An angle, since the distance form has no slope along the constraints that make the joint.
             on_first, on_second = (self.points[point] for point in joint)
+            parts = joint[0].removeprefix(first), joint[1].removeprefix(second)
+            if {".start", ".end"}.issuperset(parts):
+                self.joints.append(len(self.rows) // _ROW_LENGTH)
+            turn = math.pi * (parts[0] == parts[1])
             if first in self.lines:
-                self._turn(SLANT, *self._ends(first), center, on_second, math.pi / 2)
+                self._turn(SLANT, *self._ends(first), center, on_second, turn - math.pi / 2)
             else:
-                self._turn(SLANT, self.rounds[first], on_first, center, on_second, 0.0)
+                self._turn(SLANT, self.rounds[first], on_first, center, on_second, turn)
         elif first in self.lines:
             line = self.lines[first]
             side = math.copysign(1, self.unknowns.side(line, center))

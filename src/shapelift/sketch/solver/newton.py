@@ -12,7 +12,9 @@ from shapelift.sketch.solver.equations import DIFFERENCE, Equations, evaluate
 from shapelift.sketch.solver.ordering import Pattern, find_pattern
 from shapelift.sketch.solver.unknowns import CONSTANTS
 
-_LEAST_DAMPING = 1e-12
+_FIRST_DAMPING = 1e-12
+_LEAST_DAMPING = 1e-17
+"""Reached only when steps make slow headway, as in a long chain that bends almost freely."""
 _RETRY_DAMPING = 1e-4
 _MOST_DAMPING = 1e6
 _MOST_STEPS = 100
@@ -76,7 +78,7 @@ class Newton:
 def _unite(
     columns: np.ndarray, gaps: np.ndarray, parents: np.ndarray, offsets: np.ndarray, merged: np.ndarray
 ) -> None:
-    """Union-find over DIFFERENCE equations: each slot ends as its root, the lowest of its set, plus an offset."""
+    """Union-find over DIFFERENCE equations: each slot ends as the lowest of its set plus an offset."""
     for row in range(len(gaps)):
         a, b, gap = columns[row, 0], columns[row, 2], gaps[row]
         while a != b and (parents[a] != a or parents[b] != b):
@@ -168,7 +170,7 @@ def _descend(
         pulling = False
         for unknown in order:
             pulling |= pulls[unknown] != 0
-        damping, best, goal = _LEAST_DAMPING, np.inf, (_UNTOUCHED * tolerance) ** 2
+        damping, best, goal = _FIRST_DAMPING, np.inf, (_UNTOUCHED * tolerance) ** 2
         for _ in range(_MOST_STEPS):
             cost = evaluate(kinds, columns, values, factors, offsets, unknowns, rows, residuals, gradients)
             if (cost <= goal and not pulling) or abs(best - cost) <= _STALLED * cost:
@@ -180,7 +182,13 @@ def _descend(
                     break
                 damping, best = max(100 * damping, 10 * _RETRY_DAMPING), np.inf
                 continue
-            damping, goal = max(damping / 10, _LEAST_DAMPING), (_POLISHED * tolerance) ** 2
+            if cost > best / 2 and cost <= (_UNTOUCHED * tolerance) ** 2:
+                break
+            if damping > 2 * _FIRST_DAMPING:
+                damping /= 10
+            elif cost > best / 100:
+                damping = max(damping / 100, _LEAST_DAMPING)
+            goal = (_POLISHED * tolerance) ** 2
             _factorise(pattern, order, columns, gradients, masses, damping, lower, diagonal, work)
             for unknown in order:
                 step[unknown] = 0.0
@@ -191,7 +199,7 @@ def _descend(
             # A second solve projects on the free motions. That adds the pull, and removes the rounding
             # errors which the first has blown up along them.
             for unknown in order:
-                stray = step[unknown] if damping < 1e3 * _LEAST_DAMPING else 0.0
+                stray = step[unknown] if damping < 1e3 * _FIRST_DAMPING else 0.0
                 free_part[unknown] = damping * masses[unknown] * (pulling * pulls[unknown] - stray)
             _substitute(pattern, order, lower, diagonal, free_part)
             for unknown in order:

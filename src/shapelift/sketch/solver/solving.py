@@ -1,8 +1,10 @@
 """Solving a sketch, and what can be said of it afterwards."""
 
 import difflib
+import gc
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +59,19 @@ class Solution:
         return preview_svg(self.sketch, self)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large solve makes many objects and no cycles; Python's search for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def solve(
     sketch: Sketch, values: Mapping[str, float | str] | None = None, *, explain: bool = True
 ) -> Solution:

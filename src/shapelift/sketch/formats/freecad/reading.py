@@ -150,32 +150,37 @@ class _SketchReader:
         joins = []
         if len(places) == 2 and places[0][1]:
             joins = [Constraint("coincident" if places[1][1] else "on", refs)]
-        lines = sum(self.geometry.kinds.get(whole) == "line" for whole in wholes[:2])
+        kinds = [self.geometry.kinds.get(whole) for whole in wholes[:2]]
+        lines, meeting = kinds.count("line"), refs[0] if joins else "".join(refs[2:])
         if type == "tangent" and lines == 2:
             type = "parallel" if joins or len(places) == 3 else "collinear"
         elif type == "perpendicular" and lines == 1:
             type = "normal"
+        elif type == "perpendicular" and kinds == ["round", "round"] and meeting:
+            wholes = tuple(self._spoke(entity, meeting) for entity, _ in places[:2])
         return [*joins, Constraint(type, wholes[:2])]
 
     def _angle(self, places: list[Place], wholes: tuple[str, ...], degrees: float) -> list[Constraint]:
         entity = places[0][0]
         if len(places) == 1 and {"center", "start"} <= entity.keys() and entity[""] != entity["start"]:
-            return self._sweep(entity, degrees)
+            return [
+                Constraint(
+                    "angle", tuple(self._spoke(entity, entity[end]) for end in ("start", "end")), degrees
+                )
+            ]
         # An angle that names a line's end is measured along that line backwards.
         if len(places) == 2 and sum(part == "end" for _, part in places) == 1:
             degrees = math.remainder(degrees + 180, 360)
         return [Constraint("angle", wholes[:2], degrees)]
 
-    def _sweep(self, arc: Refs, degrees: float) -> list[Constraint]:
-        """An arc's own angle becomes the angle between two construction radii."""
-        out, radii = self.collector, []
-        for end in (arc["start"], arc["end"]):
-            radius = out.line(*(complex(*self.geometry.point(ref)) for ref in (arc["center"], end)))
-            out.constrain("coincident", radius["start"], arc["center"])
-            out.constrain("coincident", radius["end"], end)
-            radii.append(radius[""])
+    def _spoke(self, round: Refs, point: str) -> str:
+        """A construction line from the centre to `point`, which lends an arc a direction to constrain."""
+        out = self.collector
+        line = out.line(*(complex(*at) for at in self.geometry.ends((round["center"], point))))
+        out.constrain("coincident", line["start"], round["center"])
+        out.constrain("coincident", line["end"], point)
         self.geometry = out.geometry()
-        return [Constraint("angle", tuple(radii), degrees)]
+        return line[""]
 
 
 def _is_construction(geometry: Element) -> bool:

@@ -1,0 +1,172 @@
+"""Reading, solving, diagnosing and exporting real FreeCAD sketches, judged by FreeCAD and SolveSpace."""
+
+import argparse
+import random
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import ezdxf
+import numpy as np
+
+from benchmarks import freecad, solvespace
+from benchmarks.data import unpacked
+from shapelift.sketch import Sketch, Solution, diagnose, iter_sketches, solve
+from shapelift.sketch.constraints import owner
+
+HOLDING = 1e-5
+SAME_SHAPE = 1e-4
+UNMOVED = 1e-6
+"""All as shares of the sketch's size."""
+_LARGEST_JUDGED = 150
+"""FreeCAD takes seconds for a sketch with more primitives."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    document: Path
+    number: int
+    """The sketch's place in the document."""
+    sketch: Sketch
+
+    def notes_mention(self, *words: str) -> bool:
+        return any(word in note for note in self.sketch.notes for word in words)
+
+
+def samples(name: str, documents: int | None = None) -> list[Sample]:
+    """The distinct constrained sketches of lines, arcs, circles and points, in a fixed random order."""
+    paths = sorted(unpacked(f"sketch/{name}").rglob("Document.xml"))
+    random.Random(0).shuffle(paths)
+    found = (Sample(path, *pair) for path in paths[:documents] for pair in enumerate(iter_sketches(path)))
+    plain = (each for each in found if each.sketch.constraints and not each.notes_mention("became"))
+    distinct = list({each.sketch.primitives: each for each in plain}.values())
+    random.Random(0).shuffle(distinct)
+    return distinct
+
+
+def disturbed(sketch: Sketch, reach: float, generator: np.random.Generator) -> Sketch:
+    """Every coordinate of what is not fixed moves uniformly by up to `reach`, and a circle's radius by 2%."""
+    fixed = {owner(each.refs[0]) for each in sketch.constraints if each.type == "fix"}
+
+    def move(point):
+        return tuple((point + generator.uniform(-reach, reach, 2)).tolist())
+
+    moved = (
+        each if each.id in fixed else each.mapped(move, generator.uniform(0.98, 1.02))
+        for each in sketch.primitives
+    )
+    return replace(sketch, primitives=tuple(moved))
+
+
+def returns(sketch: Sketch, seed: int) -> bool:
+    """Whether a solved sketch comes back after a disturbance of 2% of its size."""
+    solution = solve(disturbed(sketch, 0.02 * sketch.size, np.random.default_rng(seed)), explain=False)
+    before, after = ([each.sample(3) for each in one.primitives] for one in (sketch, solution.sketch))
+    return solution.solved and np.abs(np.subtract(before, after)).max() <= SAME_SHAPE * sketch.size
+
+
+def original_verdicts(chosen: Sequence[Sample]) -> list[freecad.Verdict]:
+    """FreeCAD on each sketch's own XML, cut out of its document, so that our writer plays no part."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{number}.FCStd") for number in range(len(chosen))]
+        for sample, path in zip(chosen, paths, strict=True):
+            with zipfile.ZipFile(path, "w") as archive:
+                archive.writestr("Document.xml", _cut_out(sample))
+        return freecad.judge_files(paths)
+
+
+def agrees(ours: Solution, theirs: freecad.Verdict) -> bool:
+    """FreeCAD calls a partly redundant constraint redundant or says nothing, depending on its version."""
+    same_freedom = ours.dof > 0 if theirs.dof is None else ours.dof == theirs.dof
+    flagged = theirs.redundant or theirs.partly_redundant
+    return same_freedom and (flagged == bool(ours.redundant) or bool(ours.partly_redundant))
+
+
+def dxf_is_clean(sketch: Sketch) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        sketch.save(Path(folder, "part.dxf"))
+        audit = ezdxf.readfile(Path(folder, "part.dxf")).audit()
+    return not audit.has_errors and not audit.has_fixes
+
+
+def show(title: str, passed: Iterator[bool]) -> None:
+    results = list(passed)
+    print(f"{title}: {sum(results)} of {len(results)} ({np.mean(results):.1%})", flush=True)
+
+
+def _cut_out(sample: Sample) -> str:
+    root = ElementTree.parse(sample.document).getroot()
+    items = [
+        each for each in root.iterfind("ObjectData/Object") if each.find(".//ConstraintList") is not None
+    ]
+    wanted = (
+        items[sample.number].find(f".//Property[@name='{name}']") for name in ("Geometry", "Constraints")
+    )
+    properties = "".join(ElementTree.tostring(each, encoding="unicode") for each in wanted)
+    return (
+        f'<Document SchemaVersion="4" ProgramVersion="{root.get("ProgramVersion", "0.14")}" FileVersion="1">'
+        '<Properties Count="0">\n</Properties>'
+        '<Objects Count="1"><Object type="Sketcher::SketchObject" name="Sketch"/></Objects>'
+        f'<ObjectData Count="1"><Object name="Sketch"><Properties Count="2">{properties}</Properties></Object>'
+        "</ObjectData></Document>"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set", default="freecad_sharealike", help="the archive of sketches")
+    parser.add_argument("--judged", type=int, default=500, help="how many sketches the CAD programs get")
+    parser.add_argument("--only-freecad", action="store_true", help="skip what does not involve FreeCAD")
+    options = parser.parse_args()
+    found = samples(options.set)
+    solutions = [solve(each.sketch, explain=False) for each in found]
+    pairs = [
+        pair
+        for pair in zip(found, solutions, strict=True)
+        if len(pair[0].sketch.primitives) <= _LARGEST_JUDGED
+    ]
+    exported = [solution.sketch for _, solution in pairs if solution.solved][: options.judged]
+    if not options.only_freecad:
+        show(
+            "Constraints hold as read",
+            (diagnose(e.sketch).residual <= HOLDING * e.sketch.size for e in found),
+        )
+        show("No constraint of a kind we lack", (not each.notes_mention("we lack") for each in found))
+        show(
+            "No constraint on missing external geometry",
+            (not each.notes_mention("external") for each in found),
+        )
+        show("Solved", (each.solved for each in solutions))
+        rigid = [each.sketch for each in solutions if each.fully_constrained]
+        show("Return after a 2% disturbance", (returns(sketch, seed) for seed, sketch in enumerate(rigid)))
+        moves = zip(exported, solvespace.movements(exported), strict=True)
+        show("SolveSpace regenerates, nothing moves", (move <= UNMOVED * each.size for each, move in moves))
+        rigid = [each for each in exported if diagnose(each).fully_constrained]
+        moves = zip(rigid, solvespace.movements(rigid, nudge=1e-3), strict=True)
+        show("SolveSpace brings back a nudged one", (move <= SAME_SHAPE * each.size for each, move in moves))
+        drawn = [each for each in exported if any(p.length and not p.construction for p in each.primitives)]
+        show("DXF audit is clean", map(dxf_is_clean, drawn))
+    verdicts = zip(exported, freecad.judge(exported), strict=True)
+    show(
+        "FreeCAD solves, nothing moves", (v.solved and v.moved <= UNMOVED * each.size for each, v in verdicts)
+    )
+    whole = [
+        pair
+        for pair in pairs
+        if not pair[0].notes_mention("external") and 'ExternalGeo"' not in pair[0].document.read_text()
+    ]
+    whole = whole[: options.judged]
+    judged = list(zip(whole, original_verdicts([sample for sample, _ in whole]), strict=True))
+    show("Freedom and redundancy agree", (agrees(ours, theirs) for (_, ours), theirs in judged))
+    for (sample, ours), theirs in judged:
+        if not agrees(ours, theirs):
+            print(
+                f"  {sample.document.parent.name} {sample.sketch.name}: {ours} {sample.sketch.notes}\n    {theirs}"
+            )
+
+
+if __name__ == "__main__":
+    main()

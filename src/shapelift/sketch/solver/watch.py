@@ -1,0 +1,37 @@
+"""Noticing when part of a sketch flips or collapses."""
+
+import numpy as np
+
+from shapelift.sketch.solver.equations import DISTANCE
+from shapelift.sketch.solver.lowering import System
+
+_COLLAPSED = 1e-7
+"""A length below this share of the sketch's size is none."""
+_TURN_COSINE = np.cos(np.radians(30))
+
+
+class Watch:
+    """The vectors that must keep their sense: lines, radii, chords, and points held at a distance."""
+
+    def __init__(self, system: System) -> None:
+        unknowns, equations = system.unknowns, system.equations
+        segments = np.concatenate([unknowns.segments(), equations.columns[equations.kinds == DISTANCE, :4]])
+        self.least = _COLLAPSED * unknowns.size
+        self.segments = segments
+        self.segments = segments[np.abs(self.vectors(unknowns.slots)) > self.least]
+
+    def vectors(self, slots: np.ndarray) -> np.ndarray:
+        """(S,) complex."""
+        ends = slots[self.segments].view(complex)
+        return ends[:, 1] - ends[:, 0]
+
+    def collapsed(self, slots: np.ndarray) -> np.ndarray:
+        """(S,) bool. A radius counts from zero down."""
+        vectors = self.vectors(slots)
+        return ~(np.where(self.segments[:, 3] == 0, vectors.real, np.abs(vectors)) > self.least)
+
+    def upset(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """(S,) bool: which vectors turn too far or collapse between two states."""
+        new = self.vectors(after)
+        turn = new * self.vectors(before).conj()
+        return ~((turn.real > _TURN_COSINE * np.abs(turn)) & (np.abs(new) > self.least))
