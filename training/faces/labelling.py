@@ -48,12 +48,17 @@ def with_schemes(model: FaceModel, schemes: Sequence[Scheme]) -> FaceModel:
         model, pool[spread_points(pool, density, list(range(len(usual))), DENSE_POINTS)], (68, 69)
     )[0]
 
-    landmarks = {"dense": dense, "ibug68": dense[:68]}
+    return replace(model, landmarks={"dense": dense, "ibug68": dense[:68]} | supplied_schemes(schemes))
+
+
+def supplied_schemes(schemes: Sequence[Scheme]) -> dict[str, SurfacePoints]:
+    """The schemes as a model holds them, without their points on hair and clothes."""
+    landmarks = {}
     for scheme in schemes:
         weights = scheme.points.weights.copy()
         weights[list(SCHEMES[scheme.name].unusable)] = np.nan
         landmarks[scheme.name] = SurfacePoints(scheme.points.faces, weights)
-    return replace(model, landmarks=landmarks)
+    return landmarks
 
 
 def crop_head(model: FaceModel) -> np.ndarray:

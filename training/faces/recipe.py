@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any
@@ -14,20 +15,23 @@ from benchmarks.face_data import ict_file
 from shapelift.core.checkpoints import save_checkpoint
 from shapelift.core.files import atomic_path
 from shapelift.core.images import read_image
+from shapelift.core.training import is_main_process
 from shapelift.face.building.adjusting import Adjuster
 from shapelift.face.landmarker.crops import crop_around
-from shapelift.face.landmarker.finding import FILE_KIND, FILE_VERSION
+from shapelift.face.landmarker.finding import FILE_KIND, FILE_VERSION, Landmarker
 from shapelift.face.model import FaceModel
 from shapelift.face.model_files import load_model
 from training.faces import calibrating, labelling, shapes
-from training.faces.albedo import Colorist, Complexion
 from training.faces.augmenting import Augmenter
+from training.faces.complexions import Colorist, Complexion
 from training.faces.credits import notices
 from training.faces.detecting import new_detector, train_detector
 from training.faces.examples import Example, example_of, with_matte
+from training.faces.finishing import finish_model
 from training.faces.layers import Trainable
 from training.faces.locating import Lessons, new_locator, train_locator
 from training.faces.photos import photo_set
+from training.faces.relabelling import refit_with_profiles
 from training.faces.sittings import Sitting, refit
 from training.faces.synthesis import Studio
 from training.faces.template import Template, make_template
@@ -134,6 +138,58 @@ class Recipe:
         network, lessons = new_detector(), self._lessons(self.first_round, self.first_renders)
         train_detector(network, lessons, self._scaled(1500), self.folder / "first-detector", self.device)
         return network
+
+    @kept
+    def second_round(self) -> Round:
+        """London again, with profiles and ears; the portraits stay as they were."""
+        first, file = self.first_round, self.folder / "first-landmarker.safetensors"
+        self._save_landmarker(file, self.first_locator, self.first_detector)
+        london = [each for each in first.sittings if len(each.views) > 1]
+        profiles = [shot for shot in photo_set(test=False) if shot.is_profile]
+        refitted = refit_with_profiles(
+            Adjuster(self.model), Landmarker(file), first.schemes, london, profiles
+        )
+        second = self._read_off(*refitted, ears_seen=True)
+        return Round(
+            second.schemes,
+            second.sittings + first.sittings[len(london) :],
+            second.examples | {"portrait": first.examples["portrait"]},
+            second.complexions + first.complexions[len(london) :],
+        )
+
+    @kept
+    def second_renders(self) -> list[Example]:
+        start = len(self.first_renders)
+        return self._renders(self.second_round, range(start, start + self._scaled(4000)))
+
+    @cached_property
+    def last_lessons(self) -> Lessons:
+        return self._lessons(self.second_round, self.first_renders + self.second_renders)
+
+    @kept
+    def locator(self) -> Trainable:
+        network = deepcopy(self.first_locator)
+        train_locator(
+            network, self.last_lessons, self._scaled(8000), 2e-3, self.folder / "locator", self.device
+        )
+        return network
+
+    @kept
+    def detector(self) -> Trainable:
+        network = deepcopy(self.first_detector)
+        train_detector(network, self.last_lessons, self._scaled(4000), self.folder / "detector", self.device)
+        return network
+
+    def head(self) -> FaceModel:
+        fits = self.second_round
+        start = replace(self.model, landmarks=self.model.landmarks | labelling.supplied_schemes(fits.schemes))
+        return finish_model(start, self.template, self.ict, fits.sittings, fits.complexions)
+
+    def write(self, folder: Path) -> None:
+        networks = self.locator, self.detector
+        if is_main_process():
+            self._save_landmarker(folder / "landmarker.safetensors", *networks)
+            self.head().save(folder / "head.safetensors")
 
     def _scaled(self, count: int) -> int:
         return max(2, round(count * self.effort))

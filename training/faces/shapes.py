@@ -11,7 +11,7 @@ from shapelift.face.pixels import smoothstep
 from training.faces.symmetry import mirror_of
 from training.faces.template import Template
 
-SHAPE_COMPONENTS = 124
+SHAPE_COMPONENTS = 120
 _SAMPLED_HEADS, _SAMPLED_EXPRESSIONS = 300, 500
 _BUMP_REACH_MM, _BUMP_MM = 16.0, 0.35
 # How often a control is in use, where it differs from the rest.

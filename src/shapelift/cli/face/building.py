@@ -1,3 +1,175 @@
+"""`shapelift face build` and `landmarks`."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from shapelift.cli import options
+from shapelift.cli.outputs import Destination, Target
+from shapelift.cli.running import Report, run_each
+from shapelift.cli.terminal import say, showing_progress
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import files_in, write_text
+
+if TYPE_CHECKING:
+    from shapelift.face import Build, ScanResult
+
 commands = typer.Typer()
+
+_USUAL_POINTS = 68
+
+
+@commands.command(epilog="Example: shapelift face landmarks portrait.jpg --json")
+def landmarks(
+    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
+    out: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the 68 points: .json or .pts.")
+    ] = None,
+    face: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Which face, from the largest.")
+    ] = None,
+    dense: Annotated[bool, typer.Option("--dense", help="Also print all the points, with --json.")] = False,
+    preview: options.Preview = False,
+    device: Annotated[str, typer.Option(hidden=True)] = "auto",
+    format: options.Format = None,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find the face in each photo, and its usual 68 points with their uncertainties."""
+    if preview and out is None:
+        raise ShapeliftError("--preview draws beside an output. Give -o as well.")
+    destination = Destination(out, ("json", "pts"), format, overwrite) if out else None
+    job = partial(_find, face, dense, preview)
+    run_each(job, photos, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+
+
+def _find(
+    rank: int | None, dense: bool, preview: bool, source: str, target: Target | None, report: Report
+) -> None:
+    from shapelift import face
+    from shapelift.core.images import write_image
+
+    photo, find = face.as_photo(source), face.find_landmarks
+    with report.timing():
+        faces = find(photo)
+    report.figures["faces"] = len(faces)
+    if not faces:
+        raise ShapeliftError("no face was found. Crop the photo closer to the face.")
+    if (rank or 1) > len(faces):
+        raise ShapeliftError(f"there is no face {rank}: {len(faces)} found. Choose from 1 to {len(faces)}.")
+    if len(faces) > 1 and rank is None:
+        report.notes.append(f"{len(faces)} faces were found, and the largest was taken. Choose with --face.")
+    found = faces[(rank or 1) - 1]
+    assert found.sigma is not None
+    points, sigma = found.points.round(2), found.sigma.round(2)
+    usual = points[:_USUAL_POINTS]
+    report.figures |= {"points": usual, "sigma": sigma[:_USUAL_POINTS]}
+    if dense:
+        report.figures |= {"dense_points": points, "dense_sigma": sigma}
+    report.summary = "a face from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})".format(*usual.min(0), *usual.max(0))
+    if target and target.format == "json":
+        write_text(target.path(), json.dumps({"points": usual.tolist()}) + "\n")
+    elif target:
+        # In this format the top left pixel's centre is at (1, 1).
+        rows = "".join(f"{x + 0.5:.2f} {y + 0.5:.2f}\n" for x, y in usual)
+        write_text(target.path(), f"version: 1\nn_points: {len(usual)}\n{{\n{rows}}}\n")
+    if target and preview:
+        write_image(target.preview(), face.draw_landmarks(photo, [found]))
+
+
+@commands.command(epilog="Example: shapelift face build scans/ -o model.safetensors --labels ages.csv")
+def build(
+    scans: Annotated[list[str], typer.Argument(metavar="SCAN...", help="Mesh files, or folders of them.")],
+    out: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.safetensors")],
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="Attributes: a header, then each scan's name and values."),
+    ] = None,
+    components: Annotated[
+        int, typer.Option(min=1, metavar="N", help="At most, of shape and of albedo.")
+    ] = 200,
+    rounds: Annotated[int, typer.Option(min=1, max=20, metavar="N", help="Rounds of bootstrapping.")] = 2,
+    register: Annotated[
+        bool, typer.Option("--register", help="Find correspondence even if the meshes share their faces.")
+    ] = False,
+    registered: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write each scan on the model's mesh, where it was."),
+    ] = None,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Build a morphable model from 3D scans of faces, and draw its report as STEM.report.png."""
+    from shapelift import face
+    from shapelift.core.images import write_image
+    from shapelift.core.mesh_files import MESH_FORMATS
+
+    files = [
+        str(file)
+        for scan in scans
+        for file in (Path(scan).is_dir() and files_in(scan, MESH_FORMATS)) or [scan]
+    ]
+    target = Destination(out, ("safetensors",), None, overwrite).target("model", files)
+    model_file, report_file = target.path(), target.path(extension="report.png")
+    with showing_progress():
+        built = face.build(
+            files,
+            components=components,
+            labels=labels,
+            rounds=rounds,
+            register=register,
+            name=target.stem,
+            jobs=jobs,
+        )
+    built.save(model_file)
+    write_image(report_file, built.preview())
+    for note in built.notes:
+        say(note)
+    figures = {
+        "model": model_file,
+        "report": report_file,
+        "scans": sum(scan.error is None for scan in built.scans),
+        "shape_variance": built.shape_variance.round(5),
+        "albedo_variance": built.albedo_variance.round(5),
+        "leave_one_out_mm": built.leave_one_out.round(3),
+    }
+    results = {scan.name: scan for scan in built.scans}
+
+    def tell(source: str, copy: Target | None, report: Report) -> None:
+        _report_scan(results[source], built, copy, report)
+        report.figures |= figures
+
+    destination = Destination(registered, ("ply",), None, overwrite) if registered else None
+    try:
+        run_each(tell, files, destination, as_json=as_json, jobs=1)
+    finally:
+        say(
+            f"{figures['scans']} scans gave {len(built.shape_variance)} shape and {len(built.albedo_variance)} albedo "
+            f"components, with a leave-one-out error of {built.leave_one_out[-1]:.2f} mm -> {model_file}, {report_file}"
+        )
+
+
+def _report_scan(scan: "ScanResult", built: "Build", copy: Target | None, report: Report) -> None:
+    from shapelift.core.mesh import Mesh
+    from shapelift.core.mesh_files import MeshFile, write_mesh
+
+    report.seconds, report.notes = scan.seconds, scan.notes
+    if scan.error:
+        raise ShapeliftError(f"was left out: {scan.error.message}")
+    assert scan.pose and scan.vertices is not None and scan.measured is not None
+    report.figures["misfit_mm"] = scan.misfit
+    report.summary = (
+        "in correspondence" if scan.misfit is None else f"registered from a fit within {scan.misfit:.2f} mm"
+    )
+    if copy:
+        mesh, measured = Mesh(scan.pose(scan.vertices), built.model.mean.faces), scan.measured.astype("u1")
+        write_mesh(
+            copy.path(), MeshFile(mesh, vertex_colors=scan.colors, vertex_properties={"measured": measured})
+        )

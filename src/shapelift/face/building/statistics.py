@@ -62,8 +62,8 @@ def attribute_direction(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     This is the paper's weighted sum of examples (equation 2), scaled to be a regression on the label.
     """
     known = np.isfinite(labels)
-    offsets = labels[known] - labels[known].mean()
-    return offsets @ scores[known] / (offsets @ offsets)
+    offsets = labels[known] - labels[known].sum() / max(1, known.sum())
+    return offsets @ scores[known] / (offsets @ offsets or 1)
 
 
 def _gram(offsets: np.ndarray, importance: np.ndarray | None) -> np.ndarray:

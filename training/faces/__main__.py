@@ -1,0 +1,25 @@
+"""`python -m training.faces`: train the embedded head model and landmarker from the sets marked for training."""
+
+import logging
+from pathlib import Path
+
+import typer
+
+from benchmarks.data import CACHE
+from shapelift.face.model_files import EMBEDDED
+from training.faces.recipe import Recipe
+
+
+def main(
+    output: Path = EMBEDDED.parent,
+    work: Path = CACHE / "training" / "faces",
+    device: str = "auto",
+    effort: float = 1.0,
+) -> None:
+    """Write head.safetensors and landmarker.safetensors to OUTPUT. Run it again to go on after a stop."""
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    Recipe(work, device, effort).write(output)
+
+
+if __name__ == "__main__":
+    typer.run(main)
