@@ -1,6 +1,6 @@
 """`sketch convert` and `sketch solve`, and how all sketch commands read, set and write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 OUTPUT_FORMATS = ("json", "FCStd", "slvs", "dxf", "svg", "preview.svg", "png", "stl")
+
+Work = Callable[["Sketch", str | None, Mapping[str, str] | None, Target, Report], None]
+"""Takes a sketch, its part of the output's name, the values set for it, the target and its report."""
 
 Files = Annotated[
     list[str],
@@ -58,7 +61,8 @@ def convert(
     overwrite: Overwrite = False,
 ) -> None:
     """Write sketches as JSON, FCStd, slvs, DXF, SVG, STL, or a PNG or .preview.svg picture."""
-    job = partial(_edit, units=units, settings=None, extrude=extrude, split=split, preview=preview)
+    work = partial(_edit, extrude=extrude, split=split, preview=preview)
+    job = partial(each_sketch, work=work, units=units)
     destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
     run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
 
@@ -80,8 +84,8 @@ def solve(
     overwrite: Overwrite = False,
 ) -> None:
     """Make every constraint hold, with new values for dimensions, and say what is free or in conflict."""
-    values = parse_settings(settings)
-    job = partial(_edit, units=units, settings=values, extrude=extrude, split=split, preview=preview)
+    work = partial(_edit, extrude=extrude, split=split, preview=preview)
+    job = partial(each_sketch, work=work, units=units, settings=parse_settings(settings))
     destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
     run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
 
@@ -154,43 +158,55 @@ def solution_figures(solution: "Solution") -> dict[str, Any]:
     return {key: getattr(solution, key) for key in keys} | {"dimensions": dimensions}
 
 
-def _edit(
+def each_sketch(
     source: str,
     target: Target,
     report: Report,
     *,
+    work: Work,
     units: str | None,
-    settings: dict[str, str] | None,
-    **writing: Any,
+    settings: Mapping[str, str] | None = None,
 ) -> None:
-    """Convert, or with `settings` solve. One sketch's failure does not stop a document's others."""
+    """Do `work` on every sketch of a file. One sketch's failure does not stop a document's others."""
     sketches = read_sketches(source, units, report)
     if len(sketches) == 1:
-        write_sketch(_edited(sketches[0][1], settings, report), target, report, **writing)
+        work(sketches[0][1], None, settings, target, report)
         return
     known = {label for _, sketch in sketches for label in sketch.dimensions}
     if missing := [name for name in settings or () if name not in known]:
         raise ShapeliftError(f"none of its sketches has a dimension named '{missing[0]}'. Check the name.")
     report.figures["sketches"], failures = [], []
     for part, sketch in track(sketches, "Sketches"):
-        own = Report()
-        values = settings and {name: value for name, value in settings.items() if name in sketch.dimensions}
+        own, labels = Report(), sketch.dimensions
+        values = settings and {name: value for name, value in settings.items() if name in labels}
         try:
-            write_sketch(_edited(sketch, values, own), target, report, part, **writing)
+            work(sketch, part, values, target, own)
         except ShapeliftError as error:
             failures.append(f"{part}: {error.message if error.path is None else error}")
         report.figures["sketches"].append({"name": sketch.name} | own.figures)
-        report.notes += [f"{part}: {note}" for note in own.notes]
+        report.notes += [f"{part}: {note.removeprefix(f'{part}: ')}" for note in own.notes]
         report.seconds += own.seconds
-    report.summary = f"{len(sketches):,} sketches" + ("" if settings is None else " solved")
+    report.summary = f"{len(sketches):,} sketches"
     if failures:
+        report.notes += failures[1:]
         raise ShapeliftError(f"{len(failures)} of {len(sketches)} sketches failed. {failures[0]}")
 
 
-def _edited(sketch: "Sketch", settings: Mapping[str, str] | None, report: Report) -> "Sketch":
+def _edit(
+    sketch: "Sketch",
+    part: str | None,
+    settings: Mapping[str, str] | None,
+    target: Target,
+    report: Report,
+    **writing: Any,
+) -> None:
+    """Convert, or with `settings` (even none) solve."""
     primitives, constraints = len(sketch.primitives), len(sketch.constraints)
     report.figures |= {"primitives": primitives, "constraints": constraints, "units": sketch.units}
-    left, bottom, right, top = sketch.bounds
-    extent = f"{right - left:.5g} x {top - bottom:.5g} {sketch.units or 'units'}"
-    report.summary = f"{primitives:,} primitives, {constraints:,} constraints, {extent}"
-    return sketch if settings is None else apply_settings(sketch, settings, report)
+    if settings is None:
+        left, bottom, right, top = sketch.bounds
+        extent = f"{right - left:.5g} x {top - bottom:.5g} {sketch.units or 'units'}"
+        report.summary = f"{primitives:,} primitives, {constraints:,} constraints, {extent}"
+    else:
+        sketch = apply_settings(sketch, settings, report)
+    write_sketch(sketch, target, report, part, **writing)

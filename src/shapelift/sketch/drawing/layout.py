@@ -17,7 +17,7 @@ TEXT_SIZE = 12
 """In pixels."""
 
 _CELL = 6
-_LETTER_WIDTH = 0.58 * TEXT_SIZE
+_LETTER_WIDTH = 0.55 * TEXT_SIZE
 _MARK, _ARROW, _LANE = 4.0, 8.0, 19.0
 _LANES = 14
 _LONGEST_TRACE = 1500
@@ -74,6 +74,11 @@ def annotate(sketch: Sketch, pixel: float | None = None, *, marks: bool = True) 
     return sorted(found, key=lambda each: each.constraint)
 
 
+def text_box(text: str) -> XY:
+    """About the width and height of a label, in pixels."""
+    return len(text) * _LETTER_WIDTH, TEXT_SIZE
+
+
 class _Layout:
     def __init__(self, sketch: Sketch, pixel: float) -> None:
         self.sketch, self.pixel = sketch, pixel
@@ -107,7 +112,7 @@ class _Layout:
 
     def dimension(self, index: int, dimension: Constraint) -> Annotation:
         text = _text(dimension, self.sketch)
-        half = complex(len(text) * _LETTER_WIDTH, TEXT_SIZE) / 2
+        half = complex(*text_box(text)) / 2
         place = {"radius": self._radial, "diameter": self._radial, "angle": self._angular}
         at, strokes, crowded = self._choose(place.get(dimension.type, self._linear)(dimension, half), half)
         self.inked.update(_cells_along(strokes[0]))
@@ -152,15 +157,22 @@ class _Layout:
         along = {"distance_x": 1 + 0j, "distance_y": 1j}.get(dimension.type) or _unit(end - start)
         # In this frame the dimension runs along the real axis, and outwards is up.
         along *= 1 if (((start + end) / 2 - self.middle) / along).imag >= 0 else -1
-        a, b = sorted((start / along, end / along), key=lambda point: point.real)
-        room = abs(half.real * along.real) + abs(half.imag * along.imag)
+        a, b = start / along, end / along
+        room = min(half.real / (abs(along.real) or 1e-9), half.imag / (abs(along.imag) or 1e-9)) + 3
+        if not DATUMS.keys().isdisjoint(dimension.refs):
+            a, b = sorted((a, b), key=lambda point: -abs(point * along - self.middle))
+            if abs(a * along - self.middle) > self.sketch.size / self.pixel:
+                # The datum is far out of view, so the line only points towards it.
+                a = b + math.copysign(2 * room + 5 * _ARROW, a.real - b.real)
+        a, b = sorted((a, b), key=lambda point: point.real)
         clearance = abs(half.real * along.imag) + abs(half.imag * along.real)
         fits = b.real - a.real > 2 * room + 2 * _ARROW
-        places = [(a.real + b.real) / 2] if fits else [b.real + room + _ARROW, a.real - room - _ARROW]
+        places = [(a.real + b.real) / 2] if fits else [b.real + room + 2 * _ARROW, a.real - room - 2 * _ARROW]
         for lane, side, x in product(range(1, _LANES), (1, -1), places):
             y = (max if side > 0 else min)(a.imag, b.imag) + side * (lane * _LANE + 0.6 * clearance)
             low, high = complex(a.real, y), complex(b.real, y)
-            strokes = [[low, high], [a, low + 4j * side], [b, high + 4j * side], *_arrows(low, high)]
+            line = [complex(min(a.real, x + room), y), complex(max(b.real, x - room), y)]
+            strokes = [line, [a, low + 4j * side], [b, high + 4j * side], *_arrows(low, high)]
             yield complex(x, y) * along, [[point * along for point in stroke] for stroke in strokes]
 
     def _measured_ends(self, dimension: Constraint) -> tuple[complex, complex]:

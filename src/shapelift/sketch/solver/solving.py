@@ -16,9 +16,13 @@ from shapelift.sketch.solver.conflicts import minimal_conflict
 from shapelift.sketch.solver.following import Outcome, settle
 from shapelift.sketch.solver.linear import find_dependent
 from shapelift.sketch.solver.lowering import System, lower
+from shapelift.sketch.solver.newton import Newton
 from shapelift.sketch.solver.unknowns import CONSTANTS, Unknowns
+from shapelift.sketch.solver.watch import Watch
 from shapelift.sketch.units import parse_angle, parse_length
 from shapelift.sketch.wording import counted, listed
+
+_NUDGE = 0.02
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,11 @@ def _detour(old: Sketch, system: System) -> np.ndarray:
 def _diagnosis(sketch: Sketch, system: System, slots: np.ndarray) -> Solution:
     echelon, dependent = find_dependent(system, slots)
     residual = float(np.abs(system.equations.at(slots)[0]).max(initial=0.0))
+    solved = residual <= system.unknowns.tolerance(slots)
+    if solved and len(slots) - CONSTANTS > echelon.rank and (dependent & ~system.incidental).any():
+        nearby = find_dependent(system, _nudged(system, slots, ~dependent))
+        if nearby[0].rank > echelon.rank:
+            echelon, dependent = nearby
     dof = len(slots) - CONSTANTS - echelon.rank
     free = (
         tuple(sketch.primitives[i].id for i in system.unknowns.touched(echelon.free_slots())) if dof else ()
@@ -172,8 +181,20 @@ def _diagnosis(sketch: Sketch, system: System, slots: np.ndarray) -> Solution:
         for indices, word in ((whole, "Redundant"), (partly, "Partly redundant")):
             if indices:
                 notes.append(f"{word}: {listed([str(sketch.constraints[index]) for index in indices])}.")
-    solved = residual <= system.unknowns.tolerance(slots)
     return Solution(sketch, solved, dof, free, tuple(whole), tuple(partly), (), residual, tuple(notes))
+
+
+def _nudged(system: System, slots: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A nearby state at which these rows hold.
+
+    At a dead centre, such as a link pulled straight, a constraint has no slope and so looks redundant, and
+    the sketch looks free. One step away, its slope shows; a truly redundant one stays dependent everywhere.
+    """
+    equations, tolerance = system.equations.select(rows), system.unknowns.tolerance(slots)
+    shortest = np.abs(Watch(system).vectors(slots)).min(initial=system.unknowns.size)
+    pull = _NUDGE * shortest * np.sin(np.arange(len(slots), dtype=float) ** 2)
+    moved, residual = Newton(equations, slots).solve(equations.values, slots, 1e-2 * tolerance, pull=pull)
+    return moved if residual <= tolerance else slots
 
 
 def _explained(
