@@ -1,3 +1,141 @@
+"""`sketch trace`, and the training of its stroke scorer."""
+
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from shapelift import sketch as api
+from shapelift.cli.options import (
+    Device,
+    Format,
+    Jobs,
+    Json,
+    Output,
+    Overwrite,
+    Preview,
+    Resume,
+    Scheduler,
+    Seed,
+)
+from shapelift.cli.outputs import Destination, Target
+from shapelift.cli.running import Report, run_each, run_once
+from shapelift.cli.sketch.editing import (
+    OUTPUT_FORMATS,
+    Extrude,
+    Set,
+    apply_settings,
+    parse_settings,
+    write_sketch,
+)
+
 commands = typer.Typer()
+
+
+class Method(StrEnum):
+    strokes = "strokes"
+    network = "network"
+    combined = "combined"
+
+
+@commands.command(epilog="Example: shapelift sketch trace napkin.jpg --width 80 -o part.FCStd --preview")
+def trace(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Drawings, or photos of them.")],
+    out: Output,
+    width: Annotated[
+        float | None, typer.Option(metavar="MM", help="The part's real width. [default: pixel units]")
+    ] = None,
+    settings: Set = None,
+    extrude: Extrude = None,
+    preview: Preview = False,
+    method: Annotated[
+        Method, typer.Option(case_sensitive=False, help="Fit the strokes, ask the network, or do both.")
+    ] = Method.strokes,
+    model: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Your own `sketch train image` run.")
+    ] = None,
+    device: Device = "auto",
+    format: Format = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Turn a hand drawing, or a photo of one, into a fully constrained sketch."""
+    options = {"width": width, "method": method.value, "model": model, "device": device}
+    job = partial(_trace, settings=parse_settings(settings), extrude=extrude, preview=preview, **options)
+    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
+    run_each(job, images, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+
+
+def _trace(
+    source: str,
+    target: Target,
+    report: Report,
+    *,
+    settings: dict[str, str],
+    extrude: float | None,
+    preview: bool,
+    **options: Any,
+) -> None:
+    from shapelift.core.images import read_image, write_image
+
+    trace_drawing, photo = api.trace_drawing, read_image(source, api.LARGEST_PHOTO_SIDE)
+    with report.timing():
+        tracing = trace_drawing(photo, **options)
+    report.notes += tracing.notes
+    sketch = apply_settings(tracing.sketch, settings, report)
+    write_sketch(sketch, target, report, extrude=extrude)
+    if preview:
+        write_image(target.preview(), tracing.preview(sketch))
+    counts = {
+        f"{kind}s": sum(each.type == kind for each in sketch.primitives) for kind in ("line", "arc", "circle")
+    }
+    report.figures |= {"primitives": len(sketch.primitives), "constraints": len(sketch.constraints), **counts}
+    report.figures |= {"units": sketch.units, "annotated": bool(tracing.annotations), "estimated": True}
+    drawn = ", ".join(
+        f"{count} {kind[:-1] if count == 1 else kind}" for kind, count in counts.items() if count
+    )
+    sizes = ", ".join(f"{name}={each.value:.4g}" for name, each in list(sketch.dimensions.items())[:8])
+    report.summary = f"{drawn}; {report.summary}; {sizes}" + ", ..." * (len(sketch.dimensions) > 8)
+
+
+@commands.command(
+    "train-strokes", epilog="Example: shapelift sketch train-strokes parts/ --shapes hds/data/user.aly -o run"
+)
+def train_strokes(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Sketch files, or folders of them.")],
+    out: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder for the weights.")],
+    shapes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A user's folder of Hand-drawn Shapes. Repeatable."),
+    ] = None,
+    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings to simulate.")] = 12_000,
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Training steps.")] = 20_000,
+    seed: Seed = 0,
+    resume: Resume = False,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Train the scorer with which `trace` splits strokes into lines and arcs."""
+
+    def work(report: Report) -> None:
+        sketches = api.read_sketches(data, permissive=True)
+        with report.timing():
+            history = api.train_strokes(
+                sketches,
+                out,
+                shapes=shapes or (),
+                drawings=drawings,
+                steps=steps,
+                seed=seed,
+                resume=resume,
+                device=device,
+            )
+        report.figures["loss"] = history.losses[-1]
+        report.summary = f"loss {history.losses[-1]:.4f} -> {out / 'strokes.safetensors'}"
+
+    run_once(work, as_json=as_json)

@@ -1,0 +1,1 @@
+"""From strokes to lines, arcs and circles that meet."""

@@ -1,0 +1,126 @@
+"""What the hand meant: level and upright lines, tangent joints, like and concentric holes."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from shapelift.sketch.tracing.fitting.joining import Figure
+from shapelift.sketch.tracing.polylines import angle_between, fit_circle, fit_line, length_of, tree_of
+
+_MOST_TILT = np.radians(12)
+
+
+@dataclass(frozen=True)
+class Relation:
+    type: str
+    """horizontal, vertical, tangent, equal or concentric."""
+    pieces: tuple[int, ...]
+    vertex: int = -1
+    """Where a tangency is."""
+
+
+def _lines(figure: Figure) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
+    """The lines' numbers, directions, lengths and RMS distances from their ink."""
+    numbers = [number for number, piece in enumerate(figure.pieces) if piece.type == "line"]
+    inks = [figure.pieces[number].points for number in numbers]
+    fits = [fit_line(points[len(points) // 10 : len(points) - len(points) // 10]) for points in inks]
+    directions, misfits = np.array([fit[1] for fit in fits], complex), np.array([fit[2] for fit in fits])
+    return numbers, directions, np.array([abs(points[-1] - points[0]) for points in inks]), misfits
+
+
+def tilt_of(figure: Figure) -> float:
+    """The angle by which the lines that are nearly level or upright lean, if most lines are."""
+    _, directions, lengths, _ = _lines(figure)
+    leans = np.angle(directions**4) / 4
+    near = abs(leans) < _MOST_TILT
+    return (
+        float(np.average(leans[near], weights=lengths[near]))
+        if lengths[near].sum() > 0.6 * lengths.sum()
+        else 0.0
+    )
+
+
+def looseness_of(figure: Figure, pen: float) -> float:
+    """From 0 for a plotter to 1 for a free hand, by how far the ink strays and how much lines lean."""
+    _, directions, lengths, misfits = _lines(figure)
+    leans = abs(np.angle(directions**4)) / 4
+    near = (leans < _MOST_TILT) & (lengths > 6 * pen)
+    signs = [_median(leans[near] - 0.3 / lengths[near], lengths[near]) / 0.008] if near.sum() > 2 else []
+    for piece in figure.pieces:
+        if piece.type != "line":
+            lengths = np.append(lengths, min(length_of(piece.points), 3 * fit_circle(piece.points)[1]))
+            misfits = np.append(misfits, fit_circle(piece.points)[2])
+    signs.append(_median((misfits - 0.12 - 0.02 * pen) / (lengths + pen), lengths) / 0.002)
+    return float(np.clip(max(signs), 0, 1))
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights + 1e-9, method="inverted_cdf"))
+
+
+def relations_of(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:
+    return [
+        *_axes(figure, pen, size, looseness),
+        *_tangents(figure, pen, looseness),
+        *_holes(figure, pen, size, looseness),
+    ]
+
+
+def _axes(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:
+    numbers, directions, lengths, _ = _lines(figure)
+    allowed = np.minimum(0.012 + 0.16 * looseness, (0.09 * size + 2 * pen) / lengths)
+    allowed = np.minimum(allowed + (0.25 + 0.5 * looseness) * pen / lengths, 0.35)
+    return [
+        Relation("horizontal" if abs(direction.real) > abs(direction.imag) else "vertical", (number,))
+        for number, direction, most in zip(numbers, directions, allowed, strict=True)
+        if abs(np.angle(direction**4)) / 4 < most
+    ]
+
+
+def _tangents(figure: Figure, pen: float, looseness: float) -> list[Relation]:
+    leaving: dict[int, list[tuple[int, complex, float]]] = {}  # piece, its direction, and how unsure that is
+    for number, piece in enumerate(figure.pieces):
+        if piece.type == "line":
+            direction = complex(fit_line(piece.points)[1])
+            ways, doubt = [direction, -direction], 0.0
+        elif piece.type == "arc":
+            center, radius, _ = fit_circle(piece.points)
+            ways = (piece.points[[0, -1]] - center) * [1j, -1j] * np.sign(piece.sweep)
+            doubt = min(0.1 + 0.25 * looseness + 1.5 * pen / radius, 0.75, 0.15 + 0.35 * abs(piece.sweep))
+        else:
+            continue
+        for vertex, way in zip(figure.ends[number].tolist(), ways, strict=True):
+            leaving.setdefault(vertex, []).append((number, way, doubt))
+    return [
+        Relation("tangent", (first[0], second[0]), vertex)
+        for vertex, ends in leaving.items()
+        for first, second in combinations(ends, 2)
+        if angle_between(-first[1], second[1]) < max(first[2], second[2])
+    ]
+
+
+def _holes(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:
+    fits = {
+        number: fit_circle(piece.points) for number, piece in enumerate(figure.pieces) if piece.type != "line"
+    }
+    circles = sorted(
+        (number for number in fits if figure.pieces[number].type == "circle"), key=lambda n: fits[n][1]
+    )
+    relations, smallest = [], None
+    for number in circles:
+        radius = fits[number][1]
+        slack = 0.5 + looseness * min(0.22 * radius, 0.018 * size + 0.03 * radius)
+        beside = smallest is not None and abs(fits[number][0] - fits[smallest][0]) > radius
+        if smallest is not None and beside and radius - fits[smallest][1] < slack:
+            relations.append(Relation("equal", (smallest, number)))
+        else:
+            smallest = number
+    wide = [number for number in fits if abs(figure.pieces[number].sweep) > 2.4]
+    if wide:
+        reach = 0.3 * pen + 0.025 * size * looseness
+        for pair in sorted(tree_of(np.array([fits[number][0] for number in wide])).query_pairs(reach)):
+            (center, radius, _), (other_center, other_radius, _) = (fits[wide[each]] for each in pair)
+            if abs(center - other_center) < 0.4 * abs(radius - other_radius):
+                relations.append(Relation("concentric", (wide[pair[0]], wide[pair[1]])))
+    return relations

@@ -1,0 +1,134 @@
+"""Splitting strokes into the fewest lines, arcs and circles that explain them.
+
+A small perceptron gives each span its chance of being exactly one line, or one arc. Dynamic programming then
+picks the spans that cover the stroke with the most right answers to be expected, less a price for each.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from shapelift.core.checkpoints import load_checkpoint
+from shapelift.sketch.tracing.fitting.spans import Spans, spans_of
+from shapelift.sketch.tracing.polylines import fit_circle, length_of, tree_of, xy
+from shapelift.sketch.tracing.strokes.reading import Reading
+
+SCORER_KIND, SCORER_VERSION = "sketch-strokes", 1
+SCORER_FILE = Path(__file__).parents[2] / "weights" / "strokes.safetensors"
+_PRICE = 0.4  # of a primitive: one less likely than this costs more than it gains
+_LOOP_STARTS = 10
+_FLATTEST_ARC = 0.12  # radians
+
+Prior = Callable[[Spans], np.ndarray]
+"""(S, 2) logits to add to those of a line and of an arc."""
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The ink of one primitive."""
+
+    type: str
+    points: np.ndarray
+    construction: bool = False
+
+    @property
+    def sweep(self) -> float:
+        """The signed angle that it goes round its centre."""
+        spokes = self.points - fit_circle(self.points)[0]
+        return float(np.angle(spokes[1:] * spokes[:-1].conj()).sum())
+
+
+@cache
+def _shipped_scorer() -> dict[str, np.ndarray]:
+    arrays = load_checkpoint(SCORER_FILE, SCORER_KIND, SCORER_VERSION).arrays
+    return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+def logits_of(features: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The forward pass of `learning.scoring.Scorer` in NumPy, which spares the user torch's start-up."""
+    layers = sorted({name.partition(".")[0] for name in weights}, key=int)
+    for layer in layers:
+        features = features @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"]
+        if layer != layers[-1]:
+            np.maximum(features, 0, out=features)
+    return features
+
+
+def split_strokes(reading: Reading, prior: Prior | None = None) -> list[Piece]:
+    pieces = []
+    tolerance = 0.004 * reading.size + 0.3 * reading.pen
+    for stroke, spans in zip(
+        reading.strokes, spans_of(reading.strokes, reading.pen, reading.size), strict=True
+    ):
+        chances = expit(logits_of(spans.features, _shipped_scorer()) + (prior(spans) if prior else 0))
+        # Where nothing is likely, as on an ellipse or a free curve, the distance from the ink decides.
+        worth = chances - _PRICE - (1 - chances) ** 4 * 0.5 * (spans.misfits / tolerance) ** 2
+        whole = spans.course.closed & (spans.intervals == len(spans.cuts) - 1)
+        worth[whole, 0] = -np.inf
+        for span in _best_cover(spans, worth.max(1)):
+            start, end = spans.places[span].astype(int)
+            piece = Piece(
+                "circle" if whole[span] else "arc", spans.course.points[start : end + 1], stroke.construction
+            )
+            straight = worth[span].argmax() == 0 or len(piece.points) < 4 or abs(piece.sweep) < _FLATTEST_ARC
+            pieces.append(replace(piece, type="line") if straight else piece)
+    return _with_circles_completed(
+        [piece for piece in pieces if np.ptp(xy(piece.points), 0).max() > 0.5], reading.pen
+    )
+
+
+def _best_cover(spans: Spans, worth: np.ndarray) -> list[int]:
+    """The spans, in order, that cover the stroke once and are worth most."""
+    count, band = len(spans.cuts), spans.intervals.max() + 1
+    table, numbers = np.full((count, band), -np.inf), np.zeros((count, band), int)
+    table[spans.firsts, spans.intervals], numbers[spans.firsts, spans.intervals] = (
+        worth,
+        np.arange(len(worth)),
+    )
+    starts, intervals = np.zeros(1, int), count - 1
+    if spans.course.closed:
+        arriving = np.full(count, -np.inf)
+        np.maximum.at(arriving, (spans.firsts + spans.intervals + 1) % count, worth)
+        starts, intervals = np.argsort(-table.max(1) - arriving)[:_LOOP_STARTS], count
+    best = np.full((len(starts), intervals + band + 1), -np.inf)
+    sources = np.zeros(best.shape, int)
+    best[:, 0] = 0
+    for done in range(intervals):
+        offers, ahead = best[:, done, None] + table[(starts + done) % count], slice(done + 1, done + 1 + band)
+        sources[:, ahead][offers > best[:, ahead]] = done
+        np.maximum(best[:, ahead], offers, out=best[:, ahead])
+    row, cover = best[:, intervals].argmax(), []
+    while intervals:
+        done = sources[row, intervals]
+        cover.append(numbers[(starts[row] + done) % count, intervals - done - 1])
+        intervals = done
+    return cover[::-1]
+
+
+def _with_circles_completed(pieces: list[Piece], pen: float) -> list[Piece]:
+    """A circle that shares ink with a line it touches comes in parts; an arc inked all round is a circle."""
+    arcs = [piece for piece in pieces if piece.type == "arc" and abs(piece.sweep) > 1.9]
+    if not arcs:
+        return pieces
+    points = np.concatenate([piece.points for piece in pieces])
+    tree, rim = tree_of(points), np.exp(2j * np.pi * np.arange(49) / 48)
+    for arc in sorted(arcs, key=lambda arc: -length_of(arc.points)):
+        if arc not in pieces:
+            continue
+        ring = arc.points
+        for _ in range(3):
+            center, radius, _ = fit_circle(ring)
+            gaps, nearest = tree.query(xy(center + radius * rim))
+            ring = points[nearest]
+        slack = 0.4 * pen + 0.1 * radius
+        nearly_closed = abs(arc.sweep) > 5.7
+        if nearly_closed or (gaps.max() < slack and gaps.mean() < 0.15 * pen + 0.04 * radius):
+            circle = Piece("circle", arc.points if nearly_closed else ring, arc.construction)
+            center, radius, _ = fit_circle(circle.points)
+            spent = [piece for piece in pieces if abs(abs(piece.points - center) - radius).max() < slack]
+            pieces = [piece for piece in pieces if piece is not arc and piece not in spent] + [circle]
+    return pieces

@@ -1,0 +1,1 @@
+"""Simulated hand drawings, and photos of them."""

@@ -1,0 +1,142 @@
+"""Closing gaps, and trimming overshoots and strokes that were drawn twice."""
+
+import numpy as np
+
+from shapelift.sketch.tracing.polylines import angle_between, extent_of, resampled, tree_of, xy
+from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
+
+# Each in pen widths, and as a share of the drawing.
+_NEAR_GAP = 3.0, 0.03  # is closed whichever way the strokes point
+_AIMED_GAP = 7.0, 0.07  # is closed if the strokes head into it
+_SPUR = 3.5, 0.035
+_OVERSHOOT = 7.0, 0.07
+_DOUBLING = 1.8, 0.02
+_LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
+
+
+def join_ends(graph: Graph, boldly: bool) -> None:
+    """Bridge the gaps between pairs of free ends, the narrowest first."""
+    ends = graph.free_ends()
+    if len(ends) < 2:
+        return
+    tips = np.array([end.points[0] for end in ends])
+    limit = graph.reach(*(_AIMED_GAP if boldly else _NEAR_GAP))
+    pairs = set(tree_of(tips).query_pairs(limit))
+    numbers = {end: number for number, end in enumerate(ends)}
+    pairs |= {(numbers[end], numbers[end.far]) for end in ends if end.far in numbers and end.side == 0}
+    for first, second in sorted(pairs, key=lambda pair: (abs(tips[pair[0]] - tips[pair[1]]), pair)):
+        if graph.is_free(ends[first]) and graph.is_free(ends[second]):
+            bridge = _bridge(graph, ends[first], ends[second], boldly)
+            if bridge is not None:
+                graph.add(resampled(bridge, 1), ends[first].node, ends[second].node)
+    graph.dissolve()
+
+
+def _aim(graph: Graph, end: End) -> complex:
+    return -end.heading(min(graph.reach(4, 0.04), max(end.edge.length / 5, 2 * graph.pen)), graph.pen / 2)
+
+
+def _bridge(graph: Graph, first: End, second: End, boldly: bool) -> np.ndarray | None:
+    """The way that the pen would have gone: straight across, or by the corner that both ends aim at."""
+    start, stop = first.points[0], second.points[0]
+    out, back, gap = _aim(graph, first), _aim(graph, second), stop - start
+    width = abs(gap)
+    if first.edge is second.edge:
+        if width > _LOOP_GAP * first.edge.length or (not boldly and width > graph.reach(*_AIMED_GAP)):
+            return None
+    elif width > max(1.5 * graph.pen, 0.8 * max(first.edge.length, second.edge.length)):
+        return None
+    ahead = (gap / out).real, (-gap / back).real
+    if max(ahead) < -0.5 * graph.pen and (out / back).real < 0:
+        return None  # they have passed each other
+    crossing = (out / back).imag
+    if abs(crossing) > 0.45 or (abs(crossing) > 0.15 and (out / back).real > 0):
+        run, other_run = (gap / back).imag / crossing, (gap / out).imag / crossing
+        if min(run, other_run) > -graph.pen and max(run, other_run) < 1.5 * width + graph.pen:
+            return np.array([start, start + run * out, stop] if min(run, other_run) > 0 else [start, stop])
+    in_line = min(ahead) > 0.85 * width
+    near = width < graph.reach(*_NEAR_GAP) and (boldly or width < 2 * graph.pen or sum(ahead) > 0.7 * width)
+    return np.array([start, stop]) if in_line or near or (boldly and first.edge is second.edge) else None
+
+
+def join_sides(graph: Graph) -> None:
+    """Bridge from each free end to the stroke that it stops short of."""
+    edges = list(graph.edges)
+    if not (ends := graph.free_ends()):
+        return
+    points = np.concatenate([edge.points for edge in edges])
+    owners = np.repeat(np.arange(len(edges)), [len(edge.points) for edge in edges])
+    places = np.concatenate([np.arange(len(edge.points)) for edge in edges])
+    numbers, tree = {edge: number for number, edge in enumerate(edges)}, tree_of(points)
+    near, far = graph.reach(*_NEAR_GAP), 0.75 * graph.reach(*_AIMED_GAP)
+    hits = []
+    for end in ends:
+        tip = end.points[0]
+        found = np.array(tree.query_ball_point(xy(tip), far))
+        ways = (points[found] - tip) / _aim(graph, end)
+        behind = abs(places[found] - end.side * (len(end.points) - 1))
+        own = (owners[found] == numbers[end.edge]) & (behind < 3 * abs(ways) + 2 * graph.pen)
+        aimed = (abs(ways.imag) < 0.35 * ways.real) & (abs(ways) < 0.5 * end.edge.length)
+        beside = (abs(ways) < min(near, 0.5 * end.edge.length)) & (ways.real > -0.3 * abs(ways))
+        costs = np.where(~own & (aimed | beside), abs(ways) + 0.7 * abs(ways.imag), np.inf)
+        if np.isfinite(costs.min()):
+            hits.append((costs.min(), end.node, tip, found[costs.argmin()]))
+    halves: dict[Edge, tuple[Edge, Edge]] = {}
+    for _, node, tip, hit in sorted(hits, key=lambda each: each[0]):
+        edge, place = edges[owners[hit]], places[hit]
+        while edge in halves:
+            head, tail = halves[edge]
+            edge, place = (head, place) if place < len(head.points) else (tail, place - len(head.points) + 1)
+        if len(graph.at[node]) != 1 or edge not in graph.edges:
+            continue
+        if 0 < place < len(edge.points) - 1:
+            halves[edge] = graph.split(edge, place)
+            target = halves[edge][1].nodes[0]
+        else:
+            target = edge.nodes[bool(place)]
+        graph.add(resampled(np.array([tip, points[hit]]), 1), node, target)
+        # Where two ends overlap, the one that was passed is spare, and must not be joined as well.
+        for half in halves.get(edge, ()):
+            if any(map(graph.is_free, half.ends)) and half.length < graph.reach(*_OVERSHOOT):
+                graph.remove([half])
+                break
+    graph.dissolve()
+
+
+def trim_spurs(graph: Graph) -> None:
+    """Remove the stubs that run on past a junction, the shortest first."""
+    for _ in range(2):
+        for end in sorted(graph.free_ends(), key=lambda end: end.edge.length):
+            if len(graph.at[end.far.node]) > 2 and _is_spur(graph, end.far):
+                graph.remove([end.edge])
+        graph.dissolve()
+
+
+def _is_spur(graph: Graph, root: End) -> bool:
+    length, others = root.edge.length, graph.others(root)
+    if length < graph.reach(*_SPUR):
+        return length < 0.5 * max(other.edge.length for other in others)
+    reach = graph.reach(6, 0.05)
+    return length < graph.reach(*_OVERSHOOT) and any(
+        angle_between(-root.heading(reach), other.heading(reach)) < 0.6
+        and length < 0.6 * extent_of([other.points])
+        for other in others
+    )
+
+
+def drop_doubles(graph: Graph) -> None:
+    """Remove each loose stroke that runs close beside a longer one all the way."""
+    edges = sorted(graph.edges, key=lambda edge: edge.length)
+    loose = [number for number, edge in enumerate(edges) if any(map(graph.is_free, edge.ends))]
+    if not loose:
+        return
+    owners = np.repeat(np.arange(len(edges)), [len(edge.points[::2]) for edge in edges])
+    tree, reach = tree_of(np.concatenate([edge.points[::2] for edge in edges])), graph.reach(*_DOUBLING)
+    gone = np.zeros(len(edges), bool)
+    for number in loose:
+        gone[number] = True
+        samples = resampled(edges[number].points, reach)
+        covered = [not gone[owners[found]].all() for found in tree.query_ball_point(xy(samples), reach)]
+        gone[number] = np.mean(covered) > 0.9 and edges[number].length > 2 * reach
+    graph.remove(edge for edge, dropped in zip(edges, gone, strict=True) if dropped)
+    graph.dissolve()
