@@ -14,7 +14,19 @@ _EYE_SPAN = 90.0  # millimetres between the outer eye corners of a usual adult
 
 # Height of the hairline above the eyes, by degrees round the head from the front.
 _HAIRLINE = np.array(
-    [(0, 62), (35, 60), (50, 46), (64, 20), (76, 8), (88, 15), (102, 14), (114, -6), (132, -45), (180, -58)]
+    [
+        (0, 62),
+        (35, 60),
+        (50, 46),
+        (64, 20),
+        (76, 8),
+        (88, 15),
+        (102, 14),
+        (116, -2),
+        (136, -42),
+        (156, -55),
+        (180, -58),
+    ]
 )
 _PLAIN_COLORS = {
     Region.EYES: (0.82, 0.79, 0.76),

@@ -22,6 +22,8 @@ from shapelift.face.texture.zones import Zones, zones_of
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours
+_PALEST_SKIN = 0.86  # its red, with room left for highlights
+_EAR_FLUSH = (0.01, 0.07, 0.07)
 _STRAND_GRIDS, _STRAND_CONTRAST = ((12, 50), (16, 200), (24, 400)), 0.08
 
 
@@ -70,6 +72,8 @@ def _evenly_exposed(head: Head) -> Head:
     level = np.mean(levels, axis=0)
     brightness = level.mean()
     factor = np.exp((0.9 if brightness > 0 else 0.4) * brightness + 0.4 * (level - brightness))
+    palest = np.percentile(head.vertex_colors[face, 0], 70) * factor[0] ** (1 / GAMMA)
+    factor *= (_PALEST_SKIN / max(palest, _PALEST_SKIN)) ** GAMMA
 
     def dimmed(light: Light) -> Light:
         ambient, directed = (tuple((color / factor).tolist()) for color in (light.ambient, light.directed))
@@ -105,7 +109,13 @@ def _skin_color(
 
     Those colours are made symmetric: a face's are, and the light that the fit missed is not.
     """
-    ratios = [np.log((source.colors + _FLOOR) / (albedo + _FLOOR)) for source in sources]
+    # Towards the sides, the fitted albedo has soaked up rim light and hair; plain skin is the better guess.
+    plain = np.average(
+        albedo, 0, zones.face * (1 - zones.periphery) * (1 - zones.features) * (1 - zones.beard) + 1e-9
+    )
+    skin = np.minimum(albedo + zones.periphery[:, None] * (plain - albedo), 1.2 * plain)
+    skin *= 1 - np.outer(zones.ears, _EAR_FLUSH)
+    ratios = [np.log((source.colors + _FLOOR) / (skin + _FLOOR)) for source in sources]
     weights = [source.trust * (1 - zones.scalp) * (1 - 0.9 * zones.features) for source in sources]
     ratio, weight = _pooled(model, ratios, weights)
     usual = np.average(ratio, 0, weight * (1.01 - zones.beard) + 1e-9)
@@ -115,7 +125,7 @@ def _skin_color(
     lighting = brightness * np.where(brightness > 0, 0.8 * (1 - zones.muzzle), 0.5 * (1 - zones.beard))
     broad = usual + (change - lighting[:, None]) * (1 - zones.beyond[:, None])
     tones = [np.exp(broad - zones.spread(*pair)) for pair in zip(ratios, weights, strict=True)]
-    matched = ((albedo + _FLOOR) * np.exp(broad) - _FLOOR).clip(0, 1)
+    matched = ((skin + _FLOOR) * np.exp(broad) - _FLOOR).clip(0, 1)
     return np.where(zones.skin[:, None], matched, albedo), tones
 
 

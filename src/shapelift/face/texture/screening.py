@@ -86,14 +86,17 @@ def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
     beard = (maps.beard if has_beard else maps.muzzle) * smoothstep(inset, 3, 8)
     expected = np.maximum.reduce([maps.features, maps.scalp, beard])
     stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
-    covered = smoothstep(blur(stranger, 7, maps.drawn * (1 - expected)), 0.6, 0.8) * maps.features
+    covered = smoothstep(blur(stranger, 11, maps.drawn * (1 - expected)), 0.55, 0.75) * maps.features
     strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
     foreign = np.maximum.reduce([background, stranger, strands, covered * unlike_skin])
     trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(inset, 1.5, 5)
 
     against_skin = np.log((maps.photo + DARK) / (np.median(maps.photo[plain], axis=0) + DARK))
     hair = smoothstep(_departure(against_skin)[1], 0.6, 1) * np.where(maps.drawn, unlike_skin, 1)
-    hair *= 1 - grow(np.maximum(odds, unnatural), 2.7)
+    pink = smoothstep(
+        blur(red - green - 1.6 * np.maximum(green - blue, 0), 2), 0.03, 0.07
+    )  # a bald head's rim
+    hair *= 1 - grow(np.maximum.reduce([odds, unnatural, pink]), 2.7)
     scalp = maps.scalp > 0.99
     if scalp.any() and trust[scalp].mean() < _LEAST_SCALP:  # a hat, or hair like the background
         trust, hair = trust * (1 - maps.scalp), 0 * hair

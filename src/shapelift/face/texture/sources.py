@@ -58,7 +58,7 @@ def source_from(
 ) -> Source:
     """`texel` is the finest detail wanted, in millimetres."""
     camera, offset = view.camera, np.array(view.light.offset)
-    extent = camera.project(mesh.vertices[zones.usable > 0])
+    extent = camera.project(mesh.vertices[zones.beyond < 1])
     window = Window.around(extent, 2 * _HAIR_HEIGHT * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
     sight = Sight(mesh, camera, window)
     rendered, unshadowed = (
@@ -74,7 +74,7 @@ def source_from(
 
     gain = _smooth_gain(sight, maps, zones, np.log((albedo + 0.01) / rendered))
     least_facing = 0.15 - 0.45 * zones.features  # lids and lips curl away within a pixel or two
-    coverage = smoothstep(sight.facing, least_facing, least_facing + 0.3) * zones.usable
+    coverage = smoothstep(sight.facing, least_facing, least_facing + 0.3) * (1 - zones.beyond)
     points, depths = sight.points[:, :2], sight.points[:, 2:]
     at_skin = bilinear(np.dstack([picture, trust * opaque]), points)
     raised = points + sight.normals[:, :2] * (1, -1) * _HAIR_HEIGHT / PIXEL

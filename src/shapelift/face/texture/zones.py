@@ -15,40 +15,47 @@ class Zones:
 
     def __init__(self, model: FaceModel) -> None:
         anatomy = anatomy_of(model)
-        (x, y, _), marks, skin = anatomy.vertices.T, anatomy.points, anatomy.skin
+        x, y, marks, skin = (
+            np.abs(anatomy.vertices[:, 0]),
+            anatomy.vertices[:, 1],
+            anatomy.points,
+            anatomy.skin,
+        )
         self.skin, self.face = skin, model.in_region(Region.FACE)
         self.scalp = smoothstep(anatomy.above_hairline, -16, -8) * skin
         """Where hair belongs, if there is any."""
-        self.hair = smoothstep(anatomy.above_hairline, -5, 6) * skin
+        self.hair = smoothstep(anatomy.above_hairline, -8, 10) * skin
         """Where hair is filled in."""
         self.crown = self.scalp * smoothstep(y, 18, 30)
         """The scalp above the ears, which are easily taken for hair."""
+
         openings = np.maximum(smoothstep(anatomy.to_lids, 6, 4), smoothstep(anatomy.to_lips, 14, 11))
-        brows, nostrils = smoothstep(anatomy.to_brows, 9, 6), smoothstep(anatomy.to_nostrils, 11, 8)
+        brows, nostrils = smoothstep(anatomy.to_brows, 10, 7), smoothstep(anatomy.to_nostrils, 11, 8)
         self.features = np.maximum.reduce([openings, brows, nostrils, ~skin])
         """Eyes, brows, nostrils and mouth, which may differ sharply from the model."""
-        cheek_line = (
-            marks[30, 1] + 8 * smoothstep(np.abs(x), 20, 10) + 14 * smoothstep(anatomy.bearing, 45, 65)
-        )
-        self.beard = smoothstep(y - cheek_line, 6, -2) * self.face
+
+        above_jaw = y - np.interp(x, *marks[8:17, :2].T)
+        behind = smoothstep(anatomy.bearing, 70, 80) * smoothstep(anatomy.above_hairline, 6, -2)
+        neck = smoothstep(anatomy.to_jaw, 10, 28) * smoothstep(above_jaw, 8, 0) * smoothstep(y, -30, -45)
+        self.beyond = np.maximum(behind, neck) * skin
+        """Ears, which no model lines up with, and the neck, which is in a collar or in shadow."""
+        self.periphery = np.maximum.reduce([smoothstep(anatomy.bearing, 42, 60), self.hair, neck]) * skin
+        """Where a photo from the front says little about the albedo."""
+        self.ears = behind * smoothstep(x, 70, 80) * (y > -50) * skin
+
+        cheek_line = marks[30, 1] + 8 * smoothstep(x, 20, 10) + 14 * smoothstep(anatomy.bearing, 45, 65)
+        self.beard = smoothstep(y - cheek_line, 6, -2) * (1 - self.beyond) * skin
         """Where a beard may be."""
-        self.muzzle = self.beard * smoothstep(np.abs(x), 52, 44)
+        self.muzzle = self.beard * smoothstep(x, 52, 44) * smoothstep(above_jaw, -4, 4)
         """Its middle, which also has the creases of a smile."""
+
+        front = self.face * smoothstep(above_jaw, -4, 2)
         spectacles = smoothstep(y, -36, -30) * smoothstep(y, 26, 20) * skin
-        bridge = (np.abs(x) < 5) * (y > -4) * (y < 16) * self.face
-        front = self.face * smoothstep(y - np.interp(np.abs(x), *marks[8:17, :2].T), -4, 2)
+        bridge = (x < 5) * (y > -4) * (y < 16) * self.face
         self.table = np.column_stack(
             [front, self.features, self.scalp, self.beard, self.muzzle, spectacles, bridge]
         )
         """(V, 7) in the order of `Maps`."""
-
-        # No model lines up with a person's ears, and lower down the neck is in a collar or in shadow.
-        ears = smoothstep(anatomy.bearing, 72, 80) * smoothstep(y, -62, -50) * ~self.face
-        neck = smoothstep(anatomy.to_jaw, 18, 34) * (y < -40) * ~self.face
-        self.usable = np.maximum(1 - np.maximum(ears, neck) * skin, smoothstep(anatomy.above_hairline, -2, 6))
-        """Where a photo's colours may go."""
-        self.beyond = np.maximum(smoothstep(anatomy.to_jaw, 8, 35) * (y < -40) * ~self.face, ears)
-        """Neck and ears, which have the colour of bare skin."""
         self.flow = _flow(anatomy.vertices)
         """(V, 2) from 0 to 1: across the hair and along it."""
         areas = model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0]
