@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from shapelift.core.files import StrPath, write_text
 from shapelift.core.images import to_uint8, write_image
-from shapelift.sketch.drawing.layout import TEXT_SIZE, annotate
+from shapelift.sketch.drawing.layout import TEXT_SIZE, annotate, text_box
 from shapelift.sketch.formats.markup import SVG_NAMESPACE, to_xml
 from shapelift.sketch.primitives import Box, Line, Point, Primitive
 from shapelift.sketch.sketch import Sketch
@@ -72,9 +72,11 @@ def preview_svg(
         )
         SubElement(lines, "polyline", style, points=points, stroke=stroke.color)
     font = {"font-family": "sans-serif", "font-size": str(TEXT_SIZE), "text-anchor": "middle"}
-    texts = SubElement(root, "g", font | {"stroke": "white", "stroke-width": "5", "paint-order": "stroke"})
+    texts = SubElement(root, "g", font)
     for at, text, color in scene.texts:
-        x, y = scene.pixels(at)
+        (x, y), (wide, high) = scene.pixels(at), text_box(text)
+        box = {"x": x - wide / 2, "y": y - high / 2, "width": wide, "height": high}
+        SubElement(texts, "rect", {key: f"{number:.1f}" for key, number in box.items()}, fill="white")
         SubElement(texts, "text", x=f"{x:.1f}", y=f"{y + 0.35 * TEXT_SIZE:.1f}", fill=color).text = text
     return to_xml(root).decode().partition("\n")[2]
 
@@ -110,7 +112,8 @@ def preview_image(
         x, y = scale * scene.pixels(at)
         # Pillow's own font has no diameter sign.
         text = text.replace("Ø", "D")
-        pen.text((x, y), text, color, font, anchor="mm", stroke_width=2 * scale, stroke_fill="white")
+        pen.rectangle(pen.textbbox((x, y), text, font, anchor="mm", stroke_width=2 * scale), "white")
+        pen.text((x, y), text, color, font, anchor="mm")
     picture = picture.reduce(scale)
     picture.thumbnail((size, size), Image.Resampling.LANCZOS)
     return np.array(picture)
@@ -152,15 +155,13 @@ def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, 
         scene.strokes += [
             _Stroke(np.array(points), color, 0.8 if note.text else 1.4) for points in note.strokes
         ]
-        reach = pixel * TEXT_SIZE * np.array([0.3 * len(note.text), 0.5])
+        reach = pixel / 2 * np.array(text_box(note.text))
         corners += [np.array([note.at - reach, note.at + reach]), np.array(note.strokes[0])]
         if note.text:
             scene.texts.append((np.array(note.at), note.text, color))
     if not frame:
-        # A dimension from a distant origin must not shrink the drawing to a dot.
-        points = np.concatenate(corners).clip(
-            corners[0][0] - sketch.size / 2, corners[0][1] + sketch.size / 2
-        )
+        # The angle between nearly parallel lines must not shrink the drawing to a dot.
+        points = np.concatenate(corners).clip(corners[0][0] - sketch.size, corners[0][1] + sketch.size)
         scene.frame = (*(points.min(axis=0) - _MARGIN * pixel), *(points.max(axis=0) + _MARGIN * pixel))
     return scene
 

@@ -34,9 +34,7 @@ _SPLINE_FRAME_VERTEX = 16
 
 def read_dxf(path: Path, units: str | None) -> Sketch:
     document = ezdxf.readfile(path) if is_binary_dxf_file(str(path)) else recover.readfile(path)[0]
-    # ezdxf makes up metres for a file without a header, which only R12 and older can be.
-    stated = document.header.get("$INSUNITS") if _has_units(document) else None
-    reader = _Reader(document, Collector(units or _UNITS.get(stated or 0)))
+    reader = _Reader(document, Collector(units or _UNITS.get(document.header.get("$INSUNITS", 0))))
     out, read = reader.out, None
     for layout in map(document.layouts.get, document.layouts.names_in_taborder()):
         if read is None:
@@ -81,10 +79,6 @@ def write_dxf(sketch: Sketch, path: Path) -> None:
     left, bottom, right, top = sketch.bounds
     document.set_modelspace_vport(1.2 * sketch.size, ((left + right) / 2, (bottom + top) / 2))
     document.saveas(path)
-
-
-def _has_units(document: Any) -> bool:
-    return document.header.get("$LASTSAVEDBY") != "ezdxf" or document.dxfversion > "AC1009"
 
 
 class _Reader:

@@ -97,7 +97,12 @@ def solve(
     system = lower(wanted)
     outcome = settle(system, may_flip=may_flip, detour=_detour(sketch, system) if values else None)
     if outcome.solved:
-        return _diagnosis(_moved(wanted, system.unknowns, outcome), system, outcome.slots)
+        solution = _diagnosis(_moved(wanted, system.unknowns, outcome), system, outcome.slots)
+        if values and may_flip:
+            return replace(
+                solution, notes=("A dimension changed its sign, which reverses it.", *solution.notes)
+            )
+        return solution
     failure = replace(diagnose(sketch), solved=False, notes=())
     return _explained(failure, wanted, system, outcome, may_flip) if explain else failure
 

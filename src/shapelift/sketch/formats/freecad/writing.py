@@ -21,6 +21,8 @@ from shapelift.sketch.solver.solving import solve
 
 _SLOW_TO_EDIT = 300
 """Primitives, beyond which FreeCAD takes seconds for each edit."""
+_LISTS = ("Properties", "LinkSub", "GeometryList", "ConstraintList")
+"""FreeCAD 0.20 skips what follows one of these if it is empty and has no closing tag."""
 _HALF_ROOT = 0.5**0.5
 _ORIGIN_FEATURES = {
     "X_Axis": (0, 0, 0, 1),
@@ -81,8 +83,7 @@ class _Document:
         self.root = Element(
             "Document", SchemaVersion="4", ProgramVersion="0.20R0 (shapelift)", FileVersion="1"
         )
-        # FreeCAD 0.20 misreads a document with no properties of its own.
-        _set(SubElement(self.root, "Properties"), "Comment", "App::PropertyString", "String", value="")
+        SubElement(self.root, "Properties")
         self.objects, self.data = SubElement(self.root, "Objects"), SubElement(self.root, "ObjectData")
         self.view = Element("Document", SchemaVersion="1")
         self.providers = SubElement(self.view, "ViewProviderData")
@@ -110,6 +111,8 @@ class _Document:
                 for element in root.iter():
                     if element.tag in ("Properties", "Objects", "ObjectData", "ViewProviderData"):
                         element.set("Count", str(len(element)))
+                    if element.tag in _LISTS:
+                        element.text = "\n"
                 # With no date in it, the same sketch gives the same bytes.
                 archive.writestr(zipfile.ZipInfo(name), to_xml(root), zipfile.ZIP_DEFLATED)
         return content.getvalue()
@@ -141,9 +144,13 @@ def _add_body(document: _Document, sketches: Sequence[str], height: float) -> No
 
 
 def _add_extrusion(document: _Document, sketches: Sequence[str], height: float) -> None:
-    _link_list(document.add("Part::Compound", "Outlines"), "Links", sketches)
+    base = sketches[0]
+    if len(sketches) > 1:
+        # Unlike a compound, a union lets one sketch make holes in another.
+        base = "Outlines"
+        _link_list(document.add("Part::MultiFuse", base), "Shapes", sketches)
     solid = document.add("Part::Extrusion", "Extrusion", visible=True)
-    _set(solid, "Base", "App::PropertyLink", "Link", value="Outlines")
+    _set(solid, "Base", "App::PropertyLink", "Link", value=base)
     _set(solid, "LengthFwd", "App::PropertyDistance", "Float", value=repr(float(height)))
     _set(solid, "Solid", "App::PropertyBool", "Bool", value="true")
     _set(solid, "FaceMakerClass", "App::PropertyString", "String", value="Part::FaceMakerBullseye")
