@@ -64,9 +64,9 @@ def main() -> None:
             step = training_step(nn.NETWORKS[name](channels, 8, depth), faces, bfloat16)
             (fast, small), (slow, large) = (seconds_and_bytes(step, fused) for fused in (True, False))
             print(
-                f"{name:19} {'bfloat16' if bfloat16 else 'float32 '} {1e3 * fast / count:6.1f} ms a mesh against "
-                f"{1e3 * slow / count:6.1f}: {slow / fast:.1f} times faster, in {small / large:.0%} of the memory "
-                f"({small / count / 1e6:.1f} MB a mesh)",
+                f"{name:19} {'bfloat16' if bfloat16 else 'float32 '} {1e3 * fast / count:6.1f} ms a mesh "
+                f"against {1e3 * slow / count:6.1f}: {slow / fast:.1f} times faster, "
+                f"in {small / large:.0%} of the memory ({small / count / 1e6:.1f} MB a mesh)",
                 flush=True,
             )
 

@@ -43,6 +43,16 @@ def test_class_folders_with_splits_on_either_side_and_stray_files(layout):
     }
 
 
+def test_a_class_may_be_called_train(layout):
+    found = layout("test/car/a.obj", "test/ship/a.obj", "test/train/a.obj", "train/car/b.obj")
+    assert classes_and_splits(found)["test/train/a.obj"] == ("train", "test")
+
+
+def test_predictions_left_in_the_data_folder_are_no_data(layout, tmp_path):
+    found = layout("m/a.obj", "seg/a.seg", "out/a.ply", "out/a.labels", "out/a.preview.png")
+    assert label_files(found, tmp_path) == {"m/a.obj": "seg/a.seg"}
+
+
 def test_known_classes_are_found_in_a_folder_with_one_of_them(layout):
     assert classes_and_splits(layout("new/dog/a.obj", classes=["cat", "dog"])) == {
         "new/dog/a.obj": ("dog", None)

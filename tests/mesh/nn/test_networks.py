@@ -55,7 +55,8 @@ def test_every_parameter_of_a_preset_gets_a_gradient(hull, on_faces, name):
     if PRESETS[name]["task"] == CLASSIFICATION:
         assert scores.shape == (2, 3)
     else:
-        assert (scores := scores.values).shape == (len(batch.values), 3)
+        scores = scores.values
+        assert scores.shape == (len(batch.values), 3)
     scores.square().mean().backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
 

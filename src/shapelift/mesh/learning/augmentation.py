@@ -1,10 +1,15 @@
 """Random turns and deformations, and the choice of turns that suits a data set."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from shapelift.mesh.learning.surfaces import Surface
+
 _QUARTER_TURNS = Rotation.create_group("O").as_matrix()
 _WAVES, _WAVE_NUMBER = 6, 4.0  # on a surface of area 1, a wave is about as long as the shape
+_SWELLING, _DRIFT = 0.05, 1.0  # for a warp of 1
 _AGREEING_COSINE, _AGREEING_SHARE = 0.5, 0.9
 _LEAST_EVIDENCE = 6
 
@@ -22,13 +27,24 @@ def random_turn(rotation: str, rng: np.random.Generator) -> np.ndarray:
     )
 
 
-def deform(vertices: np.ndarray, scaling: float, warp: float, rng: np.random.Generator) -> np.ndarray:
-    """(V, 3) vertices of a surface of area 1, stretched along the axes and bent by a sum of plane waves."""
-    waves = rng.normal(0, _WAVE_NUMBER, (3, _WAVES)).astype(vertices.dtype)
-    phases = rng.uniform(0, 2 * np.pi, _WAVES).astype(vertices.dtype)
-    pushes = rng.normal(0, warp / (_WAVE_NUMBER * np.sqrt(_WAVES / 2)), (_WAVES, 3)).astype(vertices.dtype)
-    stretch = np.exp(rng.normal(0, scaling, 3)).astype(vertices.dtype)
-    return (vertices + np.sin(vertices @ waves + phases) @ pushes) * stretch
+def deform(surface: Surface, scaling: float, warp: float, rng: np.random.Generator) -> Surface:
+    """Stretch along the axes; bend, thicken and thin by sums of plane waves.
+
+    The heat features, which are not computed again, drift by waves too: else the network would lean on the
+    one input that never varies.
+    """
+
+    def normal(deviation: float, *shape: int) -> np.ndarray:
+        return rng.normal(0, deviation, shape).astype(np.float32)
+
+    vertices, strain = surface.vertices, warp / np.sqrt(_WAVES / 2)
+    waves = np.sin(vertices @ normal(_WAVE_NUMBER, 3, _WAVES) + normal(10, _WAVES))  # (V, waves)
+    swelling = surface.normals * (waves @ normal(_SWELLING * strain, _WAVES, 1))
+    vertices = (vertices + swelling + waves @ normal(strain / _WAVE_NUMBER, _WAVES, 3)) * np.exp(
+        normal(scaling, 3)
+    )
+    drift = (waves @ normal(_DRIFT * strain, _WAVES, surface.heat.shape[1])).take(surface.faces[:, 0], axis=0)
+    return replace(surface, vertices=vertices, heat=surface.heat + drift)
 
 
 def suitable_rotation(centers: np.ndarray) -> str:

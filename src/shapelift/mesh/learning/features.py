@@ -94,16 +94,19 @@ class Triangles:
     def _angles(self) -> np.ndarray:
         return np.arctan2(2 * self.areas, -_dot(self.edges[:, _NEXT], self.edges[:, _PREVIOUS]))
 
-    def _sum_round_corners(self, values: np.ndarray) -> np.ndarray:
-        """(3, F) sums over each corner's vertex of (F,) or (3, F) values."""
+    @property
+    def vertex_normals(self) -> np.ndarray:
+        """(3, V), weighted by area."""
+        return _unit(np.stack([self._sum_at_vertices(axis * self.areas) for axis in self.normals]))
+
+    def _sum_at_vertices(self, values: np.ndarray) -> np.ndarray:
+        """(V,) sums of (F,) values on faces, or of (3, F) values on corners."""
         weights = np.broadcast_to(values, self.corner_vertices.shape).ravel()
-        return np.bincount(self.corner_vertices.ravel(), weights).astype(values.dtype)[self.corner_vertices]
+        return np.bincount(self.corner_vertices.ravel(), weights, len(self.vertices)).astype(values.dtype)
 
     def _shape(self) -> list[np.ndarray]:
-        vertex_normals = _unit(
-            np.stack([self._sum_round_corners(axis * self.areas) for axis in self.normals])
-        )
-        return [self.areas, *_sorted(self._angles), *_sorted(_dot(vertex_normals, self.normals))]
+        products = _dot(self.vertex_normals.take(self.corner_vertices, axis=1), self.normals)
+        return [self.areas, *_sorted(self._angles), *_sorted(products)]
 
     def _pose(self) -> list[np.ndarray]:
         return [*self.centers, *self.normals]
@@ -117,9 +120,9 @@ class Triangles:
         )
         areas = self.areas + 1e-3 * self.areas.mean()
         mean = (bends * lengths).sum(axis=0) / (4 * areas)
-        defects = (2 * np.pi - self._sum_round_corners(self._angles)) / self._sum_round_corners(areas)
+        defects = (2 * np.pi - self._sum_at_vertices(self._angles)) / self._sum_at_vertices(areas)
         open_edges = (np.arange(len(areas)) == self.neighbors.T).sum(axis=0, dtype=areas.dtype)
-        gaussian = np.arcsinh(defects.sum(axis=0) / 100)
+        gaussian = np.arcsinh(defects[self.corner_vertices].sum(axis=0) / 100)
         return [*_sorted(np.arcsinh(3 * bends)), np.arcsinh(mean / 10), gaussian, np.log(areas), open_edges]
 
     def _moments(self) -> list[np.ndarray]:

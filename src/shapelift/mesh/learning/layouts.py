@@ -3,22 +3,24 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from shapelift.core.errors import ShapeliftError, about
-from shapelift.core.files import StrPath, files_in, read_text
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath, files_in
 from shapelift.core.mesh_files import MESH_FORMATS, read_mesh
 from shapelift.mesh.learning.labels import LABEL_FORMATS, is_label_field
 from shapelift.mesh.learning.settings import CLASSIFICATION, SEGMENTATION
+from shapelift.mesh.learning.split_lists import (
+    LIST_FORMATS,
+    folders_down_to,
+    given_splits,
+    split_folders,
+    without_mesh_extension,
+)
 from shapelift.mesh.subdivision import find_levels
 
-_SPLITS = dict.fromkeys(("train", "training", "trainval"), "train") | dict.fromkeys(
-    ("test", "testing"), "test"
-)
-_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
-_LIST_FORMATS = ("txt", "lst", "list", "csv")
 _LABEL_SUFFIX = re.compile(r"(^|[-_. ])((face|vertex)[-_. ]?)?(labels?|seg|segmentation|gt)$")
 _VARIANT = re.compile(r"(.+)-\d+")
 _PLY_HEADER_BYTES = 8192
@@ -57,7 +59,7 @@ def find_examples(
     root = Path(folder)
     if not root.is_dir():
         raise ShapeliftError("is not a folder. Give the folder that holds the meshes.", folder)
-    files = files_in(root, {*MESH_FORMATS, *LABEL_FORMATS, *_LIST_FORMATS})
+    files = _without_predictions(files_in(root, {*MESH_FORMATS, *LABEL_FORMATS, *LIST_FORMATS}))
     meshes = _without_copies([file for file in files if _extension(file) in MESH_FORMATS], label_field)
     if not meshes:
         raise ShapeliftError(f"holds no meshes. Give a folder with {', '.join(MESH_FORMATS)} files.", folder)
@@ -73,8 +75,8 @@ def find_examples(
             folder,
         )
     used = {file for found in label_files.values() for file in found}
-    splits, notes = _splits(
-        root, meshes, [f for f in files if _extension(f) in _LIST_FORMATS and f not in used]
+    splits, notes = given_splits(
+        root, meshes, [f for f in files if _extension(f) in LIST_FORMATS and f not in used]
     )
 
     examples, problems = [], []
@@ -95,6 +97,18 @@ def find_examples(
 
 def _extension(file: Path) -> str:
     return file.suffix.lower().removeprefix(".")
+
+
+def _without_predictions(files: list[Path]) -> list[Path]:
+    """What `mesh predict` wrote for a mesh in another folder must not pass for data."""
+    meshes = [file for file in files if _extension(file) in MESH_FORMATS]
+    made = {
+        mesh for mesh in meshes if _extension(mesh) == "ply" and mesh.with_suffix(".preview.png").exists()
+    }
+    sources = {(mesh.parent, mesh.stem) for mesh in meshes if mesh not in made}
+    stems = {stem for _, stem in sources}
+    outputs = {(mesh.parent, mesh.stem) for mesh in made if mesh.stem in stems} - sources
+    return [file for file in files if (file.parent, file.stem.removesuffix(".vertex")) not in outputs]
 
 
 def _without_copies(meshes: list[Path], label_field: str | None) -> list[Path]:
@@ -123,7 +137,7 @@ def _match_label_files(
     for file in (each for each in files if _extension(each) in LABEL_FORMATS):
         stem = file.stem.casefold()
         bare = _LABEL_SUFFIX.sub("", stem)
-        for name in {stem, bare, bare.removesuffix(Path(bare).suffix) if _is_mesh_name(bare) else bare}:
+        for name in {stem, bare, without_mesh_extension(bare)}:
             by_key[name, str(file.parent)].append(file)
             by_key[name, ""].append(file)
     neighbours: dict[Path, int] = defaultdict(int)
@@ -149,16 +163,11 @@ def _rank(label_file: Path, mesh: Path) -> tuple[int, int, int]:
     return -shared_folders, LABEL_FORMATS.index(_extension(label_file)), len(label_file.name)
 
 
-def _is_mesh_name(name: str) -> bool:
-    return _extension(Path(name)) in MESH_FORMATS
-
-
 def _class_names(root: Path, meshes: list[Path], known: Collection[str]) -> dict[Path, str]:
     """The first folder, splits aside, in which the meshes' paths differ."""
+    splits = split_folders(root, meshes)
     folders = {
-        mesh: parts
-        for mesh in meshes
-        if (parts := [part for part in mesh.relative_to(root).parent.parts if part.lower() not in _SPLITS])
+        mesh: [each.name for each in folders_down_to(root, mesh) if each not in splits] for mesh in meshes
     }
     levels = [
         {mesh: parts[level] for mesh, parts in folders.items() if level < len(parts)}
@@ -171,65 +180,6 @@ def _class_names(root: Path, meshes: list[Path], known: Collection[str]) -> dict
     return next((names for names in levels if len(set(names.values())) > 1), {})
 
 
-def _split_named(words: Iterable[str]) -> str | None:
-    return next((_SPLITS[word.lower()] for word in words if word.lower() in _SPLITS), None)
-
-
-def _splits(root: Path, meshes: list[Path], lists: list[Path]) -> tuple[dict[Path, str | None], list[str]]:
-    """Each mesh's split, from its folders or from lists. A list of training meshes leaves out the rest."""
-    splits = {mesh: _split_named(reversed(mesh.relative_to(root).parent.parts)) for mesh in meshes}
-    by_name: dict[str, list[Path]] = defaultdict(list)
-    for mesh in meshes:
-        parts = PurePosixPath(mesh.relative_to(root).as_posix().casefold()).with_suffix("").parts
-        for name in {"/".join(parts[start:]) for start in range(len(parts))}:
-            by_name[name].append(mesh)
-    for mesh in meshes:  # a list may name folders, such as patients
-        for name in set(mesh.relative_to(root).parent.parts):
-            by_name[name.casefold() + "/"].append(mesh)
-
-    listed: dict[Path, tuple[str, Path]] = {}
-    notes = []
-    for file in lists:
-        own_split = _split_named(re.findall("[a-z]+", file.stem.lower()))
-        if file.stat().st_size == 0 or not (own_split or "split" in file.stem.lower()):
-            continue
-        unknown = []
-        for line in filter(str.strip, read_text(file).splitlines()):
-            cells = [cell.strip(" \"'") for cell in re.split(r"[,;\t]", line)]
-            split = own_split or _split_named([*cells, *line.split()])
-            found = _listed_meshes([line.strip(), *cells, *line.split()], by_name)
-            unknown += [] if found or not split or line.startswith("#") else [line.strip()]
-            for mesh in found if split else ():
-                first = listed.setdefault(mesh, (str(split), file))
-                if first[0] != split and "test" in (first[0], split):
-                    raise ShapeliftError(
-                        f"puts {mesh.name} in the {split} split, but {first[1].name} puts it in the "
-                        f"{first[0]} split. Keep one set of lists, with each mesh in one of them.",
-                        file,
-                    )
-                if split == "validation":
-                    listed[mesh] = split, file
-        if unknown:
-            notes.append(f"{file}: {len(unknown)} of its lines name no mesh here, first '{unknown[0][:60]}'.")
-    splits |= {mesh: split for mesh, (split, _) in listed.items()}
-    unlisted = [mesh for mesh, split in splits.items() if split is None]
-    if unlisted and any(split == "train" for split, _ in listed.values()):
-        notes.append(f"{len(unlisted)} meshes are in no split list and were left out, first {unlisted[0]}.")
-        splits = {mesh: split for mesh, split in splits.items() if split}
-    return splits, notes
-
-
-def _listed_meshes(spellings: Sequence[str], by_name: dict[str, list[Path]]) -> list[Path]:
-    """The meshes that one line of a list names: by a path from anywhere, a stem, or a folder."""
-    for spelling in spellings:
-        path = spelling.replace("\\", "/").casefold().strip("/")
-        parts = (path.rpartition(".")[0] if _is_mesh_name(path) else path).split("/")
-        for name in [*("/".join(parts[start:]) for start in range(len(parts))), path + "/"]:
-            if name in by_name:
-                return by_name[name]
-    return []
-
-
 def _remeshed_size(examples: list[Example]) -> tuple[int, int] | None:
     """Base size and depth of a set like the SubdivNet authors', whose files are hierarchies named ID-K."""
     if not examples or not all(_VARIANT.fullmatch(example.meshes[0].stem) for example in examples):
@@ -237,8 +187,7 @@ def _remeshed_size(examples: list[Example]) -> tuple[int, int] | None:
     sizes = []
     for example in examples[:: 1 + len(examples) // 3]:
         try:
-            with about(example.meshes[0]):
-                levels = find_levels(read_mesh(example.meshes[0]).mesh)
+            levels = find_levels(read_mesh(example.meshes[0]).mesh)
         except ShapeliftError:
             continue  # it is named when the set is prepared
         sizes.append((len(levels[0].faces), len(levels) - 1))

@@ -39,6 +39,11 @@ class Surface:
         twins = [arrays[name] for name in sorted(arrays) if name.startswith("twins")]
         return cls(arrays["vertices"], arrays["faces"], arrays["heat"], twins)
 
+    @property
+    def normals(self) -> np.ndarray:
+        """(V, 3) unit vertex normals."""
+        return self.triangles(self.vertices).vertex_normals.T
+
     def arrays(self) -> dict[str, np.ndarray]:
         twins = {f"twins{level}": each for level, each in enumerate(self.twins)}
         return {"vertices": self.vertices, "faces": self.faces, "heat": self.heat} | twins

@@ -161,7 +161,8 @@ def _begin(folder: Path, given: dict[str, Any], datasets: Datasets, resume: bool
     if resume and file.exists() and json.loads(read_text(file)) != record:
         raise ShapeliftError("was started on other meshes. Put them back, or start another run.", folder)
     if not resume:
-        (folder / loop.STATE_FILE).unlink(missing_ok=True)
+        for stale in (loop.STATE_FILE, "confusion.png"):
+            (folder / stale).unlink(missing_ok=True)
     write_text(file, json.dumps(record, indent=1))
     for problem in datasets.skipped:
         log.warning(f"Left out {problem}")
