@@ -17,6 +17,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def bare_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing. It counts no references, so passing arrays to `inner` is free."""
+    return cast(Function, numba.njit(**_OPTIONS | {"_nrt": False})(function))
+
+
 def fast_kernel(function: Function) -> Function:
     """A `kernel` that may reorder floating-point sums, so that reductions vectorise."""
     return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz", "arcp"})(function))

@@ -43,6 +43,8 @@ class Schedule:
     max_gradient_norm: float = 1.0
     reports: int = 20
     """How many times the run records its loss and validates."""
+    choose_after: float = 0.0
+    """Share of the steps before which no weights are kept: early ones can validate well by luck."""
     bfloat16: bool = False
     """Use autocast where the hardware has bfloat16."""
     seed: int = 0
@@ -191,8 +193,12 @@ class _Run:
             with torch.no_grad():
                 history.scores.append(float(validate(self.network.eval())))
             self.network.train()
+            first = self.schedule.choose_after * self.schedule.steps
+            rivals = [
+                score for step, score in zip(history.steps, history.scores, strict=True) if step >= first
+            ]
             # A tie goes to the later weights, which a lower learning rate has settled.
-            if history.scores[-1] >= max(history.scores):
+            if rivals and rivals[-1] >= max(rivals):
                 self.best = weights_of(self.network)
             line += f", validation {history.scores[-1]:.4f}"
         if is_main_process():
@@ -220,7 +226,7 @@ class _Run:
             return {rest: array for (head, _, rest), array in split if head == str(name)}
 
         with about(path):
-            if saved.info["schedule"] != asdict(self.schedule):
+            if Schedule(**saved.info["schedule"]) != self.schedule:
                 raise ShapeliftError(
                     "was started with other settings. Repeat them, or train to a new folder."
                 )

@@ -1,9 +1,13 @@
+from .building.corresponding import ScanResult as ScanResult
+from .building.pipeline import Build as Build
+from .building.pipeline import build as build
 from .camera import Camera as Camera
 from .editing import caricature as caricature
 from .editing import make_head as make_head
 from .editing import morph as morph
 from .editing import sample as sample
 from .editing import with_attribute as with_attribute
+from .editing import with_identity as with_identity
 from .fitting import FitOptions as FitOptions
 from .fitting import fit as fit
 from .head import Head as Head
@@ -11,6 +15,8 @@ from .head import View as View
 from .head_files import load_head as load_head
 from .landmark_files import landmarks_beside as landmarks_beside
 from .landmark_files import read_landmarks as read_landmarks
+from .landmarker.photos import draw_landmarks as draw_landmarks
+from .landmarker.photos import find_landmarks as find_landmarks
 from .landmarks import Landmarks as Landmarks
 from .light import Light as Light
 from .model import FaceModel as FaceModel

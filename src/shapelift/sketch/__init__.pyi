@@ -1,4 +1,5 @@
 from .builder import SketchBuilder as SketchBuilder
+from .constraining.pipeline import constrain as constrain
 from .constraints import Constraint as Constraint
 from .constraints import DIMENSIONS as DIMENSIONS
 from .constraints import SIGNATURES as SIGNATURES
@@ -7,6 +8,7 @@ from .drawing.layout import annotate as annotate
 from .drawing.previews import preview_image as preview_image
 from .drawing.previews import preview_svg as preview_svg
 from .drawing.previews import write_preview as write_preview
+from .evaluation import evaluate as evaluate
 from .extrusion import extrude as extrude
 from .formats.loading import READ_FORMATS as READ_FORMATS
 from .formats.loading import iter_sketches as iter_sketches
@@ -14,6 +16,19 @@ from .formats.loading import load as load
 from .formats.loading import load_all as load_all
 from .formats.saving import WRITE_FORMATS as WRITE_FORMATS
 from .formats.saving import save as save
+from .generation import complete as complete
+from .generation import contact_sheet as contact_sheet
+from .generation import sample as sample
+from .measures import Score as Score
+from .measures import intent_score as intent_score
+from .measures import primitive_score as primitive_score
+from .models.corpus import read_sketches as read_sketches
+from .models.examples import Sources as Sources
+from .models.noise import roughened as roughened
+from .models.parts import generate_part as generate_part
+from .models.training import TrainingOptions as TrainingOptions
+from .models.training import train_constraints as train_constraints
+from .models.training import train_primitives as train_primitives
 from .primitives import Arc as Arc
 from .primitives import Circle as Circle
 from .primitives import Line as Line
@@ -24,3 +39,12 @@ from .solver.dragging import Drag as Drag
 from .solver.solving import Solution as Solution
 from .solver.solving import diagnose as diagnose
 from .solver.solving import solve as solve
+from .tracing.learning.scoring import train_strokes as train_strokes
+from .tracing.learning.training import train_image as train_image
+from .tracing.pipeline import LARGEST_PHOTO_SIDE as LARGEST_PHOTO_SIDE
+from .tracing.pipeline import trace as trace
+from .tracing.pipeline import trace_drawing as trace_drawing
+from .tracing.pipeline import trace_strokes as trace_strokes
+from .tracing.results import Tracing as Tracing
+from .tracing.simulation.drawings import SimulatedDrawing as SimulatedDrawing
+from .tracing.simulation.drawings import simulate_drawing as simulate_drawing
