@@ -48,7 +48,7 @@ def samples(name: str, documents: int | None = None) -> list[Sample]:
 
 
 def disturbed(sketch: Sketch, reach: float, generator: np.random.Generator) -> Sketch:
-    """Every coordinate of what is not fixed moves uniformly by up to `reach`, and a circle's radius by 2%."""
+    """Each coordinate that is not fixed moves uniformly by up to `reach`; a circle's radius by 2%."""
     fixed = {owner(each.refs[0]) for each in sketch.constraints if each.type == "fix"}
 
     def move(point):
@@ -163,9 +163,7 @@ def main() -> None:
     show("Freedom and redundancy agree", (agrees(ours, theirs) for (_, ours), theirs in judged))
     for (sample, ours), theirs in judged:
         if not agrees(ours, theirs):
-            print(
-                f"  {sample.document.parent.name} {sample.sketch.name}: {ours} {sample.sketch.notes}\n    {theirs}"
-            )
+            print(" ", sample.document.parent.name, sample.sketch.name, ours, *sample.sketch.notes, theirs)
 
 
 if __name__ == "__main__":

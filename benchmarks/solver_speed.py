@@ -8,6 +8,7 @@ from statistics import median
 import numpy as np
 import slvs
 
+from benchmarks.solver_real import disturbed
 from shapelift.sketch import Drag, Sketch, SketchBuilder, solve
 
 _NOISE = 0.2
@@ -34,15 +35,6 @@ def chain(lines: int, *, turned: bool = False) -> Sketch:
         draft.constrain("coincident", sides[0].start, corner)
         corner = sides[1].end
     return disturbed(draft.sketch, _NOISE, np.random.default_rng(0))
-
-
-def disturbed(sketch: Sketch, reach: float, random: np.random.Generator) -> Sketch:
-    """With every coordinate moved uniformly by up to `reach`."""
-
-    def move(point):
-        return tuple((point + random.uniform(-reach, reach, 2)).tolist())
-
-    return replace(sketch, primitives=tuple(each.mapped(move) for each in sketch.primitives))
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
@@ -103,7 +95,7 @@ def main() -> None:
             sketch = chain(lines, turned=turned)
             ours, theirs = time_ours(sketch, 5 * repeats), time_slvs(sketch, repeats)
             print(
-                f"  {lines:6} lines {1e3 * ours:8.2f} ms; slvs {1e3 * theirs:8.2f} ms: {theirs / ours:.1f} times"
+                f"  {lines:6} lines {1e3 * ours:8.2f} ms; slvs {1e3 * theirs:.2f} ms, {theirs / ours:.1f} times"
             )
         small, large = (time_ours(chain(lines, turned=turned), 5) for lines in (2000, 20000))
         print(f"    2000 lines {1e3 * small:8.2f} ms")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shapelift.core.progress import report
 from shapelift.sketch.constraints import owner
 from shapelift.sketch.sketch import DATUMS, Sketch
 from shapelift.sketch.solver.lowering import lower
@@ -12,21 +13,36 @@ from shapelift.sketch.solver.newton import Newton
 
 _STRAINED = 1e-6
 """At the best compromise, a residual above this share of the largest marks a suspect."""
-_FEW = 64
+_FEW, _WIDENINGS = 64, 5
 _MOST_WORK = 150_000
 """Constraints, summed over all trial solves, after which the set is not made any smaller."""
 
 
-def minimal_conflict(sketch: Sketch, solves: Callable[[Sketch], bool]) -> tuple[tuple[int, ...], bool]:
-    """The indices of a conflicting set in a sketch that does not solve, and whether it is surely minimal."""
+def minimal_conflict(
+    sketch: Sketch, solves: Callable[[Sketch], bool], collapsing: list[str]
+) -> tuple[tuple[int, ...], bool]:
+    """The indices of a conflicting set in a sketch that does not solve, and whether it is surely minimal.
+
+    `collapsing` has the ids of any primitives that stopped the solve.
+    """
     work = 0
 
     def fails(indices: list[int]) -> bool:
+        report("Finding the conflict", min(work, _MOST_WORK), _MOST_WORK)
         return not solves(_part(sketch, indices))
 
     def narrowed(indices: list[int]) -> list[int]:
         suspects = [indices[place] for place in _strained(_part(sketch, indices))]
-        return suspects if 0 < len(suspects) < len(indices) and fails(suspects) else indices
+        # A constraint can be needed and yet carry no strain, so the neighbours are tried too.
+        ids = set(collapsing)
+        for _ in range(_WIDENINGS):
+            if 0 < len(suspects) < len(indices) and fails(suspects):
+                return suspects
+            ids |= _ids(sketch, suspects).keys()
+            suspects = [
+                index for index in indices if not ids.isdisjoint(map(owner, sketch.constraints[index].refs))
+            ]
+        return indices
 
     def needed(kept: list[int], candidates: list[int], check: bool) -> list[int]:
         """QuickXplain (Junker 2004): the fewest candidates that fail together with `kept`."""
@@ -52,8 +68,13 @@ def minimal_conflict(sketch: Sketch, solves: Callable[[Sketch], bool]) -> tuple[
 
 def _part(sketch: Sketch, indices: list[int]) -> Sketch:
     constraints = tuple(sketch.constraints[index] for index in indices)
-    ids = dict.fromkeys(owner(ref) for constraint in constraints for ref in constraint.refs)
-    return Sketch(tuple(sketch[id] for id in ids if id not in DATUMS), constraints, sketch.units)
+    return Sketch(tuple(sketch[id] for id in _ids(sketch, indices)), constraints, sketch.units)
+
+
+def _ids(sketch: Sketch, indices: list[int]) -> dict[str, None]:
+    """The primitives that these constraints refer to, in order."""
+    ids = (owner(ref) for index in indices for ref in sketch.constraints[index].refs)
+    return dict.fromkeys(id for id in ids if id not in DATUMS)
 
 
 def _strained(sketch: Sketch) -> list[int]:

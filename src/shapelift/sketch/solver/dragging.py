@@ -64,7 +64,7 @@ class Drag:
             gain = gap - math.dist(goal, moved[held])
             if residual > tolerance or gain < -_ARRIVED * size or self._watch.upset(slots, moved).any():
                 share /= 2
-            elif gain < _ARRIVED * size:
+            elif math.dist(slots[held], moved[held]) < _ARRIVED * size:
                 break
             else:
                 slots = moved

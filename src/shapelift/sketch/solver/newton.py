@@ -18,6 +18,8 @@ _LEAST_DAMPING = 1e-17
 _RETRY_DAMPING = 1e-4
 _MOST_DAMPING = 1e6
 _MOST_STEPS = 100
+_PATIENCE = 3
+"""Steps that may make things worse before one is taken back. The way to a dead centre is a curved valley."""
 _STALLED = 1e-7
 """A step that changes the sum of squares by a smaller share has found a minimum."""
 _UNTOUCHED, _POLISHED = 0.1, 1e-4
@@ -162,7 +164,7 @@ def _descend(
     gradients: np.ndarray,
 ) -> None:
     count = len(unknowns)
-    step, free_part, before = np.zeros(count), np.zeros(count), np.zeros(count)
+    step, free_part, best_unknowns = np.zeros(count), np.zeros(count), np.zeros(count)
     lower, diagonal, work = np.zeros(len(pattern.members)), np.zeros(count), np.zeros(count)
     for piece in range(len(pattern.row_bounds) - 1):
         order = pattern.order[pattern.order_bounds[piece] : pattern.order_bounds[piece + 1]]
@@ -170,25 +172,29 @@ def _descend(
         pulling = False
         for unknown in order:
             pulling |= pulls[unknown] != 0
-        damping, best, goal = _FIRST_DAMPING, np.inf, (_UNTOUCHED * tolerance) ** 2
+        damping, best, setbacks = _FIRST_DAMPING, np.inf, 0
+        goal = good_enough = (_UNTOUCHED * tolerance) ** 2
         for _ in range(_MOST_STEPS):
             cost = evaluate(kinds, columns, values, factors, offsets, unknowns, rows, residuals, gradients)
-            if (cost <= goal and not pulling) or abs(best - cost) <= _STALLED * cost:
-                break
-            if not cost < best:
+            if cost < best:
                 for unknown in order:
-                    unknowns[unknown] = before[unknown]
-                if damping > _MOST_DAMPING or best <= (_UNTOUCHED * tolerance) ** 2:
-                    break
+                    best_unknowns[unknown] = unknowns[unknown]
+            settled = cost <= goal or (best <= good_enough and not cost < best / 2)
+            if (settled and not pulling) or abs(best - cost) <= _STALLED * cost or damping > _MOST_DAMPING:
+                break
+            if cost < best:
+                if damping > 2 * _FIRST_DAMPING:
+                    damping /= 10
+                elif cost > best / 100:
+                    damping = max(damping / 100, _LEAST_DAMPING)
+                best, setbacks, goal = np.inf if pulling else cost, 0, (_POLISHED * tolerance) ** 2
+            elif setbacks < _PATIENCE and damping < _RETRY_DAMPING / 100:
+                setbacks += 1
+            else:
+                for unknown in order:
+                    unknowns[unknown] = best_unknowns[unknown]
                 damping, best = max(100 * damping, 10 * _RETRY_DAMPING), np.inf
                 continue
-            if cost > best / 2 and cost <= (_UNTOUCHED * tolerance) ** 2:
-                break
-            if damping > 2 * _FIRST_DAMPING:
-                damping /= 10
-            elif cost > best / 100:
-                damping = max(damping / 100, _LEAST_DAMPING)
-            goal = (_POLISHED * tolerance) ** 2
             _factorise(pattern, order, columns, gradients, masses, damping, lower, diagonal, work)
             for unknown in order:
                 step[unknown] = 0.0
@@ -203,6 +209,7 @@ def _descend(
                 free_part[unknown] = damping * masses[unknown] * (pulling * pulls[unknown] - stray)
             _substitute(pattern, order, lower, diagonal, free_part)
             for unknown in order:
-                before[unknown] = unknowns[unknown]
                 unknowns[unknown] += step[unknown] + free_part[unknown]
-            best, pulling = np.inf if pulling else cost, False
+            pulling = False
+        for unknown in order:
+            unknowns[unknown] = best_unknowns[unknown]

@@ -196,8 +196,7 @@ def _nudged(system: System, slots: np.ndarray, rows: np.ndarray) -> np.ndarray:
     the sketch looks free. One step away, its slope shows; a truly redundant one stays dependent everywhere.
     """
     equations, tolerance = system.equations.select(rows), system.unknowns.tolerance(slots)
-    shortest = np.abs(Watch(system).vectors(slots)).min(initial=system.unknowns.size)
-    pull = _NUDGE * shortest * np.sin(np.arange(len(slots), dtype=float) ** 2)
+    pull = _NUDGE * Watch(system).wobble(slots)
     moved, residual = Newton(equations, slots).solve(equations.values, slots, 1e-2 * tolerance, pull=pull)
     return moved if residual <= tolerance else slots
 
@@ -205,11 +204,13 @@ def _nudged(system: System, slots: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _explained(
     failure: Solution, wanted: Sketch, system: System, outcome: Outcome, may_flip: bool
 ) -> Solution:
-    conflict, minimal = minimal_conflict(wanted, lambda part: settle(lower(part), may_flip=may_flip).solved)
-    culprits = listed([str(wanted.constraints[index]) for index in conflict], 12)
     blocked = np.zeros(len(outcome.slots), bool)
     blocked[outcome.blocked] = True
     ids = [wanted.primitives[index].id for index in system.unknowns.touched(blocked)]
+    conflict, minimal = minimal_conflict(
+        wanted, lambda part: settle(lower(part), may_flip=may_flip).solved, ids
+    )
+    culprits = listed([str(wanted.constraints[index]) for index in conflict], 12)
     without = f" without flipping or collapsing {listed(ids)}" if ids else ""
     notes = [f"These constraints cannot all hold{without}: {culprits}. Change or remove one of them."]
     if not minimal:

@@ -7,6 +7,7 @@ from shapelift.sketch.solver.lowering import System
 
 _COLLAPSED = 1e-7
 """A length below this share of the sketch's size is none."""
+_SHRIVELLED = 0.1
 _TURN_COSINE = np.cos(np.radians(30))
 
 
@@ -35,3 +36,12 @@ class Watch:
         new = self.vectors(after)
         turn = new * self.vectors(before).conj()
         return ~((turn.real > _TURN_COSINE * np.abs(turn)) & (np.abs(new) > self.least))
+
+    def shrivelled(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """(N, 4) the segments that have lost nearly all their length."""
+        return self.segments[np.abs(self.vectors(after)) < _SHRIVELLED * np.abs(self.vectors(before))]
+
+    def wobble(self, slots: np.ndarray) -> np.ndarray:
+        """An arbitrary but repeatable move of every slot, by up to the shortest length."""
+        shortest = np.abs(self.vectors(slots)).min(initial=self.least / _COLLAPSED)
+        return shortest * np.sin(np.arange(len(slots), dtype=float) ** 2)

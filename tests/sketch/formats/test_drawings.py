@@ -1,0 +1,181 @@
+import gzip
+import math
+from dataclasses import replace
+
+import ezdxf
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import KDTree
+
+from shapelift import ShapeliftError
+from shapelift.sketch import Line, load
+from shapelift.sketch.formats.curves import approximate
+from tests.sketch.parts import plate, total_length
+
+
+@pytest.fixture
+def drawing(tmp_path):
+    """A DXF document in millimetres, whose `read()` saves and loads it."""
+    document = ezdxf.new(units=4, setup=["linetypes"])
+
+    def read(fmt="asc"):
+        document.saveas(tmp_path / "part.DXF", fmt=fmt)
+        return load(tmp_path / "part.DXF")
+
+    document.load_back = read
+    return document
+
+
+def svg(tmp_path, body, page='width="100mm" height="50mm" viewBox="0 0 200 100"', units=None):
+    (tmp_path / "part.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" {page}>{body}</svg>')
+    return load(tmp_path / "part.svg", units=units)
+
+
+def types(sketch):
+    return sorted(primitive.type for primitive in sketch.primitives)
+
+
+@pytest.mark.parametrize("format", ["dxf", "svg"])
+@pytest.mark.parametrize("units", ["mm", "in", "pt"])
+def test_cutting_files_keep_size_place_and_layers(tmp_path, format, units):
+    sketch = plate().scaled(1, (-7, 13)).adding(Line("axis", (0, 0), (99, 99), True)).in_units(units)
+    notes = sketch.save(tmp_path / f"part.{format}")
+    back = load(tmp_path / f"part.{format}").in_units("mm")
+    assert back.bounds == pytest.approx((-7, 13, 33, 33))
+    assert types(back) == types(plate())
+    assert total_length(back) == pytest.approx(total_length(plate()))
+    assert (back["c1"].layer, back["l1"].layer) == ("holes", None)
+    assert "construction" in notes[0]
+
+
+def test_the_audit_is_clean_whatever_the_layer_is_called(tmp_path):
+    plate().adding(Line("extra", (0, 0), (1, 1), layer="größe <1>\n0\nEOF")).save(tmp_path / "part.dxf")
+    audit = ezdxf.readfile(tmp_path / "part.dxf").audit()
+    assert not audit.has_errors
+    assert not audit.has_fixes
+    assert load(tmp_path / "part.dxf")["l5"].layer == "größe _1__0_EOF"
+
+
+def test_missing_units_are_told_and_can_be_given(tmp_path):
+    replace(plate(), units=None).save(tmp_path / "part.dxf")
+    sketch = load(tmp_path / "part.dxf")
+    assert sketch.units is None
+    assert "--units" in sketch.notes[0]
+    assert "--units" in sketch.save(tmp_path / "part.slvs")[0]
+    assert load(tmp_path / "part.dxf", units="inch").in_units("mm").size == pytest.approx(40 * 25.4)
+
+
+@pytest.mark.parametrize("fmt", ["asc", "bin"])
+def test_bulges_and_mirrored_entities(drawing, fmt):
+    space = drawing.modelspace()
+    space.add_lwpolyline([(0, 0, 0), (10, 0, -1), (10, -4, 0)], "xyb")
+    space.add_arc((5, 0), 2, 0, 90, dxfattribs={"extrusion": (0, 0, -1)})
+    sketch = drawing.load_back(fmt)
+    assert sketch["a1"].along(0.5) == pytest.approx((12, -2))
+    assert (*sketch["a2"].start, *sketch["a2"].end) == pytest.approx((-5, 2, -7, 0))
+
+
+def test_nested_mirrored_and_arrayed_blocks(drawing):
+    drawing.blocks.new("arc", base_point=(1, 0)).add_arc((1, 0), 1, 0, 90)
+    drawing.blocks.new("mirrored").add_blockref("arc", (0, 0), {"xscale": -2, "yscale": 2})
+    drawing.modelspace().add_blockref("mirrored", (10, 0), {"layer": "cut"}).grid((1, 2), (0, 30))
+    first, second = drawing.load_back().primitives
+    assert (*first.start, *first.end) == pytest.approx((10, 2, 8, 0))
+    assert (second.center, second.layer) == (pytest.approx((40, 0)), "cut")
+
+
+def test_blocks_that_unfold_without_bound_are_refused(drawing):
+    drawing.blocks.new("0").add_circle((0, 0), 1)
+    for depth in range(1, 40):
+        block = drawing.blocks.new(str(depth))
+        for _ in range(2):
+            block.add_blockref(str(depth - 1), (0, 0))
+    drawing.modelspace().add_blockref("39", (0, 0))
+    with pytest.raises(ShapeliftError, match="over the limit"):
+        drawing.load_back()
+
+
+def test_what_is_changed_or_left_out_is_counted(drawing):
+    space = drawing.modelspace()
+    drawing.layers.add("old").freeze()
+    space.add_ellipse((0, 0), (30, 0), 0.5)
+    space.add_text("note")
+    space.add_circle((0, 0), 99, {"layer": "old"})
+    space.add_line((-30, 0), (30, 0), {"linetype": "CENTER"})
+    sketch = drawing.load_back()
+    x, y = np.concatenate([each.sample(9) for each in sketch.primitives if not each.construction]).T
+    assert np.abs(np.hypot(x / 30, y / 15) - 1).max() < 0.01 / 15
+    assert all(
+        words in " ".join(sketch.notes) for words in ("1 ellipse", "1 text", "1 hidden item", "1 centre line")
+    )
+
+
+def test_runs_of_short_segments_become_arcs_but_polygons_stay(drawing):
+    def ring(x, radius, angles):
+        return [(round(x + radius * math.cos(at), 4), round(radius * math.sin(at), 4)) for at in angles]
+
+    space, half = drawing.modelspace(), np.linspace(-math.pi / 2, math.pi / 2, 25)
+    slot = ring(50, 10, half) + ring(0, 10, half + math.pi)
+    space.add_lwpolyline(slot[7:] + slot[:7], close=True)
+    space.add_lwpolyline(ring(10, 3, np.arange(48) * math.tau / 48), close=True)
+    space.add_lwpolyline(ring(30, 3, np.arange(12) * math.tau / 12), close=True)
+    sketch = drawing.load_back()
+    assert types(sketch) == ["arc"] * 2 + ["circle"] + ["line"] * 14
+    assert (sketch["a1"].radius, sketch["c1"].radius) == pytest.approx((10, 3), abs=1e-3)
+
+
+@given(st.lists(st.complex_numbers(max_magnitude=50), min_size=4, max_size=4))
+def test_any_bezier_is_followed_within_the_tolerance(poles):
+    def curve(t):
+        return sum(math.comb(3, k) * t**k * (1 - t) ** (3 - k) * pole for k, pole in enumerate(poles))
+
+    pieces, error = approximate(curve, [0, 1], 0.01)
+    points = curve(np.linspace(0, 1, 2000))
+    if pieces:
+        assert np.min([piece.distances(points) for piece in pieces], axis=0).max() <= 1.1 * max(error, 0.01)
+        assert error <= 0.015
+        assert [piece.end for piece in pieces[:-1]] == [piece.start for piece in pieces[1:]]
+
+
+def test_svg_transforms_units_and_arcs(tmp_path):
+    body = '<g id="cut" transform="translate(100 20) scale(-1 1)"><path d="M0 0h20a10 10 0 0 1 0 20"/></g>'
+    sketch = svg(tmp_path, body + '<text>hello</text><rect width="9" height="9" style="display:none"/>')
+    assert (*sketch["l1"].start, *sketch["l1"].end) == pytest.approx((50, 40, 40, 40))
+    assert (sketch["a1"].along(0.5), sketch["a1"].layer) == (pytest.approx((35, 35)), "cut")
+    assert sketch.notes == ("Left out 1 text and 1 hidden item.",)
+
+
+def test_svg_shapes_symbols_and_bezier_circles(tmp_path):
+    k = 5.52285
+    circle = f"M10 0C10 {k} {k} 10 0 10S-10 {k} -10 0S-{k} -10 0 -10S10 -{k} 10 0z"
+    body = f'<symbol id="hole"><path d="{circle}"/></symbol><use href="#hole" x="40" y="40"/>'
+    sketch = svg(tmp_path, body + '<rect x="2" y="2" width="80" height="80" rx="4"/>')
+    assert types(sketch) == ["arc"] * 4 + ["circle"] + ["line"] * 4
+    assert (*sketch["c1"].center, sketch["c1"].radius) == pytest.approx((20, 30, 5), abs=1e-3)
+
+
+def test_a_sheared_svg_arc(tmp_path):
+    sketch = svg(
+        tmp_path, '<path transform="skewX(45)" d="M20 0A20 10 0 1 0 0 10"/>', 'viewBox="0 0 9 9"', "mm"
+    )
+    angles = np.linspace(0, -1.5 * math.pi, 20000)
+    truth = np.column_stack([20 * np.cos(angles) + 10 * np.sin(angles), 9 - 10 * np.sin(angles)])
+    assert KDTree(truth).query(np.concatenate([each.sample(5) for each in sketch.primitives]))[0].max() < 0.02
+
+
+def test_svg_without_real_units(tmp_path):
+    line, page = '<line x2="96"/>', 'width="96" height="96"'
+    sketch = svg(tmp_path, line, page)
+    assert sketch.size == pytest.approx(25.4)
+    assert "96 pixels" in sketch.notes[0]
+    assert svg(tmp_path, line, page, "mm").size == 96
+    (tmp_path / "part.svgz").write_bytes(gzip.compress((tmp_path / "part.svg").read_bytes()))
+    assert load(tmp_path / "part.svgz") == sketch
+
+
+def test_svg_references_that_unfold_without_bound_are_refused(tmp_path):
+    levels = "".join(f'<g id="g{n + 1}"><use href="#g{n}"/><use href="#g{n}"/></g>' for n in range(40))
+    with pytest.raises(ShapeliftError, match="over the limit"):
+        svg(tmp_path, f'<circle id="g0" r="1"/>{levels}')
