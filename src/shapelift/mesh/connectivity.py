@@ -4,26 +4,34 @@ Corner 3 f + k is corner k of face f, and shares its number with the halfedge op
 `twins` holds each halfedge's partner, or -1 on a boundary.
 """
 
+from typing import Any
+
 import numpy as np
 
-from shapelift.core.jit import inner, kernel
+from shapelift.core.jit import bare_kernel, inner
+
+wide: Any = np.int64
+"""Widens an index in a kernel: an `inner` function is compiled again for each type that it is given."""
+
+
+# Unsigned, the remainder needs no correction for negative numbers.
 
 
 @inner
 def following(corner: int) -> int:
-    return corner - 2 if corner % 3 == 2 else corner + 1
+    return corner - 2 if np.uint32(corner) % 3 == 2 else corner + 1
 
 
 @inner
 def preceding(corner: int) -> int:
-    return corner + 2 if corner % 3 == 0 else corner - 1
+    return corner + 2 if np.uint32(corner) % 3 == 0 else corner - 1
 
 
 @inner
 def swing(twins: np.ndarray, corner: int) -> int:
     """The next corner counter-clockwise round the same vertex, or -1 at a boundary."""
-    twin = np.int64(twins[following(corner)])
-    return following(twin) if twin >= 0 else -1  # type: ignore[arg-type]
+    twin = wide(twins[following(corner)])
+    return following(twin) if twin >= 0 else -1
 
 
 @inner
@@ -31,10 +39,10 @@ def rewind(twins: np.ndarray, corner: int) -> int:
     """The corner from which swinging meets every face round the vertex."""
     first = corner
     while True:
-        twin = np.int64(twins[preceding(first)])
+        twin = wide(twins[preceding(first)])
         if twin < 0:
             return first
-        first = preceding(twin)  # type: ignore[arg-type]
+        first = preceding(twin)
         if first == corner:
             return first
 
@@ -46,7 +54,7 @@ def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return starts[:-1], members
 
 
-@kernel
+@bare_kernel
 def _count_sort(keys: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
     for i in range(len(keys)):
         starts[keys[i] + 2] += 1
@@ -65,7 +73,7 @@ def first_equal(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return firsts
 
 
-@kernel
+@bare_kernel
 def _match_pairs(
     left: np.ndarray, right: np.ndarray, members: np.ndarray, latest: np.ndarray, firsts: np.ndarray
 ) -> None:
@@ -78,7 +86,7 @@ def _match_pairs(
 
 def halfedge_ends(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(3 F,) tails and (3 F,) tips."""
-    return np.roll(faces, -1, axis=1).ravel(), np.roll(faces, 1, axis=1).ravel()
+    return (faces.take([1, 2, 0], axis=1).ravel(), faces.take([2, 0, 1], axis=1).ravel())
 
 
 def number_edges(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,23 +104,23 @@ def pair_halfedges(edges: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return twins
 
 
-def find_pieces(faces: np.ndarray, twins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(F,) the connected piece of each face, and (F,) whether it is wound against that piece's first."""
+def find_pieces(faces: np.ndarray, twins: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each face's connected piece, whether it is wound against that piece's first, and the faces as met."""
     pieces, against = np.full(len(faces), -1, np.int32), np.zeros(len(faces), np.bool_)
-    _flood(halfedge_ends(faces)[0], twins, pieces, against, np.empty(len(faces), np.int32))
-    return pieces, against
+    order = np.empty(len(faces), np.int32)
+    _flood(halfedge_ends(faces)[0], twins, pieces, against, order)
+    return pieces, against, order
 
 
-@kernel
+@bare_kernel
 def _flood(
     tails: np.ndarray, twins: np.ndarray, pieces: np.ndarray, against: np.ndarray, queue: np.ndarray
 ) -> None:
-    count = 0
+    count, head = 0, 0
     for start in range(len(pieces)):
         if pieces[start] >= 0:
             continue
-        pieces[start], queue[0] = count, start
-        head, end = 0, 1
+        pieces[start], queue[head], end = count, start, head + 1
         while head < end:
             face = queue[head]
             head += 1
@@ -125,6 +133,18 @@ def _flood(
         count += 1
 
 
+def count_holes(faces: np.ndarray, twins: np.ndarray) -> int:
+    """The number of boundary loops of an oriented manifold."""
+    owners, k = np.divmod(np.flatnonzero(twins < 0), 3)
+    tails, tips, own = faces[owners, (k + 1) % 3], faces[owners, (k + 2) % 3], np.arange(len(k))
+    leaving = np.empty(tails.max(initial=0) + 1, np.int64)
+    leaving[tails] = own
+    ahead, lowest = leaving[tips], own
+    for _ in range(len(own).bit_length()):
+        ahead, lowest = ahead[ahead], np.minimum(lowest, lowest[ahead])
+    return int(np.count_nonzero(lowest == own))
+
+
 def number_fans(twins: np.ndarray) -> np.ndarray:
     """(F, 3) faces in which each fan of corners that `twins` joins is a vertex of its own."""
     fans = np.full(len(twins), -1, np.int32)
@@ -132,7 +152,7 @@ def number_fans(twins: np.ndarray) -> np.ndarray:
     return fans.reshape(-1, 3)
 
 
-@kernel
+@bare_kernel
 def _number_fans(twins: np.ndarray, fans: np.ndarray) -> None:
     count = 0
     for start in range(len(fans)):

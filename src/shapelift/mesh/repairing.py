@@ -18,6 +18,8 @@ from shapelift.mesh.connectivity import (
 
 _WELD_CELLS = 1 << 20  # along the longest side: a little coarser than float32 coordinates
 _WELD_SHIFTS = (0.4, 0.65, 0.9, 0.15)  # two points within a quarter cell share a cell in one of these grids
+_NO_AREA = "has no faces with any area. Export it as a surface, not as points or lines."
+_FLAT = 1e-7  # area over squared sides: three points in line, as nearly as float32 can say
 _RIVALS = 5  # how many of a crowded edge's other faces each face is compared with
 
 
@@ -30,38 +32,46 @@ class Repaired:
     """(3 F,) as `mesh.twins`."""
     source_faces: np.ndarray
     """(F,) the input triangle that each face lies in."""
-    pieces: np.ndarray
-    """(F,) the connected piece of each face, from 0."""
+    piece_count: int
     repairs: tuple[str, ...]
     """What was done, in words."""
 
 
+def counted(words: str, count: int) -> str:
+    """`words` with the count in place of {}, and {s} and {ices} as plural endings."""
+    return words.format(f"{count:,}", s="s" if count > 1 else "", ices="ices" if count > 1 else "ex")
+
+
 def repair(mesh: Mesh) -> Repaired:
-    """Weld seams, drop empty and repeated faces, cut non-manifold joints and wind each piece outward."""
+    """Weld seams, drop empty and repeated faces, cut non-manifold joints and wind each piece outward.
+
+    Faces and vertices are renumbered so that neighbours lie close in memory. A flat face with three
+    distinct corners stays if it belongs to a real piece, where it closes a T-junction.
+    """
     if not len(mesh.faces) or not 0 < mesh.diagonal < np.inf:
-        raise ShapeliftError("has no faces with any area. Export it as a surface, not as points or lines.")
+        raise ShapeliftError(_NO_AREA)
     points = (mesh.vertices - mesh.bounds[0]) / np.ptp(mesh.bounds, axis=0).max()
     done: Counter[str] = Counter()
     faces, sources, edges, sizes = _weld(points, mesh.faces, done)
     twins = pair_halfedges(edges, sizes)
-    if crowded := np.count_nonzero(np.bincount(edges[sizes > 2])):
+    if crowded := int(np.count_nonzero(np.bincount(edges[sizes > 2]))):
         done["cut {} non-manifold edge{s}"] = crowded
         _pair_crowded(points, faces, edges, np.flatnonzero(sizes > 2), twins)
-    faces, twins, pieces = _orient(points, faces, twins, done)
+    order, flip, piece_count = _choose_faces(points, faces, twins, done)
+    faces, twins = _reorder(faces, twins, order, flip)
+    tails, sources = halfedge_ends(faces)[0], sources[order]
+    twisted = np.flatnonzero((twins >= 0) & (tails.take(twins) == tails))
+    done["cut {} edge{s} of a one-sided surface"], twins[twisted] = len(twisted) // 2, -1
     fans = number_fans(twins)
     originals = np.empty(fans.max() + 1, np.int64)
     originals[fans] = faces
     done["split {} non-manifold vert{ices}"] = int(np.count_nonzero(np.bincount(originals) > 1))
-    vertices = mesh.vertices[originals]
-    if crowded or np.any(twins[sizes == 2] < 0):
+    vertices = mesh.vertices.take(originals, axis=0)
+    if crowded or len(twisted):
         vertices, fans, parents = _split_double_edges(vertices, fans, twins)
-        twins, sources, pieces = pair_halfedges(*number_edges(fans)), sources[parents], pieces[parents]
-    repairs = tuple(
-        words.format(f"{count:,}", s="s" if count > 1 else "", ices="ices" if count > 1 else "ex")
-        for words, count in done.items()
-        if count
-    )
-    return Repaired(Mesh(vertices, fans), twins, sources, pieces, repairs)
+        twins, sources = pair_halfedges(*number_edges(fans)), sources[parents]
+    repairs = tuple(counted(words, count) for words, count in done.items() if count)
+    return Repaired(Mesh(vertices, fans), twins, sources, piece_count, repairs)
 
 
 def _weld(points: np.ndarray, faces: np.ndarray, done: Counter[str]) -> tuple[np.ndarray, ...]:
@@ -90,7 +100,7 @@ def _drop_bad_faces(faces: np.ndarray, sources: np.ndarray, done: Counter[str]) 
     done["dropped {} duplicate face{s}"] += int(np.count_nonzero(proper & ~first))
     kept = np.flatnonzero(proper & first)
     if not len(kept):
-        raise ShapeliftError("has no faces with any area. Export it as a surface, not as points or lines.")
+        raise ShapeliftError(_NO_AREA)
     faces = faces.take(kept, axis=0)
     return faces, sources[kept], *number_edges(faces)
 
@@ -99,7 +109,7 @@ def _pair_crowded(
     points: np.ndarray, faces: np.ndarray, edges: np.ndarray, crowded: np.ndarray, twins: np.ndarray
 ) -> None:
     """On edges with three or more faces, join those of one sheet first and then the flattest pairs."""
-    sheets, against = find_pieces(faces, twins)
+    sheets, against, _ = find_pieces(faces, twins)
     crowded = crowded[np.argsort(edges[crowded], kind="stable")]
     owner = crowded // 3
     apex, tail, tip = (faces[owner, (crowded + k) % 3] for k in range(3))
@@ -120,16 +130,26 @@ def _pair_crowded(
         pairs = pairs[(twins[pairs] < 0).all(axis=1)]
 
 
-def _orient(
+def _choose_faces(
     points: np.ndarray, faces: np.ndarray, twins: np.ndarray, done: Counter[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Faces, twins and pieces. An open piece follows most of its faces; a closed one faces outward."""
-    pieces, flip = find_pieces(faces, twins)
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The faces of the pieces that have area, neighbours together; which to turn over; how many pieces.
+
+    An open piece is wound as most of its faces are, and a closed one outward.
+    """
+    pieces, flip, order = find_pieces(faces, twins)
     flip ^= (np.bincount(pieces, flip) > np.bincount(pieces) / 2)[pieces]
-    a, b, c = (points.take(faces[:, k], axis=0) for k in range(3))
-    volumes = np.bincount(pieces, np.einsum("nx,nx->n", a, np.cross(b - a, c - a)) * np.where(flip, -1, 1))
+    a, u, v = (points.take(faces[:, k], axis=0) for k in range(3))
+    u -= a
+    v -= a
+    normals = np.cross(u, v)
+    areas = np.bincount(pieces, np.sqrt(np.einsum("fx,fx->f", normals, normals)))
+    real = areas > _FLAT * np.bincount(pieces, np.einsum("fx,fx->f", u, u) + np.einsum("fx,fx->f", v, v))
+    if not real.any():
+        raise ShapeliftError(_NO_AREA)
+    volumes = np.bincount(pieces, np.einsum("fx,fx->f", a, normals) * np.where(flip, -1, 1))
     volumes[pieces[np.flatnonzero(twins < 0) // 3]] = 0
-    inverted = volumes < -1e-15
+    inverted = volumes < -_FLAT * areas**1.5
     if inverted.any():
         # A shell within the largest solid may be a cavity, which rightly faces inward.
         largest = np.abs(volumes).argmax()
@@ -137,16 +157,19 @@ def _orient(
         sticks_out = ((a <= solid.min(axis=0)) | (a >= solid.max(axis=0))).any(axis=1)
         inverted[(np.bincount(pieces, sticks_out) == 0) & (volumes != 0)] = inverted[largest]
         flip ^= inverted[pieces]
-    done["turned {} face{s} over"] = int(np.count_nonzero(flip))
-    if flip.any():
-        moved = (3 * np.arange(len(faces))[:, None] + np.where(flip[:, None], (0, 2, 1), (0, 1, 2))).ravel()
-        faces = faces.ravel()[moved].reshape(-1, 3)
-        twins = np.where(twins < 0, -1, moved[twins])[moved].astype(np.int32)
-    tails = halfedge_ends(faces)[0]
-    twisted = (twins >= 0) & (tails[twins] == tails)
-    done["cut {} edge{s} of a one-sided surface"] = int(np.count_nonzero(twisted)) // 2
-    twins[twisted] = -1
-    return faces, twins, pieces
+    order = order[real[pieces[order]]]
+    done["dropped {} zero-area face{s}"] += len(faces) - len(order)
+    done["turned {} face{s} over"] = int(np.count_nonzero(flip[order]))
+    return order, flip[order], int(np.count_nonzero(real))
+
+
+def _reorder(
+    faces: np.ndarray, twins: np.ndarray, order: np.ndarray, flip: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    old = 3 * order.repeat(3) + np.array([[0, 1, 2], [0, 2, 1]]).take(flip, axis=0).ravel()
+    new = np.full(len(twins) + 1, -1, np.int32)
+    new[old] = np.arange(len(old), dtype=np.int32)
+    return faces.take(old).reshape(-1, 3), new.take(twins.take(old))
 
 
 def _split_double_edges(

@@ -1,3 +1,94 @@
+"""`mesh remesh`."""
+
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from shapelift import mesh as api
+from shapelift.cli.options import Format, Jobs, Json, Output, Overwrite, Preview, Resume, Scheduler, Seed
+from shapelift.cli.outputs import Destination, Target
+from shapelift.cli.running import Report, run_each
+
+if TYPE_CHECKING:
+    from shapelift.mesh import Hierarchy
+
 commands = typer.Typer()
+
+
+class Method(StrEnum):
+    adaptive = "adaptive"
+    maps = "maps"
+
+
+@commands.command(epilog="Example: shapelift mesh remesh spot.obj -o out.obj --base 256 --depth 3 --preview")
+def remesh(
+    meshes: Annotated[list[str], typer.Argument(metavar="MESH...", help="OBJ, PLY, OFF, STL or GLB.")],
+    out: Output,
+    base: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Faces of the coarsest level. [default: 256, or as needed]"),
+    ] = None,
+    depth: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="D", help="Times that each face is split in four. [default: 3]"),
+    ] = None,
+    variants: Annotated[int, typer.Option(min=1, metavar="K", help="Different results for each input.")] = 1,
+    method: Annotated[
+        Method, typer.Option(help="maps is Lee et al. 1998, for comparison.")
+    ] = Method.adaptive,
+    seed: Seed = 0,
+    preview: Preview = False,
+    format: Format = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Repair meshes and remesh them to subdivision connectivity."""
+    from shapelift.core.mesh_files import MESH_FORMATS
+
+    job = partial(_remesh_file, variants, preview, base=base, depth=depth, seed=seed, method=method.value)
+    destination = Destination(out, MESH_FORMATS, format, overwrite)
+    run_each(job, meshes, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+
+
+def _remesh_file(
+    count: int, preview: bool, source: str, target: Target, report: Report, **settings: Any
+) -> None:
+    from shapelift.core.images import write_image
+    from shapelift.core.mesh_files import read_mesh
+
+    content, results = read_mesh(source), []
+    api.warm_up()
+    hierarchies = api.remesh_variants(content, count, **settings)
+    for part in range(count) if count > 1 else [None]:
+        path = target.path(part)
+        with report.timing():
+            hierarchy = next(hierarchies)
+        hierarchy.save(path)
+        if preview:
+            write_image(target.preview(part), hierarchy.preview())
+        results.append(_figures(hierarchy))
+        report.notes += [note for note in hierarchy.notes if note not in report.notes]
+    worst = {key: max(result[key] for result in results) for key in results[0]}
+    report.figures = worst | {"repairs": hierarchy.repairs, "input_faces": content.polygon_count}
+    if count > 1:
+        report.figures["variants"] = results
+    report.summary = (
+        f"{worst['faces']:,} faces (base {worst['base']:,}, depth {worst['depth']}), "
+        f"error {worst['mean_error']:.3f}% mean and {worst['max_error']:.2f}% max"
+    )
+
+
+def _figures(hierarchy: "Hierarchy") -> dict[str, Any]:
+    return {
+        "base": len(hierarchy.base.faces),
+        "depth": hierarchy.depth,
+        "faces": len(hierarchy.mesh.faces),
+        "mean_error": hierarchy.error.mean,
+        "max_error": hierarchy.error.max,
+        "recognized": hierarchy.recognized,
+    }

@@ -1,202 +1,180 @@
-"""Spreading the finest level's vertices over the surface, and fitting them to it."""
+"""Spreading the finest level's vertices over the surface, then fitting them to it.
 
-from typing import NamedTuple
+Both move one vertex at a time to the least-squares meeting point of the planes beneath its faces, which
+draws vertices onto creases and corners. No move may turn a face over, or further over.
+"""
 
 import numpy as np
 
-from shapelift.core.jit import inner, kernel
-from shapelift.mesh.connectivity import group_by, number_edges, pair_halfedges
-from shapelift.mesh.remeshing.surface import Surface, measure_faces
-from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, plus, row, store, times
-from shapelift.mesh.remeshing.walking import Feet, Walkable, feet_on, nearest_starts, walk, walkable
+from shapelift.core.jit import bare_kernel, inner
+from shapelift.core.progress import report
+from shapelift.mesh.connectivity import wide
+from shapelift.mesh.remeshing.contact import SWEEPS, Contact, observe, place, shape, spokes
+from shapelift.mesh.remeshing.vectors import ZERO, Vector, cross, dot, minus, norm, plus, row, times
+from shapelift.mesh.remeshing.walking import descend
 
-Q = dict(
-    n1=5,
-    n2=2,
-    mu=0.05,
-    mu2=0.02,
-    own=0.1,
-    tol=0.1,
-    pull=0.0,
-    minq=0.05,
-    attract=1.0,
-    s1=0.0,
-    relax=1.0,
-    relax2=0.0,
-)
+Planes = tuple[Vector, Vector, Vector]
+"""Normal equations for a step: the matrix's xx, yy, zz, its yz, zx, xy, and the right-hand side."""
 
-Symmetric = tuple[Vector, Vector]
-"""A symmetric 3 x 3 matrix: xx, yy, zz and yz, zx, xy."""
+_MAX_SWEEPS, _MOVES_PER_VERTEX, _POLISHES = 40, 5, 2
+_DENSE = 50_000  # vertices, above which the map alone is nearly good enough
+_MIN_SHAPE = 0.02
+# Weights beside that of the planes.
+_SPACING, _DAMPING, _PULL, _POLISH_PULL = 0.06, 0.02, 1.0, 0.5
+# A face draws its corners by its area, plus _SPRING times its squared sides, and by _ATTRACTION for its gap.
+_SPRING, _ATTRACTION = 0.7, 1.5
 
 
-class Rings(NamedTuple):
-    starts: np.ndarray
-    """(V + 1,) where each vertex's rows begin."""
-    rows: np.ndarray
-    """(3 F, 3) a face at the vertex, and its other two vertices in winding order."""
-    pinned: np.ndarray
-    """(V,) whether the vertex is on a boundary."""
-
-
-class Fit:
-    """A mesh near the surface, with the points of each that are nearest the other."""
-
-    def __init__(self, surface: Surface, points: np.ndarray, faces: np.ndarray, anchors: np.ndarray) -> None:
-        """`anchors` (V,) are the surface's faces that hold the points."""
-        self.surface = surface
-        twins = pair_halfedges(*number_edges(faces))
-        self.shape = walkable(points, faces, twins)
-        starts, corners = group_by(faces, len(points))
-        rows = np.stack(
-            [corners // 3, np.roll(faces, -1, 1).ravel()[corners], np.roll(faces, 1, 1).ravel()[corners]], 1
-        )
-        pinned = np.zeros(len(points), np.bool_)
-        rim = np.flatnonzero(twins < 0)
-        pinned[faces[rim // 3, (rim + 1) % 3]] = True
-        self.rings = Rings(starts, rows, pinned)
-        self.vertex_feet, self.center_feet = feet_on(anchors), feet_on(anchors[faces[:, 0]])
-        self._follow()
-        vertex_faces = np.empty(len(surface.shape.points), np.int64)
-        vertex_faces[surface.shape.faces.ravel()] = np.arange(surface.shape.faces.size) // 3
-        self.input_feet = feet_on(nearest_starts(surface.shape, self.center_feet.faces)[vertex_faces])
-        self.tolerance = Q["tol"] * np.sqrt(surface.areas.sum() / len(faces))
-
-    def _follow(self) -> None:
-        self.normals, self.areas, self.centers = measure_faces(self.shape.points, self.shape.faces)
-        walk(self.surface.shape, self.centers, self.center_feet)
-        walk(self.surface.shape, self.shape.points, self.vertex_feet)
-
-    def step(self, exact: float, stiffness: float, relax: float, own: float) -> None:
-        pulls = np.zeros_like(self.shape.points)
-        walk(self.shape, self.surface.shape.points, self.input_feet)
-        _worst_gaps(self.shape, self.surface.shape.points, self.input_feet, pulls)
-        tuning = np.array([exact, stiffness, relax, own, self.tolerance, Q["pull"], Q["minq"], Q["attract"]])
-        _settle(
-            self.shape.points,
-            self.rings,
-            self.surface.normals,
-            self.center_feet,
-            self.vertex_feet,
-            self.centers,
-            pulls,
-            tuning,
-        )
-        self._follow()
-
-    def run(self) -> None:
-        for _ in range(Q["n1"]):
-            self.step(Q["s1"], Q["mu"], Q["relax"], Q["own"])
-        for _ in range(Q["n2"]):
-            self.step(1.0, Q["mu2"], Q["relax2"], 1.0)
-
-    def folds(self) -> np.ndarray:
-        """(F,) whether a face turns back on a neighbour, where the surface beneath them does not."""
-        neighbors = self.shape.neighbors
-        cosines = np.einsum("fx,fkx->fk", self.normals, self.normals.take(neighbors, axis=0))
-        face, k = np.nonzero((cosines < -0.5) & (neighbors >= 0))
-        beneath = self.surface.normals[self.center_feet.faces[[face, neighbors[face, k]]]]
-        folded = np.zeros(len(neighbors), np.bool_)
-        against = np.einsum("nx,nx->n", beneath[0], self.normals[face]) < 0
-        folded[face[against]] = True
-        return folded
-
-
-@kernel
-def _worst_gaps(shape: Walkable, targets: np.ndarray, feet: Feet, pulls: np.ndarray) -> None:
-    """For each vertex, the longest step to a target from a foot that is nearest to that vertex."""
-    for n in range(len(targets)):
-        a, b, c = row(feet.weights, n)
-        vertex = shape.faces[feet.faces[n], 0 if a >= max(b, c) else 1 if b >= c else 2]
-        gap, worst = minus(row(targets, n), row(feet.points, n)), row(pulls, vertex)
-        if dot(gap, gap) > dot(worst, worst):
-            store(pulls, vertex, gap)
+def fit(contact: Contact) -> None:
+    count = len(contact.heat)
+    dense = count > _DENSE
+    np.maximum(contact.heat, 1 if dense else SWEEPS, out=contact.heat)
+    budget, moves = count * (2 if dense else _MOVES_PER_VERTEX), 0
+    for _ in range(_MAX_SWEEPS):
+        active = int(np.count_nonzero(contact.heat))
+        if not active or moves + active > budget:
+            break
+        report("Fitting", moves, budget)
+        moves += active + count // 64  # a sweep also costs a look at every vertex
+        _spread(contact)
+        observe(contact, True)
+    for left in reversed(range(1 if dense else _POLISHES)):
+        _polish(contact)
+        observe(contact, left > 0)
+    report("Fitting", budget, budget)
 
 
 @inner
-def _with_plane(matrix: Symmetric, weight: float, n: Vector) -> Symmetric:
-    squares, products = (n[0] * n[0], n[1] * n[1], n[2] * n[2]), (n[1] * n[2], n[2] * n[0], n[0] * n[1])
-    return plus(matrix[0], weight, squares), plus(matrix[1], weight, products)
+def _with_plane(planes: Planes, weight: float, normal: Vector, offset: float) -> Planes:
+    """Add weight (normal . step - offset)^2."""
+    x, y, z = normal
+    return (
+        plus(planes[0], weight, (x * x, y * y, z * z)),
+        plus(planes[1], weight, (y * z, z * x, x * y)),
+        plus(planes[2], weight * offset, normal),
+    )
 
 
 @inner
-def _solve(matrix: Symmetric, ridge: float, right: Vector) -> Vector:
-    (xx, yy, zz), (yz, zx, xy) = matrix
-    a, b, c = (xx + ridge, xy, zx), (xy, yy + ridge, yz), (zx, yz, zz + ridge)
+def _with_pull(planes: Planes, contact: Contact, vertex: int, weight: float, most: float) -> Planes:
+    """Add the vertex's missed probe, weighted by its squared miss in tolerances, up to `most`."""
+    probe = contact.pulls[vertex]
+    if probe < 0:
+        return planes
+    gap = minus(row(contact.probes, probe), row(contact.probe_feet.points, probe))
+    return _with_plane(
+        planes, weight * min(1 / contact.tolerance**2, most / dot(gap, gap)), gap, dot(gap, gap)
+    )
+
+
+@inner
+def _solve(planes: Planes, weight: float, goal: Vector) -> Vector:
+    """The best step, with weight |step - goal|^2 added."""
+    (xx, yy, zz), (yz, zx, xy), right = planes[0], planes[1], plus(planes[2], weight, goal)
+    a, b, c = (xx + weight, xy, zx), (xy, yy + weight, yz), (zx, yz, zz + weight)
     bc = cross(b, c)
     return times(1 / dot(a, bc), (dot(bc, right), dot(cross(c, a), right), dot(cross(a, b), right)))
 
 
 @inner
-def _worst_shape(
-    points: np.ndarray, rings: Rings, normals: np.ndarray, beneath: np.ndarray, vertex: int, at: Vector
-) -> float:
-    """With the vertex `at` a place: the least area over squared sides, signed by the surface's normal."""
-    worst = np.inf
-    for i in range(rings.starts[vertex], rings.starts[vertex + 1]):
-        a, b = minus(row(points, rings.rows[i, 1]), at), minus(row(points, rings.rows[i, 2]), at)
-        area = dot(cross(a, b), row(normals, beneath[rings.rows[i, 0]]))
-        worst = min(worst, area / (dot(a, a) + dot(b, b) - dot(a, b) + 1e-100))
-    return worst
+def _keeps_shape(contact: Contact, vertex: int, point: Vector, worst: float) -> bool:
+    least, keeps = min(worst, _MIN_SHAPE), True
+    for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
+        a, b = spokes(contact, ring, point)
+        keeps &= shape(a, b, row(contact.beneath, contact.rings[ring, 0])) >= least
+    return keeps
 
 
-@kernel
-def _settle(
-    points: np.ndarray,
-    rings: Rings,
-    normals: np.ndarray,
-    center_feet: Feet,
-    vertex_feet: Feet,
-    centers: np.ndarray,
-    pulls: np.ndarray,
-    tuning: np.ndarray,
-) -> None:
-    exact, stiffness, relax, own, tolerance = tuning[0], tuning[1], tuning[2], tuning[3], tuning[4]
-    zero = (0.0, 0.0, 0.0)
+@inner
+def _slide(contact: Contact, vertex: int) -> Vector:
+    """A boundary vertex's step: to a corner that is being cut off, or else to even the spacing."""
+    points, probe = contact.mesh.points, contact.pulls[vertex]
+    here = row(points, vertex)
+    a, b = minus(row(points, contact.rim[vertex, 0]), here), minus(row(points, contact.rim[vertex, 1]), here)
+    chord = norm(minus(b, a))
+    height = norm(cross(a, b)) / (chord + 1e-100)
+    if probe >= 0 and contact.misses[probe] > height / 2:
+        return minus(row(contact.probes, probe), here)
+    return times(0.25 if height < 0.1 * chord else 0.0, plus(a, 1.0, b))
+
+
+@bare_kernel
+def _spread(contact: Contact) -> None:
+    """Move each active vertex along the surface, towards its larger and worse fitting faces."""
+    points, heat, tolerance = contact.mesh.points, contact.heat, contact.tolerance
     for vertex in range(len(points)):
-        if rings.pinned[vertex]:
+        if not heat[vertex]:
             continue
-        here = row(points, vertex)
-        matrix, right, middle, mean = (zero, zero), zero, zero, zero
-        total, worst, reach = 1e-100, np.inf, 0.0
-        count = rings.starts[vertex + 1] - rings.starts[vertex]
-        for i in range(rings.starts[vertex], rings.starts[vertex + 1]):
-            face = rings.rows[i, 0]
-            a, b = minus(row(points, rings.rows[i, 1]), here), minus(row(points, rings.rows[i, 2]), here)
-            normal, foot = row(normals, center_feet.faces[face]), row(center_feet.points, face)
-            facing, both, gap = cross(a, b), plus(a, 1.0, b), minus(foot, row(centers, face))
-            worst = min(worst, dot(facing, normal) / (dot(a, a) + dot(b, b) - dot(a, b) + 1e-100))
-            weight = norm(facing) * (1 + tuning[7] * norm(gap) / tolerance)
-            offset = (1 + 2 * exact) * dot(normal, minus(foot, here)) - exact * dot(normal, both)
-            matrix, right = _with_plane(matrix, weight, normal), plus(right, weight * offset, normal)
-            middle, mean, total = plus(middle, weight, both), plus(mean, 1 / count, a), total + weight
-            reach = max(reach, dot(a, a))
-        gap = minus(row(vertex_feet.points, vertex), here)
-        normal = row(normals, vertex_feet.faces[vertex])
-        if dot(gap, gap) > 1e-14:
-            normal = times(1 / norm(gap), gap)
-        weight = total * (own + tuning[5] * min(dot(gap, gap) / tolerance**2, 10.0))
-        matrix, right = _with_plane(matrix, weight, normal), plus(right, weight * dot(normal, gap), normal)
-        gap = row(pulls, vertex)
-        weight = total * tuning[5] * min(1 / tolerance**2, 10 / (dot(gap, gap) + 1e-100))
-        matrix, right = _with_plane(matrix, weight, gap), plus(right, weight * dot(gap, gap), gap)
-        ridge = stiffness * total
-        if worst < 0:
-            move = _solve(matrix, 4 * total, plus(right, 4 * total, mean))
-            if (
-                _worst_shape(points, rings, normals, center_feet.faces, vertex, plus(here, 1.0, move)) > worst
-                or relax > 0
-            ):
-                store(points, vertex, plus(here, 1.0, move))
-                continue
-        move = _solve(matrix, ridge, plus(right, ridge * relax / (2 * total), middle))
-        if relax > 0:
-            move = _solve(matrix, ridge, plus(right, ridge, move))
-        share = min(1.0, np.sqrt(reach / (dot(move, move) + 1e-100)))
-        for _ in range(3):
-            there = plus(here, share, move)
-            if _worst_shape(points, rings, normals, center_feet.faces, vertex, there) >= min(
-                worst, tuning[6]
-            ):
-                store(points, vertex, there)
+        heat[vertex] -= 1
+        here, planes, middle, own = row(points, vertex), (ZERO, ZERO, ZERO), ZERO, ZERO
+        total, worst, reach = 1e-60, np.inf, 0.0
+        for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
+            face, neighbor = contact.rings[ring, 0], contact.rings[ring, 1]
+            (a, b), normal = spokes(contact, ring, here), row(contact.beneath, face)
+            area, sides = dot(cross(a, b), normal), dot(a, a) + dot(b, b) - dot(a, b) + 1e-100
+            weight = (abs(area) + _SPRING * sides) * (
+                1 + _ATTRACTION * min(contact.gaps[face] / tolerance, 4.0)
+            )
+            offset = dot(normal, minus(row(contact.center_feet.points, face), here))
+            planes = _with_plane(planes, weight, normal, offset)
+            middle, own = plus(middle, weight, plus(a, 1.0, b)), plus(own, 1.0, cross(a, b))
+            total, worst, reach = total + weight, min(worst, area / sides), max(reach, sides)
+            heat[neighbor] = max(heat[neighbor], heat[vertex] - 1)
+        if contact.rim[vertex, 0] >= 0:
+            step = _slide(contact, vertex)
+        else:
+            # Only the part across the vertex's own normal: the rest would draw tips in.
+            middle = plus(middle, -dot(middle, own) / (dot(own, own) + 1e-200), own)
+            planes = _with_pull(planes, contact, vertex, _PULL * total, 4.0)
+            step = _solve(planes, _SPACING * total, times(0.5 / total, middle))
+            step = _solve(planes, _SPACING * total, step)  # the second solve lands on creases exactly
+        share = min(1.0, np.sqrt(reach / (dot(step, step) + 1e-100)))
+        for _ in range(2):
+            start, goal = wide(contact.anchors[vertex]), plus(here, share, step)
+            anchor, _, _, there, _ = descend(contact.surface, goal, start, contact.trail, np.inf)
+            if _keeps_shape(contact, vertex, there, worst):
+                contact.anchors[vertex] = anchor
+                place(contact, vertex, there)
                 break
-            share *= 0.4
+            share *= 0.35
+
+
+@bare_kernel
+def _polish(contact: Contact) -> None:
+    """Let each inner vertex leave the surface, so that its faces straddle it.
+
+    A distance that varies quadratically over a face averages 3/4 of its value at the centre and 1/12 of
+    that at each corner. A centre moves a third as far as a corner, so the two weigh the same here.
+    """
+    points = contact.mesh.points
+    for vertex in range(len(points)):
+        if contact.rim[vertex, 0] >= 0:
+            continue
+        here, planes, total, worst = row(points, vertex), (ZERO, ZERO, ZERO), 1e-60, np.inf
+        anchor, _, _, foot, off = descend(
+            contact.surface, here, wide(contact.anchors[vertex]), contact.trail, np.inf
+        )
+        contact.anchors[vertex], reach = anchor, off
+        for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
+            face = contact.rings[ring, 0]
+            (a, b), normal = spokes(contact, ring, here), row(contact.beneath, face)
+            weight, to_foot = norm(cross(a, b)), minus(row(contact.center_feet.points, face), here)
+            planes = _with_plane(
+                planes, weight, normal, 3 * dot(normal, to_foot) - dot(normal, plus(a, 1.0, b))
+            )
+            total, worst, reach = (
+                total + weight,
+                min(worst, shape(a, b, normal)),
+                max(reach, contact.gaps[face]),
+            )
+        normal = times(1 / off, minus(foot, here)) if off > 1e-7 else row(contact.normals, anchor)
+        planes = _with_plane(planes, total, normal, dot(normal, minus(foot, here)))
+        if contact.pulls[vertex] >= 0:
+            reach = max(reach, contact.misses[contact.pulls[vertex]] / 2)
+        step = _solve(_with_pull(planes, contact, vertex, _POLISH_PULL * total, 2.0), _DAMPING * total, ZERO)
+        share = min(1.0, 2 * reach / (norm(step) + 1e-100))
+        for _ in range(2 if reach > 1e-9 else 0):
+            if _keeps_shape(contact, vertex, plus(here, share, step), worst):
+                place(contact, vertex, plus(here, share, step))
+                break
+            share *= 0.35

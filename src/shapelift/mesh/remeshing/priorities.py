@@ -1,21 +1,71 @@
 """Which vertices to remove first."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from shapelift.core.jit import inner, kernel
-from shapelift.mesh.connectivity import following, preceding, rewind
-from shapelift.mesh.remeshing.removal import (
+from shapelift.core.jit import bare_kernel, inner
+from shapelift.mesh.connectivity import following, preceding, swing, wide
+from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, row, times
+from shapelift.mesh.remeshing.workspace import (
     IGNORE_CREASES,
     MAX_DEGREE,
+    REMOVED,
     STUCK,
     Fan,
     Work,
+    fan_area,
+    first_corner,
     gather,
-    through_crease,
 )
-from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, row, times
+
+Order = Callable[[np.ndarray], np.ndarray]
+"""Takes the vertices that the last round began with, and gives the next round's candidates, best first."""
+
+# Weights of a removal's other costs, beside its quadric error.
+_LENGTH_WEIGHT = 0.05  # long edges, so that flat parts are thinned evenly
+_MASS_WEIGHT = 0.02
+_DEFECT_WEIGHT = 0.15  # Gaussian curvature: the tip of a limb cannot be flattened without harm
+_CORNER_FACTOR = 1.5
+_BOUNDARY_WIDTH = 0.2  # of the strip that holds a boundary in place, in base edges
+_CREASE_WIDTH = 0.02
+_EARLY_SHARE, _LATE_SHARE = 0.6, 0.3  # of the vertices, that are candidates in one round
+
+
+def _removable(work: Work, vertices: np.ndarray) -> np.ndarray:
+    return vertices[(work.refusals[vertices] < STUCK) & (work.degrees[vertices] <= MAX_DEGREE)]
+
+
+def by_error(work: Work, fan: Fan, normals: np.ndarray, base: int, luck: np.ndarray) -> Order:
+    """Cheapest first, by Garland and Heckbert's quadrics. `luck` (V,) scales each vertex's cost."""
+    quadrics, heirs, costs = np.zeros((len(luck), 10)), np.zeros(len(luck), np.int32), np.empty(len(luck))
+    _sum_quadrics(work, normals, math.sqrt(work.masses.sum() / base), quadrics)
+
+    def order(vertices: np.ndarray) -> np.ndarray:
+        _update_costs(work, fan, vertices, quadrics, heirs, costs)
+        vertices = _removable(work, vertices)
+        prices = costs[vertices] * luck[vertices]
+        if len(vertices) > 8 * base + 500:  # far from the end, the order in memory matters more
+            cut = int(_EARLY_SHARE * len(vertices))
+            return vertices[prices <= np.partition(prices, cut)[cut]]
+        return vertices[np.argsort(prices)[: 1 + int(_LATE_SHARE * len(vertices))]]
+
+    return order
+
+
+def by_area_and_curvature(work: Work, fan: Fan, luck: np.ndarray) -> Order:
+    """The weights of Lee et al. 1998, with lambda = 1/2. Vertices that were refused before come last."""
+
+    def order(vertices: np.ndarray) -> np.ndarray:
+        vertices = _removable(work, vertices)
+        work.stale[vertices] = False
+        areas, curvatures = np.empty((2, len(vertices)))
+        _measure_rings(work, fan, vertices, areas, curvatures)
+        weights = (areas / areas.max(initial=1e-30) + curvatures / curvatures.max(initial=1e-3)) / 2
+        return vertices[np.argsort(weights * luck[vertices] + work.refusals[vertices])]
+
+    return order
 
 
 @inner
@@ -27,77 +77,72 @@ def _add_plane(quadrics: np.ndarray, vertex: int, weight: float, normal: Vector,
             column += 1
 
 
-@kernel
-def sum_quadrics(work: Work, normals: np.ndarray, feature_width: float, quadrics: np.ndarray) -> None:
-    """(V, 10) Garland and Heckbert's quadrics: the faces' planes, and upright strips along features."""
+@bare_kernel
+def _sum_quadrics(work: Work, normals: np.ndarray, base_edge: float, quadrics: np.ndarray) -> None:
+    """(V, 10) the faces' planes, and upright strips along boundaries and creases."""
     for corner in range(len(work.corners)):
-        normal = row(normals, corner // 3)
-        tail, tip = np.int64(work.corners[following(corner)]), np.int64(work.corners[preceding(corner)])
-        start = row(work.points, tail)
+        tail, tip = wide(work.corners[following(corner)]), wide(work.corners[preceding(corner)])
+        normal, start, length = row(normals, corner // 3), row(work.points, tail), work.lengths[corner]
         _add_plane(quadrics, tail, work.masses[corner // 3] / 3, normal, start)
-        if work.features[corner] > 0:
-            upright = times(1 / work.features[corner], cross(normal, minus(row(work.points, tip), start)))
-            weight = feature_width * work.features[corner] * (1.0 if work.twins[corner] < 0 else 0.1)
+        if work.features[corner]:
+            upright = times(1 / length, cross(normal, minus(row(work.points, tip), start)))
+            weight = length * base_edge * (_BOUNDARY_WIDTH if work.twins[corner] < 0 else _CREASE_WIDTH)
             _add_plane(quadrics, tail, weight, upright, start)
             _add_plane(quadrics, tip, weight, upright, start)
 
 
-@kernel
-def error_costs(
-    work: Work,
-    fan: Fan,
-    vertices: np.ndarray,
-    quadrics: np.ndarray,
-    heirs: np.ndarray,
-    costs: np.ndarray,
-    tuning: np.ndarray,
+@bare_kernel
+def _update_costs(
+    work: Work, fan: Fan, vertices: np.ndarray, quadrics: np.ndarray, heirs: np.ndarray, costs: np.ndarray
 ) -> None:
-    """Update the cost of each stale vertex: the error at its best neighbour, which inherits its quadric."""
+    """A stale vertex costs its quadric's value at its best neighbour, which will inherit that quadric."""
     for n in range(len(vertices)):
-        vertex = vertices[n]
-        if work.refusals[vertex] > STUCK:
+        if work.refusals[vertices[n]] == REMOVED:
             for column in range(10):
-                quadrics[heirs[vertex], column] += quadrics[vertex, column]
+                quadrics[heirs[vertices[n]], column] += quadrics[vertices[n], column]
     for n in range(len(vertices)):
         vertex = vertices[n]
-        if not work.stale[vertex]:
+        stale, work.stale[vertex] = work.stale[vertex], False
+        count, closed, refusals = work.degrees[vertex], not work.on_boundary[vertex], work.refusals[vertex]
+        if not stale or refusals >= STUCK or count > MAX_DEGREE:
             continue
-        work.stale[vertex], costs[vertex] = False, np.inf
-        if work.refusals[vertex] >= STUCK or work.degrees[vertex] > MAX_DEGREE:
-            continue
-        first = rewind(work.twins, np.int64(work.vertex_corners[vertex]))
-        count = np.int64(gather(work, fan, vertex, first))
-        one, other, creases = through_crease(work, fan, count)
-        if work.twins[preceding(first)] < 0:
-            one, other, creases = 0, count, creases + 1
-        elif work.refusals[vertex] >= IGNORE_CREASES:
-            one, other = 0, 0
-        mass, best, q = 0.0, np.inf, quadrics[vertex]
+        corner, mass, features = first_corner(work, vertex), 0.0, 0 if closed else 1
+        defect = 2 * math.pi if closed else math.pi
         for i in range(count):
-            mass += fan.masses[i] / 3
-        for i in range(one, other + 1 if other else count, max(other - one, 1)):
-            (x, y, z), spoke = row(work.points, fan.neighbors[i]), row(fan.spokes, i)
-            error = x * (q[0] * x + q[1] * y + q[2] * z + q[3]) + y * (q[4] * y + q[5] * z + q[6])
-            error = max(error + z * (q[7] * z + q[8]) + q[9], 0.0) + tuning[3] * mass * dot(spoke, spoke)
-            if error < best * (1 - 1e-5):
-                best, heirs[vertex] = error, fan.neighbors[i]
-        best = (best + tuning[4] * mass * mass) * (tuning[5] if creases > 2 else 1.0)
-        costs[vertex] = best * tuning[6] ** np.float64(work.refusals[vertex]) * (1 + max(count - 8, 0) / 4)
+            right, left = preceding(corner), following(corner)
+            fan.corners[i], fan.corners[i + 1] = right, left  # the spokes' halfedges
+            fan.neighbors[i], fan.neighbors[i + 1] = work.corners[left], work.corners[right]
+            mass, defect = mass + work.masses[np.uint32(corner) // 3] / 3, defect - work.angles[corner]
+            features += work.features[right]
+            corner = swing(work.twins, corner)
+        best, q, free = np.inf, quadrics[vertex], closed and (features < 2 or refusals >= IGNORE_CREASES)
+        for i in range(count if closed else count + 1):
+            spoke = fan.corners[i]
+            if free or (work.features[spoke] if closed else work.twins[spoke] < 0):
+                x, y, z = row(work.points, fan.neighbors[i])
+                error = x * (q[0] * x + q[1] * y + q[2] * z + q[3]) + y * (q[4] * y + q[5] * z + q[6])
+                error = max(error + z * (q[7] * z + q[8]) + q[9], 0.0)
+                error += _LENGTH_WEIGHT * mass * work.lengths[spoke] ** 2
+                if error < best * (1 - 1e-5):  # rounding must not settle ties
+                    best, heirs[vertex] = error, fan.neighbors[i]
+        best += (_MASS_WEIGHT + _DEFECT_WEIGHT * defect * defect) * mass * mass
+        best *= _CORNER_FACTOR if features > 2 else 1.0
+        costs[vertex] = best * (1 + 1.5 * refusals * refusals) * (1 + max(count - 8, 0) / 4)
 
 
-@kernel
-def ring_measures(work: Work, fan: Fan, vertices: np.ndarray, areas: np.ndarray, bends: np.ndarray) -> None:
+@bare_kernel
+def _measure_rings(
+    work: Work, fan: Fan, vertices: np.ndarray, areas: np.ndarray, curvatures: np.ndarray
+) -> None:
     """The area of each vertex's ring, and its |k1| + |k2| from the angles between the ring's faces."""
     for n in range(len(vertices)):
-        vertex, area, bend = vertices[n], 1e-100, 0.0
-        if work.degrees[vertex] <= MAX_DEGREE:
-            first = rewind(work.twins, np.int64(work.vertex_corners[vertex]))
-            count = np.int64(gather(work, fan, vertex, first))
-            for i in range(count):
-                spoke, after = row(fan.spokes, i), row(fan.spokes, i + 1)
-                normal = cross(spoke, after)
-                area += norm(normal) / 2
-                if i or work.twins[preceding(first)] >= 0:
-                    before = cross(row(fan.spokes, (i if i else count) - 1), spoke)
-                    bend += norm(spoke) / 2 * math.atan2(norm(cross(before, normal)), dot(before, normal))
-        areas[n], bends[n] = area, 3 * bend / area
+        count, bend = gather(work, fan, vertices[n], first_corner(work, vertices[n])), 0.0
+        for i in range(1 if work.on_boundary[vertices[n]] else 0, count):
+            spoke = row(fan.spokes, i)
+            before, after = (
+                cross(row(fan.spokes, (i if i else count) - 1), spoke),
+                cross(spoke, row(fan.spokes, i + 1)),
+            )
+            bend += norm(spoke) / 2 * math.atan2(norm(cross(before, after)), dot(before, after))
+        areas[n] = fan_area(fan, wide(0), count) / 2
+        curvatures[n] = bend / (areas[n] / 3)

@@ -1,13 +1,12 @@
 """The input as the remesher sees it: repaired, centred and of unit size."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from shapelift.core.errors import ShapeliftError
-from shapelift.core.jit import kernel
+from shapelift.core.jit import bare_kernel
 from shapelift.core.mesh import Mesh
+from shapelift.mesh.connectivity import count_holes
 from shapelift.mesh.remeshing.vectors import cross, minus, norm, row, store, times
 from shapelift.mesh.remeshing.walking import Walkable, walkable
 from shapelift.mesh.repairing import Repaired, repair
@@ -24,6 +23,19 @@ class Surface:
     shape: Walkable
     normals: np.ndarray
     areas: np.ndarray
+    holes: int
+    """Boundary loops."""
+
+    @property
+    def pieces(self) -> int:
+        return self.repaired.piece_count
+
+    @property
+    def handles(self) -> int:
+        """The genus, summed over the pieces."""
+        faces = len(self.areas)
+        edges = (3 * faces + int(np.count_nonzero(self.repaired.twins < 0))) // 2
+        return self.pieces - (len(self.shape.points) - edges + faces + self.holes) // 2
 
     def to_unit(self, points: np.ndarray) -> np.ndarray:
         return (points - self.center) / self.diagonal
@@ -37,26 +49,23 @@ def prepare(mesh: Mesh) -> Surface:
     center, diagonal = mesh.bounds.mean(axis=0), mesh.diagonal
     points = np.rint((repaired.mesh.vertices - center) / (diagonal * _GRID)) * _GRID
     shape = walkable(points, repaired.mesh.faces, repaired.twins)
-    normals, areas, _ = measure_faces(shape.points, shape.faces)
-    if areas.sum() < math.sqrt(len(areas)) * 10 * _GRID**1.5:
-        raise ShapeliftError("has no faces with any area. Export it as a surface, not as points or lines.")
-    return Surface(repaired, center, diagonal, shape, normals, areas)
+    normals, areas = measure_faces(shape.points, shape.faces)
+    return Surface(
+        repaired, center, diagonal, shape, normals, areas, count_holes(shape.faces, repaired.twins)
+    )
 
 
-def measure_faces(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Unit normals, areas and centres: what `Mesh` gives, ten times sooner."""
-    normals, areas, centers = np.empty((len(faces), 3)), np.empty(len(faces)), np.empty((len(faces), 3))
-    _measure(points, faces, normals, areas, centers)
-    return normals, areas, centers
+def measure_faces(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit normals and areas, as `Mesh` gives them but in one pass."""
+    normals, areas = np.empty((len(faces), 3)), np.empty(len(faces))
+    _measure(points, faces, normals, areas)
+    return normals, areas
 
 
-@kernel
-def _measure(
-    points: np.ndarray, faces: np.ndarray, normals: np.ndarray, areas: np.ndarray, centers: np.ndarray
-) -> None:
+@bare_kernel
+def _measure(points: np.ndarray, faces: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> None:
     for face in range(len(faces)):
-        a, b, c = row(points, faces[face, 0]), row(points, faces[face, 1]), row(points, faces[face, 2])
-        normal = cross(minus(b, a), minus(c, a))
+        a = row(points, faces[face, 0])
+        normal = cross(minus(row(points, faces[face, 1]), a), minus(row(points, faces[face, 2]), a))
         areas[face] = norm(normal) / 2
         store(normals, face, times(0.5 / (areas[face] + 1e-100), normal))
-        store(centers, face, times(1 / 3, (a[0] + b[0] + c[0], a[1] + b[1] + c[1], a[2] + b[2] + c[2])))

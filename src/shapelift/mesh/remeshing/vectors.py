@@ -7,6 +7,7 @@ import numpy as np
 from shapelift.core.jit import inner
 
 Vector = tuple[float, float, float]
+ZERO = (0.0, 0.0, 0.0)
 
 
 @inner

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapelift.core.jit import kernel
+from shapelift.core.jit import bare_kernel, inner
 from shapelift.core.nearest import closest_on_triangle
-from shapelift.mesh.remeshing.vectors import cross, dot, minus, plus, row, store
+from shapelift.mesh.connectivity import wide
+from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, plus, row, store
 
-_MAX_TIES = 256  # faces equally near, as round one vertex, that a walk keeps in hand
+_QUEUE = 256  # a power of two
+_WIDE_FACES = 30
 
 
 class Walkable(NamedTuple):
@@ -34,6 +36,18 @@ class Feet(NamedTuple):
     """(N, 3)."""
 
 
+class Trail(NamedTuple):
+    """Room for a walk."""
+
+    visits: np.ndarray
+    """The last walk to reach each face, followed by the count of walks."""
+    queue: np.ndarray
+
+
+def empty_trail(face_count: int) -> Trail:
+    return Trail(np.zeros(face_count + 1, np.int32), np.empty(_QUEUE, np.int64))
+
+
 def walkable(points: np.ndarray, faces: np.ndarray, twins: np.ndarray) -> Walkable:
     return Walkable(np.array(points), np.array(faces, order="C"), twins.reshape(-1, 3) // 3)
 
@@ -45,41 +59,74 @@ def feet_on(faces: np.ndarray) -> Feet:
 
 def walk(surface: Walkable, targets: np.ndarray, feet: Feet) -> Feet:
     """Move `feet` over the surface until no step brings them nearer their (N, 3) targets."""
-    visits = np.zeros(len(surface.faces), np.int32)
-    _walk(surface, targets, feet, visits, np.empty(_MAX_TIES + 3, np.int32))
+    _walk(surface, targets, feet, empty_trail(len(surface.faces)))
     return feet
 
 
-@kernel
-def _walk(surface: Walkable, targets: np.ndarray, feet: Feet, visits: np.ndarray, stack: np.ndarray) -> None:
-    points, faces, neighbors = surface
+@bare_kernel
+def _walk(surface: Walkable, targets: np.ndarray, feet: Feet, trail: Trail) -> None:
     for n in range(len(targets)):
-        target, best, size = row(targets, n), np.inf, 1
-        stack[0] = feet.faces[n]
-        while size:
-            size -= 1
-            face = stack[size]
-            if visits[face] == n + 1:
-                continue
-            visits[face] = n + 1
+        follow(surface, row(targets, n), feet, n, trail, np.inf)
+
+
+@inner
+def follow(surface: Walkable, target: Vector, feet: Feet, n: int, trail: Trail, trusted: float) -> float:
+    """Move foot `n` towards `target`, and return the distance that is left."""
+    face, s, t, foot, distance = descend(surface, target, wide(feet.faces[n]), trail, trusted)
+    feet.faces[n] = face
+    store(feet.weights, n, (1 - s - t, s, t))
+    store(feet.points, n, foot)
+    return distance
+
+
+@inner
+def descend(
+    surface: Walkable, target: Vector, start: int, trail: Trail, trusted: float
+) -> tuple[int, float, float, Vector, float]:
+    """The face where a walk ends, its weights on corners 1 and 2, its point, and the distance left.
+
+    A walk that ends further off than `trusted` may be in a dip, so it also searches the faces round about.
+    """
+    points, faces, neighbors = surface
+    visits, queue = trail
+    a = row(points, faces[start, 0])
+    u, v, p = minus(row(points, faces[start, 1]), a), minus(row(points, faces[start, 2]), a), minus(target, a)
+    uu, uv, vv, up, vp = dot(u, u), dot(u, v), dot(v, v), dot(u, p), dot(v, p)
+    area, s, t = uu * vv - uv * uv, vv * up - uv * vp, uu * vp - uv * up
+    if area > 1e-10 * uu * vv and min(s, t, area - s - t) > 0:  # most walks need no step
+        foot = plus(plus(a, s / area, u), t / area, v)
+        gap = minus(foot, target)
+        if dot(gap, gap) <= trusted * trusted:
+            return start, s / area, t / area, foot, np.sqrt(dot(gap, gap))
+    best, found, best_s, best_t, foot = np.inf, start, 0.0, 0.0, target
+    for searching in range(2):
+        visits[-1] += 1
+        queue[0], visits[found], head, end = found, visits[-1], 0, 1
+        while head < end:
+            face = queue[head & (_QUEUE - 1)]
+            head += 1
             a = row(points, faces[face, 0])
             u, v = minus(row(points, faces[face, 1]), a), minus(row(points, faces[face, 2]), a)
             p = minus(target, a)
             squared, s, t = closest_on_triangle(u[0], u[1], u[2], v[0], v[1], v[2], p[0], p[1], p[2])
-            if squared > best * (1 + 1e-6):
-                continue
             if squared < best * (1 - 1e-6):
-                best, feet.faces[n] = squared, face
-                store(feet.weights, n, (1 - s - t, s, t))
-                store(feet.points, n, plus(plus(a, s, u), t, v))
-            if min(s, t, 1 - s - t) > 1e-9 or size > _MAX_TIES:
+                best, found, best_s, best_t, foot = squared, face, s, t, plus(plus(a, s, u), t, v)
+            if searching:
+                if squared > 4 * best or head > _WIDE_FACES or best < trusted * trusted / 4:
+                    continue
+            elif squared > best * (1 + 1e-6) or min(s, t, 1 - s - t) > 1e-9 or best < 1e-24:
                 continue
             normal = cross(u, v)
-            sliver = dot(normal, normal) <= 1e-10 * dot(u, u) * dot(v, v)
+            every_way = searching or dot(normal, normal) <= 1e-10 * dot(u, u) * dot(v, v)
             for k in range(3):
-                if neighbors[face, k] >= 0 and (sliver or (1 - s - t, s, t)[k] <= 1e-9):
-                    stack[size] = neighbors[face, k]
-                    size += 1
+                other = neighbors[face, k]
+                leads_on = (every_way or (1 - s - t, s, t)[k] <= 1e-9) and other >= 0
+                if leads_on and visits[other] != visits[-1] and end - head < _QUEUE:
+                    queue[end & (_QUEUE - 1)], visits[other] = other, visits[-1]
+                    end += 1
+        if best <= trusted * trusted:
+            break
+    return found, best_s, best_t, foot, np.sqrt(best)
 
 
 def nearest_starts(surface: Walkable, faces: np.ndarray) -> np.ndarray:
@@ -91,7 +138,7 @@ def nearest_starts(surface: Walkable, faces: np.ndarray) -> np.ndarray:
     return starts
 
 
-@kernel
+@bare_kernel
 def _spread(neighbors: np.ndarray, values: np.ndarray, queue: np.ndarray, end: int) -> None:
     head = 0
     while head < end:
