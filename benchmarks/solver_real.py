@@ -110,8 +110,8 @@ def _cut_out(sample: Sample) -> str:
         f'<Document SchemaVersion="4" ProgramVersion="{root.get("ProgramVersion", "0.14")}" FileVersion="1">'
         '<Properties Count="0">\n</Properties>'
         '<Objects Count="1"><Object type="Sketcher::SketchObject" name="Sketch"/></Objects>'
-        f'<ObjectData Count="1"><Object name="Sketch"><Properties Count="2">{properties}</Properties></Object>'
-        "</ObjectData></Document>"
+        f'<ObjectData Count="1"><Object name="Sketch"><Properties Count="2">{properties}</Properties>'
+        "</Object></ObjectData></Document>"
     )
 
 

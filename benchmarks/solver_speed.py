@@ -94,9 +94,7 @@ def main() -> None:
         for lines, repeats in ((16, 51), (200, 5), (500, 3)):
             sketch = chain(lines, turned=turned)
             ours, theirs = time_ours(sketch, 5 * repeats), time_slvs(sketch, repeats)
-            print(
-                f"  {lines:6} lines {1e3 * ours:8.2f} ms; slvs {1e3 * theirs:.2f} ms, {theirs / ours:.1f} times"
-            )
+            print(f"  {lines:6} lines {1e3 * ours:8.2f} ms; slvs {1e3 * theirs:.2f} ms: {theirs / ours:.1f}x")
         small, large = (time_ours(chain(lines, turned=turned), 5) for lines in (2000, 20000))
         print(f"    2000 lines {1e3 * small:8.2f} ms")
         print(f"   20000 lines {1e3 * large:8.2f} ms: {large / small:.1f} times as long")

@@ -47,7 +47,7 @@ def test_a_round_trip_keeps_shape_freedom_and_names(tmp_path, examples):
 
 
 def test_an_arc_seen_from_behind_and_its_angle(tmp_path):
-    arc = f'<ArcOfCircle CenterX="0" CenterY="0" NormalZ="-1" Radius="2" StartAngle="0" EndAngle="{math.pi / 2}"/>'
+    arc = f'<ArcOfCircle CenterX="0" CenterY="0" NormalZ="-1" Radius="2" EndAngle="{math.pi / 2}"/>'
     sketch = document(tmp_path, [arc], [(9, math.pi / 2, 0, 0)])
     assert (*sketch["a1"].start, *sketch["a1"].end) == pytest.approx((0, 2, -2, 0))
     assert sketch.solve(Constraint1=60).sketch["a1"].sweep == pytest.approx(math.pi / 3)

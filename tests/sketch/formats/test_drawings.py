@@ -179,3 +179,9 @@ def test_svg_references_that_unfold_without_bound_are_refused(tmp_path):
     levels = "".join(f'<g id="g{n + 1}"><use href="#g{n}"/><use href="#g{n}"/></g>' for n in range(40))
     with pytest.raises(ShapeliftError, match="over the limit"):
         svg(tmp_path, f'<circle id="g0" r="1"/>{levels}')
+
+
+def test_a_symbol_is_fitted_to_its_use(tmp_path):
+    symbol = '<symbol id="hole" viewBox="-1 -1 2 2"><circle r="1"/></symbol>'
+    [hole] = svg(tmp_path, symbol + '<use href="#hole" x="40" y="20" width="20" height="20"/>').primitives
+    assert (*hole.center, hole.radius) == pytest.approx((25, 35, 5))

@@ -85,9 +85,9 @@ class _Layout:
         self.joins = Joins(sketch.primitives, sketch.constraints)
         left, bottom, right, top = sketch.bounds
         self.middle = complex(left + right, bottom + top) / 2 / pixel
-        self.inked: set[tuple[int, int]] = set()
+        self.inked: set[tuple[int, ...]] = set()
         """Cells under geometry or dimension lines, which text should avoid."""
-        self.written: set[tuple[int, int]] = set()
+        self.written: set[tuple[int, ...]] = set()
         for primitive in sketch.primitives:
             count = min(int(primitive.length / pixel / _CELL), _LONGEST_TRACE) + 2
             self.inked.update(map(tuple, (primitive.sample(count) // (pixel * _CELL)).astype(int).tolist()))

@@ -50,7 +50,9 @@ class Piece:
             local = (points - self.start) / chord
             return np.where(abs(local.real - 0.5) <= 0.5, abs(local.imag * chord), to_ends)
         center = self.center
-        swept = np.angle((points - center) / (self.start - center)) * np.sign(self.turn) % math.tau
+        swept = (
+            np.angle((points - center) * (self.start - center).conjugate()) * np.sign(self.turn) % math.tau
+        )
         return np.where(
             swept <= abs(self.turn), abs(abs(points - center) - abs(self.start - center)), to_ends
         )

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def conic_pieces(
         return out.approximation("ellipse", curve, [first, last])
     parts = 2 if last - first > 1.5 * math.pi else 1
     points = curve(np.linspace(first, last, parts + 1)).tolist()
-    return [Piece(*points[i : i + 2], sense * (last - first) / parts) for i in range(parts)]
+    return [Piece(start, end, sense * (last - first) / parts) for start, end in pairwise(points)]
 
 
 def add_conic(out: Collector, center: complex, u: complex, v: complex, first: float, last: float) -> None:
@@ -48,7 +49,8 @@ def add_conic(out: Collector, center: complex, u: complex, v: complex, first: fl
     elif last - first > math.tau - 1e-9:
         out.circle(center, abs(u))
     else:
-        out.arc(center, *(center + u * cmath.rect(1, sense * at) for at in (first, last)), sense < 0)
+        start, end = (center + u * cmath.rect(1, sense * at) for at in (first, last))
+        out.arc(center, start, end, sense < 0)
 
 
 def add_pieces(out: Collector, pieces: Sequence[Piece]) -> None:
@@ -115,11 +117,8 @@ def _fit(points: np.ndarray) -> _Fit:
     first, middle, last = points[[0, count // 2, count]].tolist()
     pieces = [piece_through(first, middle, last)]
     if abs(last - first) < 0.1 * abs(points[1] - first):
-        quarter, three_quarters = points[[count // 4, 3 * count // 4]].tolist()
-        half = piece_through(first, quarter, middle)
+        half = piece_through(first, complex(points[count // 4]), middle)
         pieces = [half, Piece(middle, first, math.copysign(math.tau, half.turn) - half.turn)]
-        if cmath.isclose(three_quarters, quarter):
-            return _Fit([], math.inf, math.inf)
     if pieces[0].is_straight:
         return _Fit(pieces, float(pieces[0].distances(points).max()), 0.0)
     center = pieces[0].center

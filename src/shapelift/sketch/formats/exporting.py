@@ -114,11 +114,11 @@ def _simplified(constraint: Constraint, sketch: Sketch, helpers: Helpers) -> Ite
     elif type == "offset" and kinds[0] == "round":
         yield from _ring_gap(refs, sketch, helpers)
     elif type == "offset" or (type == "distance" and kinds == ("line", "line")):
-        value = sketch.measure("distance", *refs) if type == "offset" else constraint.value
+        gap = sketch.measure("distance", *refs) if type == "offset" else constraint.value
         base, other = refs[::-1] if refs[1] in ("x_axis", "y_axis") else refs
         point = f"{other}.start" if f"{other}.start" in sketch.kinds else "origin"
         yield from _simplified(
-            replace(constraint, type="distance", refs=(point, base), value=value), sketch, helpers
+            replace(constraint, type="distance", refs=(point, base), value=gap), sketch, helpers
         )
         if constraint.driving:
             yield Constraint("parallel", refs)

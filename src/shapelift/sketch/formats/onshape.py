@@ -54,7 +54,8 @@ def from_features(content: Any) -> Iterator[Sketch]:
             "is JSON, but not a sketch of ours, of Onshape or of SketchGraphs. Check the file."
         )
     for feature in sketches:
-        out, refs = Collector("mm"), {}
+        out = Collector("mm")
+        refs: dict[Any, str] = {}
         for entity in map(_fields, feature["entities"]):
             parts, id = (
                 add_entity(out, entity | _fields(entity.get("geometry") or {})),
@@ -151,8 +152,7 @@ def _readings(sketch: Sketch, relation: Relation) -> Iterator[tuple[Constraint, 
                     yield (Constraint(type, refs),)
                 elif (value := _value(sketch, type, refs, relation)) is not None:
                     yield (Constraint(type, refs, value),)
-            if reading := _compound(relation.type, refs, kinds, sketch):
-                yield from reading
+            yield from _compound(relation.type, refs, kinds, sketch)
 
 
 def _compound(

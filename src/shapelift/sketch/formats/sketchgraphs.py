@@ -33,7 +33,8 @@ _LABELS = {
 
 
 def from_operations(operations: Sequence[Mapping[str, Any]], name: str | None = None) -> Sketch:
-    out, nodes, relations = Collector("mm"), [], []
+    out, relations = Collector("mm"), []
+    nodes: list[str] = []
     parts: Refs = {}
     for operation in operations:
         label, parameters = operation["label"], operation.get("parameters") or {}

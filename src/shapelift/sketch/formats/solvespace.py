@@ -1,7 +1,7 @@
 """SolveSpace files. They list the requests, parameters and constraints, from which it rebuilds the rest."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
@@ -10,7 +10,7 @@ from shapelift.sketch.constraints import Constraint, owner
 from shapelift.sketch.drawing.layout import annotate
 from shapelift.sketch.formats.exporting import Helpers, for_cad
 from shapelift.sketch.joins import Joins
-from shapelift.sketch.primitives import XY, Arc, Circle, Line, Point, between, polar, side_of
+from shapelift.sketch.primitives import XY, Arc, Circle, Line, Point, bearing, between, polar, side_of
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.solver.solving import diagnose
 
@@ -57,7 +57,8 @@ def to_slvs(sketch: Sketch) -> tuple[bytes, list[str]]:
     sketch = _native(sketch)
     records = [_record("Group", h=_REFERENCES, type=5000, name="#references", visible=1)]
     placing = {"predef.q.w": 1.0, "predef.origin.v": _ORIGIN, "activeWorkplane.v": _WORKPLANE}
-    lenient = int(bool(diagnose(sketch).partly_redundant or diagnose(sketch).redundant))
+    state = diagnose(sketch)
+    lenient = int(bool(state.partly_redundant or state.redundant))
     name = sketch.name or "sketch-in-plane"
     records.append(
         _record(
@@ -160,7 +161,8 @@ def _rewritten(
         if not joins.shared(*refs):
             yield Constraint("on", (f"{other}.start", base))
     elif type == "symmetric" and sketch.kinds[refs[2]] == "point":
-        line = yield from _line_between(refs[0], refs[1], sketch, helpers)
+        line = helpers.line(*sketch.ends(refs))
+        yield from _tie(line, refs[0], refs[1])
         yield Constraint("midpoint", (refs[2], line))
     elif type == "angle":
         lines = refs if len(refs) == 2 else ("x_axis", *refs)
@@ -173,46 +175,40 @@ def _rewritten(
         yield constraint
 
 
-def _line_between(
-    first: str, second: str, sketch: Sketch, helpers: Helpers
-) -> Generator[Constraint, None, str]:
-    line = helpers.line(*sketch.ends((first, second)))
-    yield Constraint("coincident", (f"{line}.start", first))
-    yield Constraint("coincident", (f"{line}.end", second))
-    return line
+def _tie(line: str, start: str, end: str) -> Iterator[Constraint]:
+    yield Constraint("coincident", (f"{line}.start", start))
+    yield Constraint("coincident", (f"{line}.end", end))
 
 
 def _tangency(refs: tuple[str, ...], sketch: Sketch, joins: Joins, helpers: Helpers) -> Iterator[Constraint]:
-    """SolveSpace knows tangency only at the ends of arcs. Elsewhere a helper marks the point of contact."""
+    """SolveSpace knows tangency only at the ends of arcs. Elsewhere helpers mark the point of contact."""
     first, second = (sketch[ref] for ref in refs)
     assert isinstance(second, Circle | Arc) and not isinstance(first, Point)
-    center, ends = f"{second.id}.center", joins.tangent_point(sketch, *refs)
-    if ends and all(
-        isinstance(sketch[ref], Line) or (owner(end) == ref and end != f"{ref}.center")
-        for end, ref in zip(ends, refs, strict=True)
-    ):
+    joint = joins.tangent_point(sketch, *refs)
+    at_ends = [point in (f"{id}.start", f"{id}.end") for point, id in zip(joint or (), refs, strict=False)]
+    if joint and at_ends[1] and (at_ends[0] or isinstance(first, Line)):
         yield Constraint("tangent", refs)
         return
-    if isinstance(first, Line):
-        contact = polar(
-            second.center, -side_of(second.center, first.start, first.end), first.angle + math.pi / 2
-        )
-    else:
-        span = math.dist(first.center, second.center) or 1.0
-        rim = (between(second.center, first.center, sign * second.radius / span) for sign in (1, -1))
-        contact = min(rim, key=lambda at: abs(math.dist(at, first.center) - first.radius))
-    point = ends[1] if ends else helpers.point(contact)
-    if not ends:
+    contact = _contact(first, second)
+    point = joint[1] if joint else helpers.point(contact)
+    if not joint:
         yield from (Constraint("on", (point, ref)) for ref in refs)
-    start = point if isinstance(first, Line) else f"{first.id}.center"
-    line = yield from _line_between(
-        start, center, Sketch((first, second, *helpers.primitives[-1:])) if not ends else sketch, helpers
-    )
-    yield (
-        Constraint("perpendicular", (line, first.id))
-        if isinstance(first, Line)
-        else Constraint("on", (point, line))
-    )
+    if isinstance(first, Line):
+        spoke = helpers.line(contact, second.center)
+        yield from _tie(spoke, point, f"{second.id}.center")
+        yield Constraint("perpendicular", (spoke, first.id))
+    else:
+        link = helpers.line(first.center, second.center)
+        yield from _tie(link, f"{first.id}.center", f"{second.id}.center")
+        yield Constraint("on", (point, link))
+
+
+def _contact(first: Line | Circle | Arc, second: Circle | Arc) -> XY:
+    if isinstance(first, Line):
+        return polar(second.center, side_of(second.center, first.start, first.end), first.angle - math.pi / 2)
+    towards = bearing(second.center, first.center)
+    rim = (polar(second.center, sign * second.radius, towards) for sign in (1, -1))
+    return min(rim, key=lambda at: abs(math.dist(at, first.center) - first.radius))
 
 
 def _fixing(id: str, sketch: Sketch) -> Iterator[Constraint]:
@@ -279,7 +275,7 @@ def _fields(constraint: Constraint, sketch: Sketch, joins: Joins) -> dict[str, A
         )
     elif type == "on" and not on_round:
         start, end, point = (complex(*at) for at in (*sketch.ends((curves[0],)), sketch.point(points[0])))
-        kind, fields = Kind.ON_LINE, {"share": ((point - start) / (end - start)).real}
+        kind, fields = Kind.ON_LINE, {"share": ((point - start) / (end - start or 1)).real}
     elif type == "tangent":
         curves.sort(key=lambda ref: sketch.kinds[ref] == "line")
         ends = joins.tangent_point(sketch, *curves) or ()

@@ -144,19 +144,41 @@ def _prepare(root: Element, out: Collector) -> None:
             out.left_out["clipping path"] += _tag(child) == "clipPath"
         parent[:] = [child for child in parent if _tag(child) not in (*_NEVER_DRAWN, *_LEFT_OUT)]
         for symbol in [child for child in parent if _tag(child) == "symbol"]:
-            # A symbol is drawn only where it is used, and then like a nested drawing.
-            symbol.tag = symbol.tag.replace("symbol", "g")
             parent.remove(symbol)
-            SubElement(parent, symbol.tag[:-1] + "defs").append(symbol)
+            SubElement(parent, "defs").append(symbol)
     by_id = {element.get("id"): element for element in root.iter()}
+
+    def used_by(element: Element) -> list[Element]:
+        links = (link[1:] for key, link in element.items() if key.endswith("href") and _tag(element) == "use")
+        return [by_id[link] for link in links if link in by_id]
+
+    for element in list(root.iter()):
+        for symbol in used_by(element):
+            if _tag(symbol) == "symbol" and "viewBox" in symbol.attrib:
+                _fit_symbol(element, symbol, root)
 
     @cache
     def unfolded(element: Element) -> int:
-        links = (by_id.get(link[1:]) for key, link in element.items() if key.endswith("href"))
-        used = [target for target in links if target is not None] if _tag(element) == "use" else []
-        return 1 + sum(map(unfolded, (*element, *used)))
+        return 1 + sum(map(unfolded, (*element, *used_by(element))))
 
     check_limit(unfolded(root), MAX_PRIMITIVES, "elements", "Split the drawing.")
+    for symbol in root.iter():
+        symbol.tag = "g" if _tag(symbol) == "symbol" else symbol.tag
+
+
+def _fit_symbol(use: Element, symbol: Element, root: Element) -> None:
+    """svgelements ignores a symbol's view box, so it is written out as a transform of the use."""
+    sides = (use.get(key) or symbol.get(key) or root.attrib[key] for key in ("width", "height"))
+    place = (use.attrib.pop(key, "0") for key in "xy")
+    frame = [
+        svgelements.Length(text).value(ppi=96, relative_length=float(root.attrib["width"]))
+        for text in (*place, *sides)
+    ]
+    box = svgelements.Viewbox(symbol.attrib["viewBox"])
+    fit = box.viewbox_transform(
+        *frame, box.x, box.y, box.width, box.height, symbol.get("preserveAspectRatio")
+    )
+    use.set("transform", f"{use.get('transform', '')} {fit}")
 
 
 def _add_shape(out: Collector, shape: Any, matrix: Any) -> None:

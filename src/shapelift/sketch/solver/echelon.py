@@ -62,7 +62,7 @@ class Echelon:
         motions = 1.5 + np.sin([phases, 1.7 * phases])
         for motion in motions:
             _complete_motion(self.rank, self.pivots, self.starts, self.indices, self.entries, motion)
-        free = ~(np.abs(motions) <= 10 * self.tolerance).all(axis=0)
+        free = ~(np.abs(motions).max(axis=0) <= 10 * self.tolerance)
         free[:CONSTANTS] = False
         return free
 

@@ -97,7 +97,7 @@ class RowSpace:
         accepted = np.zeros(len(candidates), bool)
         accepted[system.owners] = True
         accepted[system.owners[~independent & ~system.incidental]] = False
-        added = tuple(candidates[index] for index in accepted.nonzero()[0])
+        added = tuple(candidates[index] for index in accepted.nonzero()[0].tolist())
         self.sketch = replace(self.sketch, constraints=self.sketch.constraints + added)
         return accepted
 
@@ -105,10 +105,6 @@ class RowSpace:
         """(C,) how much freedom each candidate would take on its own; 0 if it is implied."""
         system, independent = self._insert(candidates, KEEP_NONE)
         return np.bincount(system.owners[independent], minlength=len(candidates))
-
-    def free(self) -> tuple[str, ...]:
-        """The ids of the primitives that can still move."""
-        return tuple(self.sketch.primitives[i].id for i in self._unknowns.touched(self._echelon.free_slots()))
 
     def _insert(self, candidates: Sequence[Constraint], keep: int) -> tuple[System, np.ndarray]:
         system = lower(self.sketch, candidates, self._unknowns)

@@ -210,7 +210,11 @@ def _explained(
     conflict, minimal = minimal_conflict(
         wanted, lambda part: settle(lower(part), may_flip=may_flip).solved, ids
     )
-    culprits = listed([str(wanted.constraints[index]) for index in conflict], 12)
+    # Dimensions come first, as what the user most likely wants to change.
+    members = sorted(
+        (wanted.constraints[i] for i in conflict), key=lambda c: (not c.is_dimension, c.type == "coincident")
+    )
+    culprits = listed(list(map(str, members)), 8)
     without = f" without flipping or collapsing {listed(ids)}" if ids else ""
     notes = [f"These constraints cannot all hold{without}: {culprits}. Change or remove one of them."]
     if not minimal:

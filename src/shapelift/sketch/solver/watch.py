@@ -18,13 +18,11 @@ class Watch:
         unknowns, equations = system.unknowns, system.equations
         segments = np.concatenate([unknowns.segments(), equations.columns[equations.kinds == DISTANCE, :4]])
         self.least = _COLLAPSED * unknowns.size
-        self.segments = segments
-        self.segments = segments[np.abs(self.vectors(unknowns.slots)) > self.least]
+        self.segments = segments[np.abs(_vectors(segments, unknowns.slots)) > self.least]
 
     def vectors(self, slots: np.ndarray) -> np.ndarray:
         """(S,) complex."""
-        ends = slots[self.segments].view(complex)
-        return ends[:, 1] - ends[:, 0]
+        return _vectors(self.segments, slots)
 
     def collapsed(self, slots: np.ndarray) -> np.ndarray:
         """(S,) bool. A radius counts from zero down."""
@@ -45,3 +43,8 @@ class Watch:
         """An arbitrary but repeatable move of every slot, by up to the shortest length."""
         shortest = np.abs(self.vectors(slots)).min(initial=self.least / _COLLAPSED)
         return shortest * np.sin(np.arange(len(slots), dtype=float) ** 2)
+
+
+def _vectors(segments: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    ends = slots[segments].view(complex)
+    return ends[:, 1] - ends[:, 0]
