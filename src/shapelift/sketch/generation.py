@@ -73,7 +73,10 @@ def complete(
     network = load_model("primitives", PrimitiveModel, model, device)
     endings, size = best_continuations(network, shapes_of(start.primitives), count, seed)
     drafts = [start.adding(*primitives_of(shapes, ids)) for shapes in endings]
-    return [dimensioned(inference.related(each, _NOISE * size, ids)) for each in track(drafts, "Completing")]
+    return [
+        dimensioned(inference.related(each, _NOISE * size, ids), len(start.constraints))
+        for each in track(drafts, "Completing")
+    ]
 
 
 def contact_sheet(sketches: Sequence[Sketch], given: int = 0, size: int = 280) -> np.ndarray:

@@ -13,24 +13,37 @@ from shapelift.sketch.solver.linear import RowSpace, errors
 from shapelift.sketch.solver.solving import remeasured
 from shapelift.sketch.solver.unknowns import Unknowns
 
-LEAST_CONFIDENCE = 0.5
-_ANCHOR_ODDS = 0.1
-"""A relation to the origin or an axis that truly holds spares a dimension, so it needs less confidence."""
+# The confidence that a relation needs. A joint, or a true relation to the origin or an axis, does no harm.
+# Points that are in line are often so only through other constraints.
+_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED, _LEAST = 0.05, 0.37, 0.88, 0.55
 _SURELY_TRUE = 0.7
+_ANCHOR_PLACE = 0.85
+"""Anchors go before any relation that is less likely than this."""
 _TIERS = 0.97, 0.9, 0.75, 0.6
 
 
-def choose(survey: Survey, ranking: Ranking, least: float, pinned: Collection[str] = ()) -> Sketch:
-    """The tidied sketch, with its own constraints and then the chosen ones."""
+def choose(
+    survey: Survey, ranking: Ranking, least: float | None = None, pinned: Collection[str] = ()
+) -> Sketch:
+    """The tidied sketch, with its own constraints and then the chosen ones.
+
+    `least` is one confidence for all kinds to reach, in place of each kind's own.
+    """
     layout, relations = survey.drawn, survey.relations
-    anchoring = (layout.is_datum[relations.refs] & (relations.refs >= 0)).any(1)
-    lenient = (anchoring | relations.are("coincident")) & (ranking.true >= _SURELY_TRUE)
-    wanted = np.flatnonzero(ranking.meant >= np.where(lenient, _ANCHOR_ODDS * least, least))
-    belief = np.maximum(ranking.meant, ranking.true * lenient)
-    wanted = wanted[np.argsort(-belief[wanted], kind="stable")]
-    tiers = np.split(wanted, np.searchsorted(-belief[wanted], np.negative(_TIERS)))
-    groups = [[survey.constraints[at] for at in tier] for tier in tiers]
-    tidied, holding = tidy(layout.sketch, groups, survey.noise, pinned)
+    on_datum = (layout.is_datum[relations.refs] & (relations.refs >= 0)).any(1)
+    anchors = (on_datum | relations.are("coincident")) & (ranking.true >= _SURELY_TRUE)
+    aligned = relations.are("horizontal", "vertical") & (relations.refs[:, 1] >= 0)
+    needed = np.select(
+        [anchors, relations.are("equal"), aligned],
+        [_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED],
+        _LEAST,
+    )
+    wanted = np.flatnonzero(ranking.meant >= (needed if least is None else least))
+    wanted = wanted[np.argsort(-ranking.true[wanted], kind="stable")]
+    tiers = np.split(wanted, np.searchsorted(-ranking.true[wanted], np.negative(_TIERS)))
+    tidied, holding = tidy(
+        layout.sketch, [[survey.constraints[at] for at in tier] for tier in tiers], survey.noise, pinned
+    )
     wanted = wanted[holding]
     # A tangency that was solved at a joint says something else if the joint was then given up.
     unknowns = Unknowns(tidied)
@@ -38,23 +51,39 @@ def choose(survey: Survey, ranking: Ranking, least: float, pinned: Collection[st
         errors(tidied, [survey.constraints[at] for at in wanted]) <= unknowns.tolerance(unknowns.slots)
     ]
 
-    # What makes a joint comes first, as a tangency there is another equation. Then come relations of two
-    # equations, which are refused if either is already implied.
-    owners = np.sort(layout.owner[relations.refs[wanted, :2]]) @ np.array([1 << 32, 1])
-    smooth = np.isin(owners, owners[relations.are("tangent")[wanted]])
-    stage = np.select(
-        [
-            relations.are("coincident")[wanted],
-            relations.are("on")[wanted] & smooth,
-            relations.are("concentric", "midpoint", "symmetric", "collinear")[wanted],
-        ],
-        [0, 1, 2],
-        3,
-    )
-    order = np.lexsort([-ranking.meant[wanted], stage])
+    stages = _stages(survey, wanted)
+    order = np.lexsort([-np.where(anchors, ranking.meant.clip(_ANCHOR_PLACE), ranking.meant)[wanted], stages])
     space = RowSpace(remeasured(tidied))
-    for batch in np.split(wanted[order], [np.count_nonzero(stage < 3)]):
+    for batch in np.split(wanted[order], [np.count_nonzero(stages <= _JOINT)]):
         space.extend(
             [replace(survey.constraints[at], confidence=round(ranking.meant[at].item(), 3)) for at in batch]
         )
     return space.sketch
+
+
+_COINCIDENT, _JOINT, _CENTERING, _LEVEL, _DOUBLE, _REST = range(6)
+
+
+def _stages(survey: Survey, wanted: np.ndarray) -> np.ndarray:
+    """The order in which relations are offered to the solver, which refuses any that is even partly implied.
+
+    What makes a joint comes first, as a tangency there is another equation. One pair of points is mirrored in
+    each axis before level lines can rule that out. Relations of two equations precede the rest.
+    """
+    layout, relations = survey.settled, survey.relations[wanted]
+    first, second, mirror = relations.refs.T
+    owners = np.sort(layout.owner[relations.refs[:, :2]]) @ np.array([1 << 32, 1])
+    smooth = np.isin(owners, owners[relations.are("tangent")])
+    centering = np.zeros(len(wanted), bool)
+    spans = abs(layout.position[first] - layout.position[second])
+    for axis in (layout.x_axis, layout.y_axis) if not (mirror == layout.origin).any() else ():
+        if (mirror == axis).any():
+            centering[np.argmax(spans * (mirror == axis))] = True
+    conditions = [
+        relations.are("coincident"),
+        relations.are("on") & smooth,
+        centering,
+        second < 0,
+        relations.are("concentric", "midpoint", "symmetric", "collinear"),
+    ]
+    return np.select(conditions, range(_REST), _REST)

@@ -17,6 +17,7 @@ from shapelift.sketch.shapes import ARC, CIRCLE, LINE, POINT
 OVERALL = ("width", "height", "span_x", "span_y")
 _AXES = (("x", 1), ("y", -1j))  # each turn brings that coordinate to the real part
 _TINY = 1e-7  # of the sketch's size
+_TYPED = 1e-3  # degrees
 
 
 def dimension_candidates(layout: Layout) -> list[Constraint]:
@@ -87,31 +88,44 @@ class _Proposer:
             if each.type in ("parallel", "perpendicular", "collinear", "equal", "tangent")
             for ref in each.refs
         }
-        lengths, components = [], []
+        angles, lengths, slopes, spare = [], [], [], []
         for line in self.lines:
-            ref, (start, end) = layout.refs[line], layout.ends_of[line]
+            ref, (start, end), chord = layout.refs[line], layout.ends_of[line], layout.chord[line]
             length = Constraint("distance", (ref,), name=self._name(line, "length"))
-            parts = [self._along(axis, start, end, self._name(line, f"d{axis}")) for axis, _ in _AXES]
             if layout.slant[line] <= self.tiny:
                 lengths.append(length)
                 continue
-            angle = self._angle(line)
-            degrees = layout.sketch.measure("angle", *angle.refs)
-            if abs(math.remainder(degrees, 0.5)) < 1e-5 and abs(math.remainder(degrees, 45)) > 1e-5:
-                yield angle
-            long_part = parts[int(abs(layout.chord[line].imag) > abs(layout.chord[line].real))]
-            lengths += [length] if ref in related else [long_part]
-            components += [each for each in parts if each is not long_part]
-            components += [long_part, length]
-        yield from lengths
-        yield from components
+            angle = self._angle(line, ("x_axis", "y_axis"))
+            parts = [self._along(axis, start, end, self._name(line, f"d{axis}")) for axis, _ in _AXES]
+            long, short = parts if abs(chord.real) >= abs(chord.imag) else parts[::-1]
+            # A line has a length and an angle, or else a run and a rise: a mix would turn it when it is resized.
+            if self._is_round(angle) and abs(abs(chord.real) - abs(chord.imag)) > self.tiny:
+                angles.append(angle)
+            lengths.append(length if ref in related else long)
+            slopes.append(angle if ref in related else short)
+            spare += [long, short, length, angle]
+        yield from (*angles, *self._corner_angles(), *lengths, *slopes, *spare)
 
-    def _angle(self, line: int) -> Constraint:
-        """From the axis that makes it smallest."""
-        options = [(axis, self.layout.refs[line]) for axis in ("x_axis", "y_axis")]
+    def _corner_angles(self) -> Iterator[Constraint]:
+        """Round angles between slanted lines that meet."""
+        layout, lines_at = self.layout, dict[int, int]()
+        for line in self.lines[layout.slant[self.lines] > self.tiny]:
+            for vertex in self.vertices[layout.ends_of[line]]:
+                other = lines_at.setdefault(vertex, line)
+                if other != line and self._is_round(angle := self._angle(line, (layout.refs[other],))):
+                    yield angle
+
+    def _angle(self, line: int, references: tuple[str, ...]) -> Constraint:
+        """From the reference that makes it smallest, and in the order that makes it positive."""
+        options = [(each, self.layout.refs[line]) for each in references]
         refs = min(options, key=lambda each: abs(self.layout.sketch.measure("angle", *each)))
         refs = refs if self.layout.sketch.measure("angle", *refs) >= 0 else refs[::-1]
         return Constraint("angle", refs, name=self._name(line, "angle"))
+
+    def _is_round(self, angle: Constraint) -> bool:
+        """Whether it looks typed: half degrees, but no right angle, which would have been a relation."""
+        degrees = self.layout.sketch.measure("angle", *angle.refs)
+        return abs(math.remainder(degrees, 0.5)) < _TYPED < abs(math.remainder(degrees, 90))
 
     def _positions(self) -> Iterator[Constraint]:
         layout = self.layout

@@ -9,23 +9,39 @@ from shapelift.sketch.constraining.dimension_candidates import OVERALL, dimensio
 from shapelift.sketch.constraining.layout import Layout
 from shapelift.sketch.constraints import Constraint, owner
 from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.solver.following import Watch
 from shapelift.sketch.solver.linear import RANK_TOLERANCE, RowSpace
 from shapelift.sketch.solver.lowering import lower
 from shapelift.sketch.solver.newton import Newton
+from shapelift.sketch.solver.solving import diagnose
+from shapelift.sketch.solver.watch import Watch
 
 _TOLERANCES = 0.1, 1e-3, RANK_TOLERANCE
 """A dimension that is barely independent moves the sketch wildly, so clearly independent ones go first."""
 _CHANGES = 0.89, 1.11
+_SMALL_STEPS = 8
 _ROUNDS = 6
 _TRIAL_WORK = 40_000
 """Dimensions tried in a round, times primitives."""
 
 
-def dimensioned(sketch: Sketch) -> Sketch:
+def dimensioned(sketch: Sketch, own: int = 0) -> Sketch:
     """With no freedom left. The geometry must be solved, and does not move.
 
-    Each dimension is tried a tenth larger and smaller. If that flips something, the choice is made again
+    Near a singular position, rank depends on the order of the equations. So the solver has the last word, and
+    whatever it finds redundant after the first `own` constraints is replaced.
+    """
+    for _ in range(_ROUNDS):
+        sketch = _robustly_dimensioned(sketch)
+        state = diagnose(sketch)
+        blamed = [index for index in (*state.redundant, *state.partly_redundant) if index >= own]
+        sketch = sketch.without(*blamed) if blamed else sketch
+        if not blamed and not state.dof:
+            break
+    return sketch
+
+
+def _robustly_dimensioned(sketch: Sketch) -> Sketch:
+    """Each dimension is tried a tenth larger and smaller. If that flips something, the choice is made again
     with the sizes of whatever flipped at the front, or else with that dimension at the back.
     """
     order = dimension_candidates(Layout(sketch))
@@ -86,17 +102,27 @@ def _faults(sketch: Sketch, count: int) -> dict[int, set[str]]:
     unknowns, equations, watch = system.unknowns, system.equations, Watch(system)
     newton, tolerance = Newton(equations, unknowns.slots), unknowns.tolerance(unknowns.slots)
     before, first = watch.vectors(unknowns.slots).conj(), len(sketch.constraints) - count
+
+    def broken(row: int, change: float, steps: int) -> np.ndarray | None:
+        """The segments that flip, if the change cannot be made."""
+        slots, values = unknowns.slots, equations.values.copy()
+        for factor in np.linspace(1, change, steps + 1)[1:]:
+            values[row] = equations.values[row] * factor
+            slots, residual = newton.solve(values, slots, tolerance)
+            if not residual <= 2 * tolerance:
+                return watch.segments[:0]
+        flipped = ((watch.vectors(slots) * before).real <= 0) | watch.collapsed(slots)
+        return watch.segments[flipped] if flipped.any() else None
+
     faults = {}
     for index in range(min(count, 4 + _TRIAL_WORK // len(sketch.primitives) // 4)):
-        row = system.owners.searchsorted(first + index)
+        row = int(system.owners.searchsorted(first + index))
         for change in _CHANGES:
-            values = equations.values.copy()
-            values[row] *= change
-            slots, residual = newton.solve(values, unknowns.slots, tolerance)
-            flipped = ((watch.vectors(slots) * before).real <= 0) | watch.collapsed(slots)
-            if flipped.any() or not residual <= 2 * tolerance:
-                marked = np.zeros(len(slots), bool)
-                marked[watch.segments[flipped, 2]] = residual <= 2 * tolerance
+            if (
+                broken(row, change, 1) is not None
+                and (flipped := broken(row, change, _SMALL_STEPS)) is not None
+            ):
+                marked = np.isin(np.arange(len(unknowns.slots)), flipped[:, 2])
                 faults[index] = {sketch.primitives[at].id for at in unknowns.touched(marked)}
                 break
     return faults

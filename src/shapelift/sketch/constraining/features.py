@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.sketch.constraining.layout import PARTS, TYPES, Layout, first_linked
-from shapelift.sketch.constraining.survey import EXACT, Survey
+from shapelift.sketch.constraining.survey import Survey
 from shapelift.sketch.shapes import ARC, LINE
 
 _SHARP = 3e-4
@@ -29,19 +29,21 @@ class Graph:
 
 
 ELEMENT_FEATURES, CANDIDATE_FEATURES = 33, 65
+KIND_FEATURES = 6 + len(TYPES)
+"""So many of a candidate's features, from the first, say only what kind of thing it is."""
 
 
 def is_exact(survey: Survey) -> bool:
     return survey.noise <= _SHARP * survey.drawn.size
 
 
-def graph_of(survey: Survey, dimensioned: bool = True) -> Graph:
-    """`dimensioned` tells the network to expect a designer who gives sizes, as ours will."""
+def graph_of(survey: Survey, finished: bool = True) -> Graph:
+    """`finished` tells the network to expect a designer who states all that they mean."""
     refs = np.where(
         survey.relations.refs[:, :2] < 0, survey.relations.refs[:, :1], survey.relations.refs[:, :2]
     )
-    whole = _sketch_features(survey, dimensioned)
-    columns = [*_relation_features(survey, refs), *_pair_features(survey, refs)]
+    setting, whole = np.tile([is_exact(survey), finished], (len(refs), 1)), _sketch_features(survey)
+    columns = [setting, *_relation_features(survey, refs), *_pair_features(survey, refs)]
     candidates = np.column_stack([*columns, np.broadcast_to(whole, (len(refs), len(whole)))])
     elements = np.column_stack(_element_features(survey))
     owners, sketches = survey.drawn.owner[refs], np.zeros(len(refs), int)
@@ -185,7 +187,7 @@ def _pair_features(survey: Survey, refs: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _sketch_features(survey: Survey, dimensioned: bool) -> np.ndarray:
+def _sketch_features(survey: Survey) -> np.ndarray:
     layout, relations, exact = survey.settled, survey.relations, is_exact(survey)
     own = np.arange(layout.count)
 
@@ -198,9 +200,7 @@ def _sketch_features(survey: Survey, dimensioned: bool) -> np.ndarray:
     mirrors = relations.are("symmetric") & layout.is_datum[relations.refs[:, 2]]
     return np.array(
         [
-            exact,
-            dimensioned,
-            _log(np.array(survey.noise / layout.size), EXACT * 1e3, 0.05),
+            _log(np.array(survey.noise / layout.size), 1e-3, 0.05),
             _log(np.array(layout.count), 2, 48),
             layout.construction[own].mean(),
             layout.is_round[own].mean(),

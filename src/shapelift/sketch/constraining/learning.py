@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from shapelift.core.muon import muon
+from shapelift.core.training import Optimizers, Schedule
 from shapelift.sketch.constraining.features import Graph, graph_of
 from shapelift.sketch.constraining.ranker import Backend, forward, weight_shapes
 from shapelift.sketch.constraining.survey import EXACT, ROUGH, survey
@@ -15,9 +17,8 @@ from shapelift.sketch.measures import geometric, implied
 from shapelift.sketch.models.noise import ARC_MODES, roughened
 from shapelift.sketch.sketch import Sketch
 
-_ROUGH_COPIES = 4
-_DROPOUT = 0.1
-_TRUTH_WEIGHT = 0.3
+_ROUGH_COPIES = 8
+_DROPOUT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,12 @@ class Example:
 
 def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterator[Example]:
     """The sketch as it is, and as it might have been drawn."""
-    stated = geometric(design.constraints)
-    dimensioned = any(each.type.startswith("distance") for each in design.constraints)
-    # Sketches without lengths are unfinished, or have lost them, and teach less about intent.
-    roughness = [False, *[True] * _ROUGH_COPIES] if dimensioned else [not real or rng.random() < 0.5]
-    for rough in [*roughness, *[False] * dimensioned] if stated else []:
+    stated, types = geometric(design.constraints), {each.type for each in design.constraints}
+    sized = any(type.startswith("distance") for type in types)
+    # Where geometry is fixed, or the reader had to leave something out, what was not said may yet be meant.
+    finished = sized and "fix" not in types and not any("Left out" in note for note in design.notes)
+    roughness = [False] * 2 + [True] * _ROUGH_COPIES if sized else [not real or rng.random() < 0.6]
+    for rough in roughness if stated else []:
         drawn = _roughened(design, rng) if rough else replace(design, constraints=())
         if rng.random() < 0.2:  # drawings from other programs keep no design order
             drawn = replace(drawn, primitives=tuple(rng.permutation(np.array(drawn.primitives))))
@@ -48,7 +50,7 @@ def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterato
             kind = found.relations.types * 2 + (found.relations.refs[:, 1] < 0)
             weights = (1 + np.bincount(kind)[kind] / len(design.primitives)) ** -1.0
             yield Example(
-                graph_of(found, dimensioned), np.column_stack([meant, true]), weights.astype(np.float32)
+                graph_of(found, finished), np.column_stack([meant, true]), weights.astype(np.float32)
             )
 
 
@@ -79,7 +81,7 @@ class RankerModel(nn.Module):
         graphs = [each.graph for each in examples]
         firsts = np.cumsum([0] + [len(each.elements) for each in graphs[:-1]])
         batch = Graph(
-            functional.dropout(joined([each.elements for each in graphs]), _DROPOUT / 2, self.training),
+            joined([each.elements for each in graphs]),
             joined([each.candidates for each in graphs]),
             joined([each.refs + first for each, first in zip(graphs, firsts, strict=True)]),
             joined([each.owners + first for each, first in zip(graphs, firsts, strict=True)]),
@@ -89,9 +91,16 @@ class RankerModel(nn.Module):
             joined([each.labels for each in examples]),
             joined([each.weights for each in examples]),
         )
-        logits = forward(dict(self.weights.items()), batch, _TORCH)
+        backend = replace(_TORCH, drop=lambda rows: functional.dropout(rows, _DROPOUT, self.training))
+        logits = torch.stack(forward(dict(self.weights.items()), batch, backend), dim=1)
         losses = functional.binary_cross_entropy_with_logits(logits.float(), labels.float(), reduction="none")
-        return ((losses[:, 0] + _TRUTH_WEIGHT * losses[:, 1]) * weights).sum() / weights.sum()
+        return ((losses[:, 0] * labels[:, 1] + losses[:, 1]) * weights).sum() / weights.sum()
+
+
+def optimizers(model: nn.Module, schedule: Schedule) -> Optimizers:
+    """Muon for the graph network's matrices."""
+    inner = (each for name, each in model.named_parameters() if "habit" not in name and name != "weights.out")
+    return muon(model, schedule, [each for each in inner if each.ndim == 2])
 
 
 _TORCH = Backend(

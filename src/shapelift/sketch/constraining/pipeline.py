@@ -10,13 +10,13 @@ from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import report
 from shapelift.sketch.constraining import candidates
-from shapelift.sketch.constraining.choosing import LEAST_CONFIDENCE, choose
+from shapelift.sketch.constraining.choosing import choose
 from shapelift.sketch.constraining.dimensioning import dimensioned
 from shapelift.sketch.constraining.layout import TYPES, Layout
 from shapelift.sketch.constraining.ranker import Ranking, rank, rank_by_rule
-from shapelift.sketch.constraining.survey import EXACT, ROUGH, Survey, survey
+from shapelift.sketch.constraining.survey import EXACT, ROUGH, Survey, deliberate, survey
 from shapelift.sketch.formats.loading import load
-from shapelift.sketch.shapes import POINTS, shapes_of
+from shapelift.sketch.shapes import LINE, POINTS, shapes_of
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.solver.solving import solve
 from shapelift.sketch.wording import counted, place
@@ -26,6 +26,7 @@ MAX_PRIMITIVES = 100_000
 _MOST_TOLERANCE = 0.1
 _ROUNDING = 1e-4
 """Gaps up to this share of the size come from saving too few digits."""
+_LAST_DIGITS = 10.0 ** -np.arange(3, 8)
 _DETAILED, _DETAIL_SHARE = 60, 0.15
 """With more curves than the first, roughness is at most the second's share of their median length."""
 _TASK = "Constraining"
@@ -36,7 +37,7 @@ class Inference:
     """How relations are inferred."""
 
     kinds: Collection[str] = TYPES
-    min_confidence: float = LEAST_CONFIDENCE
+    min_confidence: float | None = None
     method: str = "ranker"
     model: StrPath | None = None
     seed: int = 0
@@ -49,17 +50,24 @@ class Inference:
             )
         if self.method not in METHODS:
             raise ShapeliftError(f"there is no method '{self.method}'. Use one of: {', '.join(METHODS)}.")
-        if not 0 <= self.min_confidence <= 1:
+        if not 0 <= (self.min_confidence or 0) <= 1:
             raise ShapeliftError(
                 f"a confidence of {self.min_confidence} is out of range. Give one from 0 to 1."
             )
 
-    def related(self, sketch: Sketch, noise: float, pinned: Collection[str] = ()) -> Sketch:
-        """A solved sketch with its geometric constraints added, and tidied to meet them."""
+    def related(
+        self, sketch: Sketch, noise: float, pinned: Collection[str] = (), *, may_be_precise: bool = False
+    ) -> Sketch:
+        """A solved sketch with its geometric constraints added, and tidied to meet them.
+
+        `may_be_precise` says that `noise` is only a bound, which most of the drawing may be far within.
+        """
         report(_TASK, 0, 4)
         found = survey(sketch, noise, self.kinds, pinned)
         report(_TASK, 1, 4)
         ranking = self._ranking(found)
+        if may_be_precise:
+            ranking = Ranking(np.where(deliberate(found), -1, ranking.meant), ranking.true)
         report(_TASK, 2, 4)
         return choose(found, ranking, self.min_confidence, pinned)
 
@@ -78,7 +86,7 @@ def constrain(
     tolerance: float | None = None,
     kinds: Collection[str] | None = None,
     dimensions: bool = True,
-    min_confidence: float = LEAST_CONFIDENCE,
+    min_confidence: float | None = None,
     method: str = "ranker",
     model: StrPath | None = None,
     seed: int = 0,
@@ -105,9 +113,9 @@ def constrain(
         noise = max(tolerance, EXACT) * start.size
     else:
         noise = _roughness(start) if rough else _rounding(start)
-    result = inference.related(start, noise)
+    result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
     report(_TASK, 3, 4)
-    result = dimensioned(result) if dimensions else result
+    result = dimensioned(result, len(start.constraints)) if dimensions else result
     report(_TASK, 4, 4)
     notes = _gap_notes(result) if not rough and tolerance is None and "coincident" in inference.kinds else []
     if (moved := largest_move(given, result)) > 3 * EXACT * given.size:
@@ -156,9 +164,14 @@ def _loose_gaps(layout: Layout, reach: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rounding(sketch: Sketch) -> float:
-    """The noise of an exact drawing, which its gaps betray if it was saved with few digits."""
-    gaps, _ = _loose_gaps(Layout(sketch), _ROUNDING * sketch.size)
-    return max(EXACT * sketch.size, float(gaps.max(initial=0)))
+    """The noise of an exact drawing. If it was saved with few digits, its gaps or its numbers betray that."""
+    layout, limit = Layout(sketch), _ROUNDING * sketch.size
+    numbers = np.unique(abs(layout.position[layout.is_end & (layout.kind == LINE)].view(float)))
+    scaled = numbers[:, None] / _LAST_DIGITS
+    shares = (abs(scaled - scaled.round()) < 1e-3).sum(0) / max(1, len(numbers))
+    # All stop at one digit, and most need it. Nobody types so many.
+    steps = _LAST_DIGITS[1:][(shares[1:] == 1) & (shares[:-1] < 0.5)]
+    return float(max(EXACT * sketch.size, *steps[steps <= limit], *_loose_gaps(layout, limit)[0], 0))
 
 
 def _gap_notes(sketch: Sketch) -> list[str]:

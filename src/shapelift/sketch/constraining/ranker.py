@@ -1,6 +1,9 @@
-"""The ranker: a graph network that judges each candidate beside its rivals and its supporters.
+"""The ranker: is a candidate true of the sketch as it was meant, and if so, would a designer say so?
 
-Candidates exchange messages through the elements and primitives that they share, and through their sketch.
+A graph network answers the first. Candidates exchange messages through the elements and primitives that they
+share, and through their sketch, so each is judged beside its rivals and supporters. The second is a matter of
+habit, and gets only a shallow network: a deep one learns the habits of the training set's few authors.
+
 `forward` takes NumPy arrays or torch tensors alike, so that constraining need not import torch.
 """
 
@@ -16,7 +19,14 @@ from scipy.special import expit
 
 from shapelift.core.errors import parsing
 from shapelift.core.files import StrPath
-from shapelift.sketch.constraining.features import CANDIDATE_FEATURES, ELEMENT_FEATURES, Graph, graph_of
+from shapelift.core.limits import check_limit
+from shapelift.sketch.constraining.features import (
+    CANDIDATE_FEATURES,
+    ELEMENT_FEATURES,
+    KIND_FEATURES,
+    Graph,
+    graph_of,
+)
 from shapelift.sketch.constraining.survey import Survey
 from shapelift.sketch.models.storage import load_network, weights_file
 
@@ -34,6 +44,8 @@ class Backend:
     rectify: Callable[[Array], Array]
     normalise: Callable[[Array], Array]
     """Each row to mean 0 and variance 1."""
+    drop: Callable[[Array], Array] = lambda rows: rows
+    """Dropout, in training."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +59,12 @@ class Ranking:
 
 
 def weight_shapes(width: int, layers: int) -> dict[str, tuple[int, ...]]:
-    shapes = {"candidates": (CANDIDATE_FEATURES, width), "bias": (width,), "out": (width, 2)}
+    shapes = {"candidates": (CANDIDATE_FEATURES, width), "bias": (width,), "out": (width, 1)}
     shapes |= {"elements": (ELEMENT_FEATURES, width), "refs": (width, width), "owners": (width, width)}
+    shapes |= {"habit_kind": (KIND_FEATURES, width), "habit_candidates": (CANDIDATE_FEATURES, width)}
+    shapes |= {f"habit_{scope}": (ELEMENT_FEATURES, width) for scope in SCOPES[:2]} | {
+        "habit_out": (width, 1)
+    }
     for layer in range(layers):
         shapes |= {f"{layer}_own": (width, width), f"{layer}_bias": (width,), f"{layer}_out": (width, width)}
         for scope in SCOPES:
@@ -59,8 +75,8 @@ def weight_shapes(width: int, layers: int) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def forward(weights: Mapping[str, Array], graph: Graph, on: Backend) -> Array:
-    """(C, 2) the logits of a `Ranking`."""
+def forward(weights: Mapping[str, Array], graph: Graph, on: Backend) -> tuple[Array, Array]:
+    """(C,) each: the logits that a candidate is meant if it is true, and that it is true."""
     count = len(graph.elements)
     links = {"refs": list(graph.refs.T), "owners": list(graph.owners.T), "sketches": [graph.sketches]}
 
@@ -88,7 +104,12 @@ def forward(weights: Mapping[str, Array], graph: Graph, on: Backend) -> Array:
             pooled = pool(on.rectify(state @ weights[f"{layer}_to_{scope}"]), scope) * shares[scope]
             heard = heard + spread(pooled @ weights[f"{layer}_from_{scope}"], scope)
         hidden = hidden + on.rectify(heard) @ weights[f"{layer}_out"]
-    return on.normalise(hidden) @ weights["out"]
+
+    habit = graph.candidates[:, :KIND_FEATURES] @ weights["habit_kind"]
+    habit = habit + on.drop(graph.candidates) @ weights["habit_candidates"]
+    for scope in SCOPES[:2]:
+        habit = habit + spread(on.drop(graph.elements) @ weights[f"habit_{scope}"], scope) / 2
+    return (on.rectify(habit) @ weights["habit_out"])[:, 0], (on.normalise(hidden) @ weights["out"])[:, 0]
 
 
 def _total(rows: np.ndarray, indices: np.ndarray, count: int) -> np.ndarray:
@@ -110,7 +131,8 @@ def rank(survey: Survey, run: StrPath | None = None) -> Ranking:
     weights = _load(path, path.stat().st_mtime_ns)
     if not len(survey.relations):
         return Ranking(np.zeros(0), np.zeros(0))
-    return Ranking(*expit(forward(weights, graph_of(survey), NUMPY).astype(float)).T)
+    meant_if_true, true = expit(np.array(forward(weights, graph_of(survey), NUMPY), float))
+    return Ranking(meant_if_true * true, true)
 
 
 def rank_by_rule(survey: Survey) -> Ranking:
@@ -136,5 +158,8 @@ def rank_by_rule(survey: Survey) -> Ranking:
 def _load(path: Path, _modified: int) -> dict[str, np.ndarray]:
     saved = load_network("ranker", path)
     with parsing(path, "a sketch-ranker file"):
+        check_limit(
+            saved.info["size"]["layers"], len(saved.arrays), "layers in its settings", "Train it again."
+        )
         shapes = weight_shapes(**saved.info["size"])
         return {name: saved.arrays[name].astype(np.float32).reshape(shape) for name, shape in shapes.items()}

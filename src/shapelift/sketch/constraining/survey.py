@@ -17,9 +17,11 @@ from shapelift.sketch.constraints import Constraint
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.solver.linear import RowSpace, errors
 
-EXACT = 1e-6
+EXACT = 4e-7
 """The noise of exact input, as a share of its size."""
 ROUGH = 1e-2
+_PRECISE = 3e-3  # of the noise
+_SLIGHT = 0.035  # radians
 _WIDEST_KINK = 3 * WINDOW
 
 
@@ -91,6 +93,26 @@ def survey(
         drawn_errors[news],
         settled_errors[news],
     )
+
+
+def deliberate(found: Survey) -> np.ndarray:
+    """(C,) the candidates that a precise drawing misses on purpose; none if the drawing is rough all over.
+
+    Where many sizes agree exactly, they were typed or copied, and those that only nearly agree differ by design.
+    Such a drawing still has its gaps closed, and its slight slants and kinks straightened.
+    """
+    layout, relations = found.drawn, found.relations
+    exact, local = found.drawn_errors < _PRECISE, found.guessed & ~relations.are("coincident")
+    joints = relations.are("coincident") & layout.is_end[relations.refs[:, :2]].all(1)
+    regularities = relations.are("equal", "parallel", "perpendicular", "concentric", "symmetric")
+    if np.count_nonzero(exact & regularities) < max(2, layout.count / 5):
+        return np.zeros(len(relations), bool)
+    refs = np.where(relations.refs < 0, relations.refs[:, :1], relations.refs)
+    loose = joints & ~np.isin(refs, refs[joints & exact]).all(1)
+    slight = found.drawn_errors * found.noise < _SLIGHT * layout.extent[refs].min(1)
+    faulty = layout.owner[refs[~exact & found.guessed & (loose | (local & slight))]]
+    mending = np.where(joints, loose, np.isin(layout.owner[refs], faulty).any(1) & (slight | ~local))
+    return ~exact & ~mending
 
 
 def _pair_ends(layout: Layout, joints: Relations, noise: float) -> np.ndarray:

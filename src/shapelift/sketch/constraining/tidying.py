@@ -12,9 +12,9 @@ from shapelift.sketch.solver.newton import Newton
 from shapelift.sketch.solver.unknowns import CONSTANTS
 
 # In units of noise:
-_REACH = 2.5  # how far an end or a circle may move
+_REACH = 3.0  # how far an end or a circle may move
 _BULGE_REACH = 4.0  # how far the middle of an arc may
-_AMBIGUOUS = 3.0  # what is shorter may point the wrong way as drawn
+_AMBIGUOUS = 4.0  # what is shorter may point the wrong way as drawn
 _COLLAPSED = 0.03
 
 _END_WEIGHT = 6.0

@@ -69,7 +69,7 @@ def decode(
         positions[rows] += step == tokens.FLAG
         steps[rows] = tokens.NEXT_STEP[board.shapes["kind"][rows, at], step]
 
-        going = values != tokens.STOP
+        going = _compacted(values != tokens.STOP)
         rows, values, followed = rows[going], values[going], hints.followed(values)[going]
         report("Drawing", count - len(rows), count)
         if not len(rows):
@@ -77,7 +77,7 @@ def decode(
         kept = kept[torch.from_numpy(going).to(device)]
         hints = board.hints(rows, positions[rows], steps[rows])
         following = _next_batch(board, rows, positions[rows], steps[rows], hints, values, followed).to(device)
-        if len(kept) != copies or not going.all():
+        if len(kept) != copies or len(rows) < len(each):
             context = None if context is None else context[kept]
             if cache:
                 cache.select(kept)
@@ -88,6 +88,13 @@ def decode(
         Decoded(board.shapes[row, given : positions[row]].copy(), float(log_probability[row]))
         for row in range(count)
     ]
+
+
+def _compacted(going: np.ndarray) -> np.ndarray:
+    """The indices of the rows that go on, with the last ones in the places of those that have stopped."""
+    indices = np.arange(going.sum())
+    indices[~going[: len(indices)]] = len(indices) + np.flatnonzero(going[len(indices) :])
+    return indices
 
 
 def _next_batch(
@@ -122,12 +129,19 @@ def _point(x: np.ndarray, exact: np.ndarray) -> np.ndarray:
 def _degenerate(shapes: np.ndarray, steps: np.ndarray, exact: np.ndarray) -> np.ndarray:
     """[B, VALUES]: the values that would give a line no length, an arc no bulge or a circle no radius."""
     forbidden = np.zeros(exact.shape, bool)
-    ending, bulging, sizing = steps == tokens.END_Y, steps == tokens.MIDDLE_Y, steps == tokens.RADIUS
-    line, arc = shapes[ending, None], shapes[bulging, None]
+    ending, sizing = steps == tokens.END_Y, steps == tokens.RADIUS
+    line = shapes[ending, None]
     forbidden[ending] = abs(_point(line["end"].real, exact[ending]) - line["start"]) < _SHORTEST
-    chord, middle = arc["end"] - arc["start"], _point(arc["middle"].real, exact[bulging])
-    forbidden[bulging] = abs(((middle - arc["start"]) * chord.conj()).imag) < _SHORTEST * abs(chord)
     forbidden[sizing] = exact[sizing].real < _SHORTEST
+
+    def flat(rows: np.ndarray, middles: np.ndarray) -> np.ndarray:
+        arc = shapes[rows, None]
+        chord = arc["end"] - arc["start"]
+        return abs(((middles - arc["start"]) * chord.conj()).imag) < _SHORTEST * abs(chord)
+
+    at_x, at_y = steps == tokens.MIDDLE_X, steps == tokens.MIDDLE_Y
+    forbidden[at_x] = flat(at_x, exact[at_x].real + 1j) & flat(at_x, exact[at_x].real - 1j)
+    forbidden[at_y] = flat(at_y, _point(shapes["middle"][at_y, None].real, exact[at_y]))
     return forbidden
 
 

@@ -86,7 +86,7 @@ class Examples(Generic[T]):
 
 
 def _thinned(sketches: Iterable[Sketch]) -> Iterator[Sketch]:
-    """Libraries hold one screw in hundreds of sizes. Of n sketches built alike, about the root of n are kept."""
+    """Libraries hold one screw in hundreds of sizes. Of n sketches built alike, the root of n are kept."""
     counts: Counter[int] = Counter()
     for sketch in sketches:
         build = hash(

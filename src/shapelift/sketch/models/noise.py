@@ -49,9 +49,9 @@ def roughened(
 
     def new_center(arc: Arc, start: XY, end: XY) -> XY:
         between, across = (complex(*start) + complex(*end)) / 2, (complex(*end) - complex(*start)) * 0.5j
-        if arcs == "middle" and (through := arc_through("", start, moved(arc.along(0.5)), end)):
-            if through.start == start:
-                return through.center
+        through = arc_through("", start, moved(arc.along(0.5)), end) if arcs == "middle" else None
+        if through and through.start == start:
+            return through.center
         if arcs == "center" or not 1e-3 < arc.sweep < math.tau - 1e-3:
             center = between + across * ((complex(*moved(arc.center)) - between) / across).real
         else:

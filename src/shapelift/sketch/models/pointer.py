@@ -32,10 +32,11 @@ _CLUES, _MOST_TOKENS_EACH = 9, 4
 _COORDINATES, _OCTAVES = 5, 12
 
 
-def _grammar() -> np.ndarray:
+def _grammar(rounds: int) -> np.ndarray:
     """By state and by class (a type, STOP, a kind of element or padding), the next state; -1 if forbidden.
 
-    State 0 expects a type. No signature begins another, so the last reference leads back there.
+    State 0 expects a type. No signature begins another, so the last reference leads back there. Signatures
+    that need more than the sketch's `rounds` are never begun; the datums supply points and lines.
     """
     states: dict[tuple, int] = {(): 0}
     moves = {(0, STOP): 0}
@@ -44,13 +45,15 @@ def _grammar() -> np.ndarray:
             path = (number, *(POINTERS + _REFERENTS.index(kind) for kind in signature))
             for length in range(1, len(path) + 1):
                 after = states.setdefault(path[:length], len(states)) if length < len(path) else 0
-                moves[states[path[: length - 1]], path[length - 1]] = after
+                if signature.count("round") <= rounds:
+                    moves[states[path[: length - 1]], path[length - 1]] = after
     table = np.full((len(states), _PADDING + 1), -1)
     table[tuple(zip(*moves, strict=True))] = list(moves.values())
     return table
 
 
-_MOVES = _grammar()
+_GRAMMARS = np.stack([_grammar(rounds) for rounds in range(3)])
+_MOVES = _GRAMMARS[-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +111,7 @@ class Encoding:
 
 class PointerModel(nn.Module):
     moves: Tensor
+    allowed: Tensor
 
     def __init__(self, size: StackSize) -> None:
         super().__init__()
@@ -127,6 +131,7 @@ class PointerModel(nn.Module):
             self.order.weight.copy_(waves(torch.linspace(-1, 1, MAX_PRIMITIVES + 1) / 2, size.width))
             self.head.weight.zero_()
         self.register_buffer("moves", torch.from_numpy(_MOVES), persistent=False)
+        self.register_buffer("allowed", torch.from_numpy(_GRAMMARS >= 0), persistent=False)
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
         """The mean cross-entropy of the examples' tokens, in nats."""
@@ -166,7 +171,8 @@ class PointerModel(nn.Module):
         logits = logits + functional.pad(
             4 * (clues * trust.float().movedim(-1, 0)[..., None]).sum(0), (POINTERS, 0)
         )
-        allowed = (self.moves >= 0)[states].gather(2, encoding.classes[:, None].expand_as(logits))
+        rounds = (encoding.classes == _PADDING - 1).sum(1, keepdim=True).clamp(max=2)
+        allowed = self.allowed[rounds, states].gather(2, encoding.classes[:, None].expand_as(logits))
         allowed.scatter_(2, before[..., None], before[..., None] == STOP)  # nothing relates to itself
         return logits.masked_fill(~allowed, -torch.inf)
 
@@ -198,7 +204,7 @@ def _rows(table: Tensor, indices: Tensor) -> Tensor:
 
 
 def _clues(chosen: Tensor, others: Tensor) -> Tensor:
-    """[_CLUES, B, T, E]: how nearly each element meets, lines up with, equals or mirrors the one just chosen."""
+    """[_CLUES, B, T, E]: how nearly each element meets, aligns with, equals or mirrors the chosen one."""
     (x, y, dx, dy, radius), (ox, oy, odx, ody, other_radius) = (
         chosen.movedim(-1, 0)[..., None],
         others.movedim(-1, 0)[:, :, None],

@@ -154,7 +154,7 @@ class PrimitiveModel(nn.Module):
         self.register_buffer("grammar", torch.where(torch.tensor(GRAMMAR), 0.0, -torch.inf), persistent=False)
 
     def forward(self, batch: Batch, context: Tensor | None = None, cache: Cache | None = None) -> Tensor:
-        """[K, VALUES] logits, -inf where the grammar forbids the value. `context` is [B, S, context_width]."""
+        """[K, VALUES] logits, -inf where the grammar forbids. `context` is [B, S, context_width]."""
         hidden = self.value(batch.values) + self.slot(batch.slots) + self.position(batch.positions)
         hidden = self.stack(hidden + self.features(batch.features), context=context, cache=cache)
         scores = self.head(hidden.flatten(0, 1).index_select(0, batch.places)).float()

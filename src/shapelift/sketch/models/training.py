@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.networks import weights_of
-from shapelift.core.training import History, Schedule, Step, adamw, is_main_process, train
+from shapelift.core.training import History, Schedule, Step, is_main_process, train
 from shapelift.sketch.constraining import learning
 from shapelift.sketch.constraining.layout import Layout
 from shapelift.sketch.models import pointer
@@ -50,9 +50,9 @@ class Recipe:
 
 PRESETS = {
     "small": {
-        "primitives": Recipe(StackSize(layers=4, width=128, heads=4, feed_forward=384), 6000, 24, 4e-3),
+        "primitives": Recipe(StackSize(layers=4, width=128, heads=4, feed_forward=384), 5000, 24, 4e-3),
         "pointer": Recipe(StackSize(layers=2, width=96, heads=3, feed_forward=192), 1500, 24, 4e-3),
-        "ranker": Recipe({"width": 64, "layers": 3}, 5000, 24, 4e-3),
+        "ranker": Recipe({"width": 64, "layers": 4}, 5000, 24, 4e-3),
     },
     "paper": {
         "primitives": Recipe(PAPER_SIZE, 200_000, 256, 1e-3, 0.01),
@@ -164,7 +164,7 @@ def _train(
         folder=Path(run, f"{name}-state"),
         resume=options.resume,
         device=options.device,
-        make_optimizers=adamw if name == "ranker" else muon_and_adamw,
+        make_optimizers=learning.optimizers if name == "ranker" else muon_and_adamw,
         task=f"Training the {name} model",
     )
     if is_main_process():

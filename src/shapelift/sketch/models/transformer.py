@@ -46,9 +46,15 @@ class Cache:
         return past[:, :, :, :end]
 
     def select(self, rows: Tensor) -> None:
-        """Go on with these rows of the batch, which may repeat."""
-        self.past = {layer: each[:, rows] for layer, each in self.past.items()}
-        self.context = {layer: each[:, rows] for layer, each in self.context.items()}
+        """Go on with these rows of the batch, which may repeat. Rows that keep their place are not copied."""
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+        for store in (self.past, self.context):
+            for layer, each in store.items():
+                if len(rows) > each.shape[1]:
+                    store[layer] = each[:, rows]
+                else:
+                    each[:, moved] = each[:, rows[moved]]
+                    store[layer] = each[:, : len(rows)]
 
 
 class Stack(nn.Module):
@@ -128,7 +134,14 @@ class _Block(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, present: Tensor | None, causal: bool) -> Tensor:
     mask = None if present is None else present[:, None, None, :]
-    mixed = functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
+    if query.is_cpu and query.requires_grad and query.dtype == torch.bfloat16:
+        # The fused kernel's backward pass is several times slower in this one case.
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        if causal:
+            scores = scores + scores.new_full(scores.shape[2:], -torch.inf).triu(1)
+        mixed = (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1) @ value
+    else:
+        mixed = functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
     return mixed.transpose(1, 2).flatten(2)  # [B, T, C]
 
 

@@ -1,0 +1,74 @@
+import math
+
+import numpy as np
+import pytest
+
+from shapelift import ShapeliftError
+from shapelift.sketch import (
+    Constraint,
+    Line,
+    Sketch,
+    complete,
+    contact_sheet,
+    diagnose,
+    primitive_score,
+    sample,
+)
+
+
+def chain(*points):
+    return [Line(f"side{at}", points[at], points[at + 1]) for at in range(len(points) - 1)]
+
+
+def test_samples_are_fully_constrained_differ_and_follow_the_seed():
+    sketches = sample(4, seed=1)
+    assert all(diagnose(each.checked()).fully_constrained for each in sketches)
+    assert len({each.primitives for each in sketches}) == 4
+    assert sample(4, seed=1) == sketches
+    assert contact_sheet(sketches, size=100).std() > 10
+
+
+def test_the_pointer_network_can_constrain_samples():
+    (sketch,) = sample(1, method="pointer")
+    assert diagnose(sketch).fully_constrained
+    assert any(each.confidence for each in sketch.constraints)
+
+
+def test_a_symmetric_outline_is_finished_exactly_and_the_start_is_kept():
+    half = [(1.3, 0), (1.3, 0.4), (0.5, 0.4), (0.5, 1.7)]
+    whole = chain((-1.3, 0), *half, *((-x, y) for x, y in half[::-1]))
+    start = Sketch(whole[:6], [Constraint("distance", ("side0",), 2.6, "base")], "in")
+    results = complete(start)
+    assert len(results) == 5
+    for result in results:
+        assert (result.primitives[:6], result.constraints[:1], result.units) == (
+            start.primitives,
+            start.constraints,
+            "in",
+        )
+        assert diagnose(result.checked()).fully_constrained
+    assert primitive_score(results[0].primitives, whole, 1e-9).f1 == 1
+
+
+def test_a_long_outline_is_closed_at_its_true_start():
+    teeth = [(2 * (step // 4) + (step % 4 > 1), 1 + (step % 4 in (1, 2))) for step in range(60)]
+    start = Sketch(chain((28, -6), (0, -6), *teeth))
+    best = complete(start, 1)[0]
+    ends = [
+        point for each in best.primitives[len(start.primitives) :] for point in (each.along(0), each.along(1))
+    ]
+    assert min(math.dist(point, (28, -6)) for point in ends) < 1e-9
+
+
+def test_a_single_line_can_be_completed():
+    line = Line("l1", (0, 0), (5, 0))
+    results = complete(Sketch([line]), 2)
+    assert [each.primitives[0] for each in results] == [line, line]
+    assert np.all([len(each.checked().primitives) > 1 for each in results])
+
+
+def test_bad_requests_are_explained():
+    with pytest.raises(ShapeliftError, match="Ask for 1 to"):
+        sample(0)
+    with pytest.raises(ShapeliftError, match="empty"):
+        complete(Sketch())
