@@ -76,7 +76,8 @@ def time_slvs(sketch: Sketch, repeats: int) -> float:
         start = time.process_time()
         result = slvs.solve_sketch(2, True)
         times.append(time.process_time() - start)
-        assert (result[0] if isinstance(result, tuple) else result)["dof"] == 0
+        assert result[0]["dof"] == 0
+        assert abs(slvs.get_param_value(items["l2.end"]["param"][0]) - 10) < 1e-5
     return median(times)
 
 
