@@ -55,14 +55,14 @@ def parts_in(sketches: list[Sketch], count: int, *, curved: bool, drawable: bool
     return [parts[number] for number in np.random.default_rng(0).permutation(len(parts))[:count]]
 
 
-def test_sketches() -> list[Sketch]:
+def held_out_sketches() -> list[Sketch]:
     return list(read_sketches([unpacked("sketch/freecad_sharealike")]))
 
 
 def unseen_drawing(sketch: Sketch, seed: int, annotated: bool = False, size: int = 1000) -> SimulatedDrawing:
     """By a pen on a damped spring, which chases a shaky target: it lags, rings after corners and drifts.
 
-    Sizes are in print, with solid arrowheads; the product's simulator writes them by hand.
+    Its sizes are in print, and are laid out by other code than the simulator's.
     """
     rng = np.random.default_rng([seed, 7])
     truth, shape = laid_out(sketch, size, 0.58 if annotated else 0.78)

@@ -113,29 +113,25 @@ def train_strokes(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A user's folder of Hand-drawn Shapes. Repeatable."),
     ] = None,
-    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings to simulate.")] = 12_000,
-    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Training steps.")] = 20_000,
+    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings to simulate for each.")] = 5000,
+    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: as shipped]")] = None,
+    credits: Annotated[
+        str, typer.Option(metavar="TEXT", help="Whose data it is; stored with the weights.")
+    ] = "",
     seed: Seed = 0,
     resume: Resume = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Train the scorer with which `trace` splits strokes into lines and arcs."""
+    """Train the two small networks with which `trace` splits strokes and sets annotations apart."""
 
     def work(report: Report) -> None:
         sketches = api.read_sketches(data, permissive=True)
+        options = api.TrainingOptions(steps=steps, seed=seed, resume=resume, device=device, credits=credits)
         with report.timing():
-            history = api.train_strokes(
-                sketches,
-                out,
-                shapes=shapes or (),
-                drawings=drawings,
-                steps=steps,
-                seed=seed,
-                resume=resume,
-                device=device,
-            )
-        report.figures["loss"] = history.losses[-1]
-        report.summary = f"loss {history.losses[-1]:.4f} -> {out / 'strokes.safetensors'}"
+            histories = api.train_strokes(sketches, out, options, shapes=shapes or (), drawings=drawings)
+        losses = {name: history.losses[-1] for name, history in histories.items()}
+        report.figures |= {"loss": losses, "outputs": [out / f"{name}.safetensors" for name in losses]}
+        report.summary = ", ".join(f"{name} loss {loss:.3f}" for name, loss in losses.items())
 
     run_once(work, as_json=as_json)

@@ -81,8 +81,8 @@ def trace_drawing(
     tolerance = 0.012 if method == "network" else float(np.interp(result.looseness, (0, 1), _ROUGHNESS))
     sketch = constrain(placed, rough=True, tolerance=tolerance)
     if width is not None:  # constraining has moved things a little
-        more, nudge = _to_width(sketch, width)
-        sketch = sketch.scaled(more, (0.0, 0.0))
+        more, _ = _to_width(sketch, width)
+        sketch = sketch.scaled(more)
         scale, shift = scale * more, shift * more
     report("Tracing", 3, 3)
     sketch = replace(sketch, notes=_notes(view, ink, reading, result, width))

@@ -69,7 +69,12 @@ def relations_of(figure: Figure, pen: float, size: float, looseness: float) -> l
 
 def _axes(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:
     numbers, directions, lengths, _ = _lines(figure)
-    allowed = np.minimum(0.012 + 0.16 * looseness, (0.09 * size + 2 * pen) / lengths)
+    leans = abs(np.angle(directions**4)) / 4
+    near = leans < _MOST_TILT
+    # A line that leans far more than this hand's others was meant to.
+    usual = float(np.median(leans[near])) if near.sum() > 3 else _MOST_TILT
+    allowed = min(0.012 + 0.16 * looseness, 0.05 + 4 * usual)
+    allowed = np.minimum(allowed, (0.06 * size + 1.5 * pen) / lengths)
     allowed = np.minimum(allowed + (0.25 + 0.5 * looseness) * pen / lengths, 0.35)
     return [
         Relation("horizontal" if abs(direction.real) > abs(direction.imag) else "vertical", (number,))

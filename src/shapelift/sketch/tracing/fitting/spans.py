@@ -12,8 +12,9 @@ from scipy import ndimage
 from shapelift.sketch.tracing.polylines import fit_circle, fit_line, resampled, smoothed, unit
 from shapelift.sketch.tracing.strokes.graph import Stroke
 
-MOST_INTERVALS = 80
+MOST_INTERVALS = 300
 """In one span."""
+_SHORT_SPAN = 24  # intervals; longer spans run between major cuts only
 _SAMPLES = np.linspace(0, 1, 13)
 _BINS = np.linspace(0, 1, 9)
 
@@ -50,7 +51,7 @@ class Course:
         return np.diff(sums[whole] + (places - whole) * (sums[whole + 1] - sums[whole])) / np.diff(places)
 
     def bending(self, places: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """The turn at each place within `reach` pixels, and by how much the turn after exceeds that before."""
+        """The turn at each place within `reach` pixels, and how far the turn after exceeds that before."""
         headings = self.headings(places[:, None] + np.arange(-2, 3) * max(1.0, reach / self.step))
         before, turn, after = np.diff(headings).T
         return turn, after - before
@@ -91,50 +92,63 @@ def spans_of(strokes: list[Stroke], pen: float, size: float) -> list[Spans]:
     ]
 
 
-def _cuts(course: Course, bending: np.ndarray, pen: float, size: float) -> np.ndarray:
-    """Corners first, then where the curvature changes, and then enough places between."""
+def _cuts(course: Course, bending: np.ndarray, pen: float, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """Corners first, then where the curvature changes, then enough places between; and which are major."""
     turns, changes = abs(bending[:, 0]), abs(bending[:, 1])
     mode = "wrap" if course.closed else "nearest"
     near = max(1, round(0.7 * pen / course.step))
 
     def peaks(values: np.ndarray, least: float, reach: float) -> np.ndarray:
         highest = ndimage.maximum_filter1d(values, 2 * max(1, round(reach / course.step)) + 1, mode=mode)
-        found = np.flatnonzero((values == highest) & (values > least))
+        usual = np.partition(values, len(values) // 3)[len(values) // 3]
+        found = np.flatnonzero((values == highest) & (values > max(least, min(3 * usual, 3 * least))))
         return found[np.argsort(-values[found])]
 
     every = np.arange(course.steps + 1)
     fine = round(max(0.02 * size, pen) / course.step)
+    corners = every[:0] if course.closed else every[[0, -1]]
+    broad = [peaks(turns[2], 0.1, 0.03 * size), peaks(changes[2], 0.1, 0.03 * size)]
+    sharp = peaks(turns[0], 0.3, pen)
     wishes = [
-        (every[:0] if course.closed else every[[0, -1]], 0),
-        (peaks(turns[0], 0.3, pen), near),
+        (corners, 0),
+        (sharp, near),
         (peaks(turns[1], 0.14, 2 * pen), near),
-        (peaks(turns[2], 0.1, 0.03 * size), 2 * near),
+        (broad[0], 2 * near),
         (peaks(changes[0], 0.22, pen), near),
         (peaks(changes[1], 0.14, 2 * pen), near),
-        (peaks(changes[2], 0.1, 0.03 * size), 2 * near),
+        (broad[1], 2 * near),
         (every[turns[2] > 0.12][::near], fine),
         (every[::near], 3 * fine),
     ]
-    distance, cuts = np.full(len(every), np.inf), []
+    distance, found = np.full(len(every), np.inf), []
     for places, clearance in wishes:
         for place in places.tolist():
             if distance[place] > clearance:
-                cuts.append(place % course.steps if course.closed else place)
-                apart = abs(every - place)
-                np.minimum(
-                    distance,
-                    np.minimum(apart, course.steps - apart) if course.closed else apart,
-                    out=distance,
+                found.append(place % course.steps if course.closed else place)
+                window = np.arange(max(-3 * fine, -course.steps), min(3 * fine, course.steps) + 1)
+                around = (
+                    (place + window) % course.steps
+                    if course.closed
+                    else (place + window).clip(0, course.steps)
                 )
-    return np.sort(cuts)
+                np.minimum.at(distance, around, abs(window))
+                distance[-1] = distance[0] if course.closed else distance[-1]
+    cuts = np.sort(found)
+    major = np.arange(len(cuts)) % 6 == 0
+    landmarks = np.concatenate([corners, sharp[turns[1, sharp] > 0.45], *broad])
+    major[np.rint(np.interp(landmarks, cuts, np.arange(len(cuts)))).astype(int)] = True
+    return cuts, major
 
 
 def _spans(course: Course, bending: np.ndarray, pen: float, size: float, style: np.ndarray) -> Spans:
-    cuts = _cuts(course, bending, pen, size)
+    cuts, major = _cuts(course, bending, pen, size)
     count, offset = len(cuts), course.closed * course.steps
     firsts, intervals = np.indices((count, min(count, MOST_INTERVALS))).reshape(2, -1)
-    if not course.closed:
-        firsts, intervals = (each[firsts + intervals + 1 < count] for each in (firsts, intervals))
+    lasts = firsts + intervals + 1
+    wanted = (course.closed | (lasts < count)) & (
+        (intervals < _SHORT_SPAN) | (major[firsts] & major[lasts % count])
+    )
+    firsts, intervals = firsts[wanted], intervals[wanted]
     unrolled = np.append(cuts, cuts + course.steps) + float(offset)
     places = np.column_stack([unrolled[firsts], unrolled[firsts + intervals + 1]])
 

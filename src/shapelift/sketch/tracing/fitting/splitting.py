@@ -4,21 +4,17 @@ A small perceptron gives each span its chance of being exactly one line, or one 
 picks the spans that cover the stroke with the most right answers to be expected, less a price for each.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
-from shapelift.core.checkpoints import load_checkpoint
 from shapelift.sketch.tracing.fitting.spans import Spans, spans_of
+from shapelift.sketch.tracing.perceptrons import shipped, span_logits
 from shapelift.sketch.tracing.polylines import fit_circle, length_of, tree_of, xy
 from shapelift.sketch.tracing.strokes.reading import Reading
 
-SCORER_KIND, SCORER_VERSION = "sketch-strokes", 1
-SCORER_FILE = Path(__file__).parents[2] / "weights" / "strokes.safetensors"
 _PRICE = 0.4  # of a primitive: one less likely than this costs more than it gains
 _LOOP_STARTS = 10
 _FLATTEST_ARC = 0.12  # radians
@@ -42,29 +38,13 @@ class Piece:
         return float(np.angle(spokes[1:] * spokes[:-1].conj()).sum())
 
 
-@cache
-def _shipped_scorer() -> dict[str, np.ndarray]:
-    arrays = load_checkpoint(SCORER_FILE, SCORER_KIND, SCORER_VERSION).arrays
-    return {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
-def logits_of(features: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The forward pass of `learning.scoring.Scorer` in NumPy, which spares the user torch's start-up."""
-    layers = sorted({name.partition(".")[0] for name in weights}, key=int)
-    for layer in layers:
-        features = features @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"]
-        if layer != layers[-1]:
-            np.maximum(features, 0, out=features)
-    return features
-
-
 def split_strokes(reading: Reading, prior: Prior | None = None) -> list[Piece]:
     pieces = []
     tolerance = 0.004 * reading.size + 0.3 * reading.pen
     for stroke, spans in zip(
         reading.strokes, spans_of(reading.strokes, reading.pen, reading.size), strict=True
     ):
-        chances = expit(logits_of(spans.features, _shipped_scorer()) + (prior(spans) if prior else 0))
+        chances = expit(span_logits(shipped("strokes"), spans.features) + (prior(spans) if prior else 0))
         # Where nothing is likely, as on an ellipse or a free curve, the distance from the ink decides.
         worth = chances - _PRICE - (1 - chances) ** 4 * 0.5 * (spans.misfits / tolerance) ** 2
         whole = spans.course.closed & (spans.intervals == len(spans.cuts) - 1)
@@ -125,7 +105,7 @@ def _with_circles_completed(pieces: list[Piece], pen: float) -> list[Piece]:
             gaps, nearest = tree.query(xy(center + radius * rim))
             ring = points[nearest]
         slack = 0.4 * pen + 0.1 * radius
-        nearly_closed = abs(arc.sweep) > 5.7
+        nearly_closed = abs(arc.sweep) > 6.1
         if nearly_closed or (gaps.max() < slack and gaps.mean() < 0.15 * pen + 0.04 * radius):
             circle = Piece("circle", arc.points if nearly_closed else ring, arc.construction)
             center, radius, _ = fit_circle(circle.points)

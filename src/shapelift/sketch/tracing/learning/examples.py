@@ -5,19 +5,24 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import sparse
 
-from shapelift.core.errors import parsing
+from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.images import read_image
 from shapelift.sketch.primitives import Line, Point, Primitive
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.tracing.fitting.spans import Spans, spans_of
+from shapelift.sketch.tracing.learning.diagrams import random_figure
 from shapelift.sketch.tracing.picture.filters import softened
-from shapelift.sketch.tracing.picture.ink import find_ink, ink_of
+from shapelift.sketch.tracing.picture.ink import BLANK, Ink, find_ink, ink_of
 from shapelift.sketch.tracing.picture.views import view_of
 from shapelift.sketch.tracing.polylines import as_complex, polyline_of, resampled, tree_of, xy
+from shapelift.sketch.tracing.simulation.dimensions import annotation_cover
 from shapelift.sketch.tracing.simulation.drawings import laid_out
 from shapelift.sketch.tracing.simulation.pen import Hand, hand_strokes, inked
-from shapelift.sketch.tracing.strokes.reading import Reading, read_strokes
+from shapelift.sketch.tracing.strokes.annotations import split_at_corners
+from shapelift.sketch.tracing.strokes.reading import Reading, marks_of, read_strokes
+from shapelift.sketch.tracing.strokes.surroundings import surroundings
 
 _LINE, _ARC, _NEITHER = range(3)
 
@@ -41,38 +46,91 @@ def turned(sketch: Sketch, turn: complex) -> Sketch:
     return Sketch(tuple(each.mapped(move) for each in sketch.primitives))
 
 
-def simulated_example(sketch: Sketch, rng: np.random.Generator) -> Example:
-    angle = (
-        rng.uniform(0, 7)
-        if rng.random() < 0.12
-        else rng.integers(4) * np.pi / 2 + rng.normal(0, 0.03) * (rng.random() < 0.3)
-    )
-    size = round(np.exp(rng.uniform(np.log(220), np.log(1000))))
-    placed, shape = laid_out(turned(sketch, np.exp(1j * angle)), size, 0.85)
-    plotted = rng.random() < 0.2
-    hand = Hand(lifts=1.0) if plotted else Hand.random(rng, np.exp(rng.uniform(np.log(0.4), np.log(2.4))))
-    if not plotted and rng.random() < 0.06:
-        hand = replace(hand, tremor=rng.uniform(0.003, 0.012))
-    strokes = hand_strokes([polyline_of(each, 1) for each in placed.primitives], hand, placed.size, rng)
-    cover = inked(
-        [stroke.points for stroke in strokes],
-        shape,
-        np.exp(rng.uniform(np.log(1.2), np.log(4.5 if plotted else 7))),
-    )
+def _laid_out_anyhow(
+    sketch: Sketch, size: int, share: float, rng: np.random.Generator
+) -> tuple[Sketch, tuple[int, int]]:
+    lean = rng.uniform(0, 7) if rng.random() < 0.12 else rng.normal(0, 0.03) * (rng.random() < 0.3)
+    return laid_out(turned(sketch, 1j ** int(rng.integers(4)) * np.exp(1j * lean)), size, share)
+
+
+def _any_hand(rng: np.random.Generator) -> Hand:
+    """From a plotter to a shaky scrawl."""
+    if rng.random() < 0.2:
+        return Hand(lifts=1.0)
+    hand = Hand.random(rng, _log_uniform(rng, 0.4, 2.4))
+    return replace(hand, tremor=rng.uniform(0.003, 0.012)) if rng.random() < 0.06 else hand
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def _scanned(cover: np.ndarray, rng: np.random.Generator) -> tuple[Ink, int]:
+    """The ink, perhaps without grey levels; and by how much it was enlarged, as small pictures are."""
     if rng.random() < 0.25:
         cover = (cover > 110) * np.uint8(255)
-    if size < 400 and rng.random() < 0.5:  # as small pictures are enlarged
-        cover = np.asarray(
-            Image.fromarray(cover).resize((2 * shape[1], 2 * shape[0]), Image.Resampling.BICUBIC)
-        )
-        strokes = [replace(stroke, points=2 * stroke.points + 0.5 + 0.5j) for stroke in strokes]
-    carriers = _carriers(placed.primitives)
+    factor = (
+        rng.integers(1, 4) if max(cover.shape) < 300 else 1 + (max(cover.shape) < 400 and rng.random() < 0.5)
+    )
+    enlarged = Image.fromarray(cover).resize(
+        (factor * cover.shape[1], factor * cover.shape[0]), Image.Resampling.BICUBIC
+    )
+    return ink_of(softened(np.asarray(enlarged))), int(factor)
+
+
+def _enlarged(points: np.ndarray, factor: int) -> np.ndarray:
+    return factor * points + (factor - 1) / 2 * (1 + 1j)
+
+
+def simulated_example(sketch: Sketch, rng: np.random.Generator) -> Example:
+    size = round(_log_uniform(rng, 150, 1000))
+    placed, shape = _laid_out_anyhow(sketch, size, 0.85, rng)
+    strokes = hand_strokes(
+        [polyline_of(each, 1) for each in placed.primitives], _any_hand(rng), placed.size, rng
+    )
+    ink, factor = _scanned(
+        inked([each.points for each in strokes], shape, _log_uniform(rng, 1.1, 2 + size / 180)), rng
+    )
     return Example(
-        read_strokes(ink_of(softened(cover)), annotations=False),
-        np.concatenate([stroke.points for stroke in strokes]),
-        carriers[np.concatenate([stroke.sources for stroke in strokes])],
+        read_strokes(ink, annotations=False),
+        _enlarged(np.concatenate([stroke.points for stroke in strokes]), factor),
+        _carriers(placed.primitives)[np.concatenate([stroke.sources for stroke in strokes])],
         np.array([_LINE if isinstance(each, Line) else _ARC for each in placed.primitives]),
     )
+
+
+def labelled_edges(
+    sketch: Sketch, rng: np.random.Generator
+) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The surroundings of the E edges of a drawing, most often an annotated one, and (E, 2) for each: the
+    share of it that is annotation, and how much it matters."""
+    annotated = rng.random() < 0.72
+    if not annotated and rng.random() < 0.45:
+        sketch = random_figure(rng)
+    size = round(_log_uniform(rng, 520, 1000) if annotated else _log_uniform(rng, 110, 800))
+    placed, shape = _laid_out_anyhow(sketch, size, 0.52 if annotated else 0.85, rng)
+    hand, width = _any_hand(rng), _log_uniform(rng, 1.2, 2 + size / 250)
+    outline = [
+        each.points
+        for each in hand_strokes([polyline_of(each, 1) for each in placed.primitives], hand, placed.size, rng)
+    ]
+    cover = inked(outline, shape, width)
+    if annotated:
+        cover = np.maximum(
+            cover, annotation_cover(list(placed.primitives), hand, shape, width, rng, thorough=False)
+        )
+    ink, factor = _scanned(cover, rng)
+    graph, _ = marks_of(ink)
+    if not graph.edges:
+        raise ShapeliftError(BLANK)
+    split_at_corners(graph)
+    tree = tree_of(_enlarged(np.concatenate(outline), factor))
+    samples = np.array(
+        [edge.points[np.linspace(0, len(edge.points) - 1, 11).astype(int)[1:-1]] for edge in graph.edges]
+    )
+    shares = (tree.query(xy(samples))[0] > 0.7 * graph.pen + 0.5).mean(1) * annotated
+    weights = np.sqrt([edge.length / graph.size for edge in graph.edges]).clip(0.1, 0.7) * 3
+    return *surroundings(graph, ink.mask), np.column_stack([shares > 0.5, weights])
 
 
 def _carriers(primitives: tuple[Primitive, ...]) -> np.ndarray:
@@ -116,6 +174,8 @@ def shape_example(picture: Path) -> Example:
 def labelled_spans(example: Example) -> tuple[np.ndarray, np.ndarray]:
     """(S, F) features of all spans, and (S, 2) how nearly each is one whole line or arc, from 0 to 1."""
     reading, tree = example.reading, tree_of(example.points)
+    if not reading.strokes:
+        raise ShapeliftError(BLANK)
     features, targets = [], []
     for spans in spans_of(reading.strokes, reading.pen, reading.size):
         sources = example.sources[tree.query(xy(spans.course.points))[1]]

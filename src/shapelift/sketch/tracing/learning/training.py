@@ -11,6 +11,7 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.training import History, Schedule, Step, is_main_process, train
 from shapelift.sketch.models.primitives import Batch, batch_of, token_loss, whole_drawing
+from shapelift.sketch.models.training import TrainingOptions
 from shapelift.sketch.models.transformer import PAPER_SIZE, StackSize, muon_and_adamw
 from shapelift.sketch.shapes import CIRCLE, shapes_of, transformed
 from shapelift.sketch.sketch import Sketch
@@ -23,7 +24,7 @@ from shapelift.sketch.tracing.simulation.pen import Hand, hand_strokes
 PRESETS = {
     "small": (
         ImageSize(StackSize(2, 128, 4, 256), StackSize(3, 128, 4, 256)),
-        Schedule(8000, 3e-3, bfloat16=True),
+        Schedule(3600, 3e-3, bfloat16=True),
     ),
     "paper": (ImageSize(PAPER_SIZE, PAPER_SIZE), Schedule(200_000, 1e-3, bfloat16=True)),
 }
@@ -32,21 +33,13 @@ _VALIDATION_BATCHES = 4
 _SKEW = 0.035  # radians of rotation and shear, which the network must see through
 
 
-def train_image(
-    sketches: Iterable[Sketch],
-    run: StrPath,
-    *,
-    steps: int | None = None,
-    preset: str = "small",
-    seed: int = 0,
-    resume: bool = False,
-    device: str = "auto",
-) -> History:
+def train_image(sketches: Iterable[Sketch], run: StrPath, options: TrainingOptions | None = None) -> History:
     """Train the model behind `trace(method="network")`, and write RUN/image.safetensors."""
-    if preset not in PRESETS:
-        raise ShapeliftError(f"there is no preset '{preset}'. Use one of: {', '.join(PRESETS)}.")
-    size, schedule = PRESETS[preset]
-    schedule = replace(schedule, steps=steps or schedule.steps, seed=seed)
+    options = options or TrainingOptions()
+    if options.preset not in PRESETS:
+        raise ShapeliftError(f"there is no preset '{options.preset}'. Use one of: {', '.join(PRESETS)}.")
+    size, schedule = PRESETS[options.preset]
+    schedule = replace(schedule, steps=options.steps or schedule.steps, seed=options.seed)
     corpus = Corpus(sketches, network.MOST_PRIMITIVES)
 
     def loss_of(model: nn.Module, step: Step) -> torch.Tensor:
@@ -63,7 +56,7 @@ def train_image(
         pictures, batch, _ = _batch(corpus, seeds, at)
         return -float(token_loss(model(pictures, batch)[0], batch))
 
-    torch.manual_seed(seed)
+    torch.manual_seed(options.seed)
     model = ImageModel(size)
     history = train(
         model,
@@ -71,12 +64,12 @@ def train_image(
         schedule,
         validate=validate,
         folder=run,
-        resume=resume,
-        device=device,
+        resume=options.resume,
+        device=options.device,
         make_optimizers=muon_and_adamw,
     )
     if is_main_process():
-        save_model(model, run, {"steps": schedule.steps, "sketches": len(corpus.sketches)})
+        save_model(model, run, {"steps": schedule.steps, "credits": options.credits})
     return history
 
 

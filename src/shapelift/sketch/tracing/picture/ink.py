@@ -32,7 +32,7 @@ class Ink:
 def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:
     """The marks in (H, W, 3) uint8 pixels, be they dark on light or light on dark."""
     radius = max(6, round(_WIDEST_PEN * max(pixels.shape) / 2))
-    if _is_light_on_dark(pixels, on_paper):
+    if _is_light_on_dark(pixels, on_paper, radius):
         pixels = 255 - pixels
     strength = _darkness(softened(pixels), radius)
     on_paper = _unless_shadow(on_paper, strength)
@@ -41,6 +41,7 @@ def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:
     strength = np.maximum(strength, int(usual)) - np.uint8(usual)
     if on_paper is not None:
         strength *= on_paper
+    strength = _without_stains(strength)
     noise = 4.5 * (usual - low) + 4
     strength, rulings = without_rulings(strength, noise, on_paper)
     ink = ink_of(strength, max(noise, _grain(strength)))
@@ -69,20 +70,24 @@ def _level(strength: np.ndarray) -> int:
     return 255 - int(np.searchsorted(darker, max(strength.shape) / 16))
 
 
-def _is_light_on_dark(pixels: np.ndarray, on_paper: np.ndarray | None) -> bool:
-    """Marks are sparse, so they skew each patch of the picture towards their own tone."""
-    grey = pixels[::2, ::2].sum(2, dtype=np.float32)
-    if on_paper is not None:
-        grey[~on_paper[::2, ::2]] = np.nan
-    side = min(max(grey.shape) // 10, *grey.shape) or 1
-    rows, columns = grey.shape[0] // side, grey.shape[1] // side
-    patches = grey[: rows * side, : columns * side].reshape(rows, side, columns, side).swapaxes(1, 2)
-    patches = patches.reshape(rows * columns, -1)
-    # Half the pixels beside a shadow's edge differ from the median too, so only thin marks may vote.
-    off = patches - np.median(patches[:, ::5], axis=1, keepdims=True)
-    skew = (off * off * off).mean(1)
-    thin = (abs(off) > 0.5 * abs(off).max(1, keepdims=True)).mean(1) < 0.3
-    return bool(np.nansum(np.cbrt(skew[thin]) * np.cbrt(abs(skew[thin]))) > 0)
+def _is_light_on_dark(pixels: np.ndarray, on_paper: np.ndarray | None, radius: int) -> bool:
+    """A mark is narrow, unlike a shadow, and in the minority, unlike the gap between two marks."""
+    red, green, blue = np.moveaxis(pixels[::2, ::2], 2, 0)
+    grey = red.astype(np.int16) + green + blue
+    side = min(2 * radius, *grey.shape)
+    rows, columns = -(-np.array(grey.shape) // side)
+    patches = np.pad(
+        grey, [(0, rows * side - grey.shape[0]), (0, columns * side - grey.shape[1])], "symmetric"
+    )
+    usual = np.median(patches.reshape(rows, side, columns, side)[:, ::3, :, ::3], axis=(1, 3)).astype(
+        np.int16
+    )
+    usual = usual.repeat(side, 0).repeat(side, 1)[: grey.shape[0], : grey.shape[1]]
+    dark = np.minimum(closed(grey, radius // 2), usual) - grey
+    light = grey - np.maximum(opened(grey, radius // 2), usual)
+    paper = True if on_paper is None else on_paper[::2, ::2]
+    darkness, lightness = (np.square(each[(each > 24) & paper], dtype=float).sum() for each in (dark, light))
+    return lightness > darkness * (1.5 if np.median(usual) > 380 else 0.7)
 
 
 def _darkness(pixels: np.ndarray, radius: int) -> np.ndarray:
@@ -98,6 +103,20 @@ def _darkness(pixels: np.ndarray, radius: int) -> np.ndarray:
     missing = (paper - pixels).astype(np.float32) / (paper + np.float32(12))
     red, green, blue = np.moveaxis(missing, 2, 0)
     return ((np.maximum(np.maximum(red, green), blue) * 3 + red + green + blue) * (255 / 6)).astype(np.uint8)
+
+
+def _without_stains(strength: np.ndarray) -> np.ndarray:
+    """Less what is broad and paler than the ink: narrow shadows, folds, smudges and shading."""
+    level = _level(strength)
+    dark = strength > level // 2
+    pen = (
+        2.5
+        * np.count_nonzero(dark)
+        / (np.count_nonzero(dark[1:] ^ dark[:-1]) + np.count_nonzero(dark[:, 1:] ^ dark[:, :-1]) + 1)
+    )
+    radius = round(max(4, max(strength.shape) / 130, 1.2 * pen))
+    broad = opened(strength, radius)
+    return strength - broad * (dilated(broad, 2 * radius) < 0.65 * level)
 
 
 def _unless_shadow(on_paper: np.ndarray | None, strength: np.ndarray) -> np.ndarray | None:

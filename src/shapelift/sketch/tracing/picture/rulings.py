@@ -71,6 +71,9 @@ def _wipe(
     tenth = len(shown) // 10
     if shown.mean() < _LEAST_COVER or min(shown[:tenth].mean(), shown[-tenth:].mean()) < 0.4:
         return 0.0
-    level = float(np.percentile(darkest[shown], 30))
-    image[rows, columns] = (strip - 1.3 * np.minimum(lasting, level)).clip(0)
+    # A side of the part may run along most of a ruling, but hardly to the paper's edge.
+    outer = max(np.median(darkest[:tenth]), np.median(darkest[-tenth:]))
+    level = float(min(np.percentile(darkest[shown], 40), 1.1 * outer))
+    printed = np.minimum(lasting, level)
+    image[rows, columns] = np.where(strip > 1.5 * printed + floor / 2, strip, (strip - 1.3 * printed).clip(0))
     return level

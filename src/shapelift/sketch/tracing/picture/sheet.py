@@ -39,7 +39,7 @@ def find_sheet(overview: np.ndarray) -> Sheet | None:
         for threshold in np.linspace(low, high, 10)[1:-1]:
             region = _middle_region(plain > threshold)
             if region is not None:
-                sheet, score = _sheet_of(region, plain)
+                sheet, score = _sheet_of(region, plain, grey)
                 if score > best_score:
                     best, best_score = sheet, score
     return best
@@ -52,7 +52,7 @@ def _middle_region(bright: np.ndarray) -> np.ndarray | None:
     return region if _LEAST_AREA < region.mean() < 0.985 else None
 
 
-def _sheet_of(region: np.ndarray, plain: np.ndarray) -> tuple[Sheet | None, float]:
+def _sheet_of(region: np.ndarray, plain: np.ndarray, grey: np.ndarray) -> tuple[Sheet | None, float]:
     """The sheet that `region` would be, and a score that is 0 if it is none."""
     height, width = region.shape
     rows = np.flatnonzero(region.any(1))
@@ -75,7 +75,12 @@ def _sheet_of(region: np.ndarray, plain: np.ndarray) -> tuple[Sheet | None, floa
     sharp = float(np.mean((step > _LEAST_STEP) & (step > 3 * abs(inside - edge_in))))
     if sharp < 0.65:
         return None, 0.0
+    darkest = values_at(grey, ring[seen, None] + outward[seen, None] * np.arange(-2, 2.5, 0.5)).min(1)
+    if np.mean(darkest < 0.8 * np.minimum(edge_in, edge_out) - 10) > 0.8:
+        return None, 0.0  # outlined all round: a part that was coloured in
     corners = _corners(ring[seen])
+    if corners is None and np.median(edge_in - edge_out) < 0:
+        return None, 0.0  # a shadow
     return Sheet(outline, corners), sharp * filled * (1 + (corners is not None)) + region.mean() / 2
 
 

@@ -8,7 +8,7 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.primitives import Point, Primitive
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.tracing.polylines import polyline_of
-from shapelift.sketch.tracing.simulation.lettering import Annotations, annotations_for
+from shapelift.sketch.tracing.simulation.dimensions import annotation_cover
 from shapelift.sketch.tracing.simulation.paper import PAPERS, photographed
 from shapelift.sketch.tracing.simulation.pen import Hand, dashed, hand_strokes, inked
 
@@ -42,25 +42,21 @@ def simulate_drawing(
     truth, shape = laid_out(sketch, size, rng.uniform(0.5, 0.56) if annotated else rng.uniform(0.65, 0.85))
     primitives = upside_down(truth, shape[0])
     hand, extent = Hand.random(rng, sloppiness), truth.size
-    notes = (
-        annotations_for([each for each in primitives if not each.construction], rng)
-        if annotated
-        else Annotations()
-    )
-
-    def drawn(curves: list[np.ndarray]) -> list[np.ndarray]:
-        return [stroke.points for stroke in hand_strokes(curves, hand, extent, rng)] if curves else []
-
-    outline = drawn([polyline_of(each, 1) for each in primitives if not each.construction])
-    guides = drawn([polyline_of(each, 1) for each in primitives if each.construction])
-    dashes = [dash for guide in guides for dash in dashed(guide, round(0.04 * extent) + 2)]
     width = max(1.2, size * rng.uniform(0.002, 0.0045))
-    cover = inked(outline, shape, width)
-    if dashes or annotated:
-        # An arrow's head must stay on its line, so the hand only wobbles here.
-        hand = Hand(wobble=hand.wobble / 2, wavelength=hand.wavelength, lifts=1.0)
-        marks = dashes + drawn(notes.lines) + notes.marks
-        cover = np.maximum(cover, inked(marks, shape, max(1.2, width * rng.uniform(0.6, 1)), notes.solids))
+    part, guides = ([each for each in primitives if each.construction == wanted] for wanted in (False, True))
+    strokes = hand_strokes([polyline_of(each, 1) for each in part + guides], hand, extent, rng)
+    polylines = []
+    for stroke in strokes:
+        for run in np.split(
+            np.arange(len(stroke.points)), np.flatnonzero(np.diff(stroke.sources < len(part))) + 1
+        ):
+            solid = stroke.sources[run[0]] < len(part)
+            polylines += (
+                [stroke.points[run]] if solid else dashed(stroke.points[run], round(0.04 * extent) + 2)
+            )
+    cover = inked(polylines, shape, width)
+    if annotated:
+        cover = np.maximum(cover, annotation_cover(part, hand, shape, width, rng))
     return SimulatedDrawing(photographed(cover, paper, angled, rng), truth)
 
 

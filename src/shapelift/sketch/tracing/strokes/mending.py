@@ -32,6 +32,11 @@ def join_ends(graph: Graph, boldly: bool) -> None:
     graph.dissolve()
 
 
+def _coarseness(graph: Graph) -> float:
+    """From 1 to 2. Who draws with a finger or a broad marker misses by more than its width explains."""
+    return float(np.clip(graph.pen / graph.size / 0.027, 1, 2))
+
+
 def _aim(graph: Graph, end: End) -> complex:
     return -end.heading(min(graph.reach(4, 0.04), max(end.edge.length / 5, 2 * graph.pen)), graph.pen / 2)
 
@@ -42,7 +47,9 @@ def _bridge(graph: Graph, first: End, second: End, boldly: bool) -> np.ndarray |
     out, back, gap = _aim(graph, first), _aim(graph, second), stop - start
     width = abs(gap)
     if first.edge is second.edge:
-        if width > _LOOP_GAP * first.edge.length or (not boldly and width > graph.reach(*_AIMED_GAP)):
+        if width > _LOOP_GAP * _coarseness(graph) * first.edge.length or (
+            not boldly and width > graph.reach(*_AIMED_GAP)
+        ):
             return None
     elif width > max(1.5 * graph.pen, 0.8 * max(first.edge.length, second.edge.length)):
         return None
@@ -54,6 +61,8 @@ def _bridge(graph: Graph, first: End, second: End, boldly: bool) -> np.ndarray |
         run, other_run = (gap / back).imag / crossing, (gap / out).imag / crossing
         if min(run, other_run) > -graph.pen and max(run, other_run) < 1.5 * width + graph.pen:
             return np.array([start, start + run * out, stop] if min(run, other_run) > 0 else [start, stop])
+        if abs(crossing) > 0.45 and min(run, other_run) < -graph.pen and max(run, other_run) > 0:
+            return None  # one stops short of the other's side
     in_line = min(ahead) > 0.85 * width
     near = width < graph.reach(*_NEAR_GAP) and (boldly or width < 2 * graph.pen or sum(ahead) > 0.7 * width)
     return np.array([start, stop]) if in_line or near or (boldly and first.edge is second.edge) else None
@@ -117,9 +126,10 @@ def _is_spur(graph: Graph, root: End) -> bool:
     if length < graph.reach(*_SPUR):
         return length < 0.5 * max(other.edge.length for other in others)
     reach = graph.reach(6, 0.05)
-    return length < graph.reach(*_OVERSHOOT) and any(
+    coarseness = _coarseness(graph)
+    return length < coarseness * graph.reach(*_OVERSHOOT) and any(
         angle_between(-root.heading(reach), other.heading(reach)) < 0.6
-        and length < 0.6 * extent_of([other.points])
+        and length < 0.5 * coarseness * extent_of([other.points])
         for other in others
     )
 

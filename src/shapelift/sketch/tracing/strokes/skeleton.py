@@ -5,13 +5,13 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.tracing.picture.filters import closed, dilated
+from shapelift.sketch.tracing.picture.filters import closed, dilated, opened
 from shapelift.sketch.tracing.picture.ink import BLANK, NO_DRAWING, Ink
 from shapelift.sketch.tracing.polylines import resampled, smoothed, unit, values_at
 from shapelift.sketch.tracing.strokes.graph import Graph
 
 MOST_JUNCTIONS = 12_000
-_SLIVER_WIDTH = 0.014  # of the drawing: two strokes this close may be one, drawn twice
+_SLIVER_WIDTH = 0.022  # of the drawing: two strokes this close may be one, drawn twice
 
 
 def skeleton_of(ink: Ink) -> Graph:
@@ -19,8 +19,8 @@ def skeleton_of(ink: Ink) -> Graph:
     mask = np.pad(ink.mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 2)
     thin = skeletonize(mask)
     pen = _pen_width(mask, thin)
-    solid = _with_slivers_filled(mask, pen)
-    if solid.sum() > mask.sum():
+    solid = _with_slivers_filled(_without_objects(mask, pen), pen)
+    if (solid != mask).any():
         thin = skeletonize(solid)
         pen = _pen_width(solid, thin)
     graph = Graph(pen)
@@ -48,14 +48,24 @@ def _pen_width(mask: np.ndarray, thin: np.ndarray) -> float:
     return max(2.0, float(widths[len(widths) // 4 : len(widths) * 3 // 4 + 1].mean()))
 
 
+def _without_objects(mask: np.ndarray, pen: float) -> np.ndarray:
+    """Less the marks that are mostly far thicker than a stroke: a pen on the paper, punched holes, blots."""
+    thick = opened(mask, round(2.5 * pen))
+    if not thick.any():
+        return mask
+    labels, count = ndimage.label(mask, np.ones((3, 3)))
+    objects = 2 * np.bincount(labels[thick], minlength=count + 1) > np.bincount(labels.ravel())
+    return mask if objects[1:].all() else mask & ~objects[labels]
+
+
 def _with_slivers_filled(mask: np.ndarray, pen: float) -> np.ndarray:
     """Fill pinholes, and the tapering slits between strokes that were drawn twice."""
     labels, count = ndimage.label(~mask)
     areas = np.bincount(labels.ravel())
-    widest = max(0.8 * pen, _SLIVER_WIDTH * max(mask.shape))
+    widest = max(1.2 * pen, _SLIVER_WIDTH * max(mask.shape))
     fill = areas < max(4, 0.3 * pen * pen)
     roomy = np.bincount(labels[~closed(mask, int(widest / 2) + 1)], minlength=count + 1) > 0
-    slits = ~roomy & ~fill & (areas < 0.08 * areas[2:].sum())
+    slits = ~roomy & ~fill & (areas < 0.08 * max(areas[2:].sum(), 0.15 * max(mask.shape) ** 2))
     slits[:2] = False  # the ink, and the outside
     if slits.any():
         for label, box in enumerate(ndimage.find_objects(labels), 1):

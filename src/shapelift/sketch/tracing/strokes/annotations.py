@@ -1,0 +1,91 @@
+"""Setting writing, arrows and extension lines apart.
+
+A graph network judges each edge. Its verdicts are then made to agree with what is known of parts: their
+outlines close, and a letter is a letter throughout.
+"""
+
+import heapq
+
+import numpy as np
+from scipy import ndimage
+
+from shapelift.sketch.tracing.perceptrons import annotation_logits, shipped
+from shapelift.sketch.tracing.polylines import extent_of
+from shapelift.sketch.tracing.strokes.graph import Edge, Graph
+from shapelift.sketch.tracing.strokes.surroundings import surroundings
+
+_SURE = 2.5  # the logit from which an edge counts as evidence that the drawing is annotated at all
+_LEAST_EVIDENCE = 0.06  # of the drawing, in length
+_LETTER = 0.12  # of the drawing: smaller marks are judged whole
+_CLOSING = 9.0  # the sum of logits that closing an outline is worth
+_DANGLING = -4.0  # the logit from which an edge that was left hanging goes too
+
+
+def split_at_corners(graph: Graph) -> None:
+    """An extension line that runs on into a side, or meets a solid arrowhead, makes no junction."""
+    reach = round(graph.reach(2.5, 0.012))
+    for edge in list(graph.edges):
+        if len(edge.points) > 3 * reach:
+            chords = edge.points[reach:] - edge.points[:-reach]
+            turns = abs(np.angle(chords[reach:] * chords[:-reach].conj()))
+            corners = np.flatnonzero(
+                (turns == ndimage.maximum_filter1d(turns, 2 * reach + 1)) & (turns > 0.9)
+            )
+            for corner in corners[::-1]:
+                edge, _ = graph.split(edge, corner + reach)
+
+
+def take_annotations(graph: Graph, mask: np.ndarray) -> list[np.ndarray]:
+    """Remove the annotations from the graph, and return their polylines."""
+    split_at_corners(graph)
+    verdicts = annotation_logits(shipped("annotations"), *surroundings(graph, mask))
+    logits = dict(zip(graph.edges, verdicts.tolist(), strict=True))
+    apart: set[Edge] = set()
+    if sum(edge.length for edge, logit in logits.items() if logit > _SURE) > _LEAST_EVIDENCE * graph.size:
+        for edges in graph.components():
+            if extent_of(edge.points for edge in edges) < _LETTER * graph.size:
+                mean = np.average(
+                    [logits[edge] for edge in edges], weights=[edge.length + 1 for edge in edges]
+                )
+                logits |= dict.fromkeys(edges, float(mean))
+        apart = {edge for edge, logit in logits.items() if logit > 0}
+        _close_outlines(graph, logits, apart)
+        _peel(graph, logits, apart)
+    removed = graph.remove(edge for edge in logits if edge in apart)
+    graph.dissolve()
+    return removed
+
+
+def _kept_at(graph: Graph, node: int, apart: set[Edge]) -> list[Edge]:
+    return [end.edge for end in graph.at[node] if end.edge not in apart]
+
+
+def _close_outlines(graph: Graph, logits: dict[Edge, float], apart: set[Edge]) -> None:
+    """Give back the doubtful edges that lead from one loose end of the part to another."""
+    for start in list(graph.at):
+        kept = _kept_at(graph, start, apart)
+        if len(kept) != 1 or logits[kept[0]] > -1:
+            continue
+        queue: list[tuple[float, int, list[Edge]]] = [(0.0, start, [])]
+        best = {start: 0.0}
+        while queue:
+            cost, node, path = heapq.heappop(queue)
+            if path and len(_kept_at(graph, node, apart)) == 1:
+                apart.difference_update(path)
+                break
+            for end in graph.at[node]:
+                # A stub between two junctions is hard to judge, and harmless to keep.
+                further = cost + 1e-3 + logits[end.edge] * min(1.0, end.edge.length / graph.reach(8, 0.04))
+                if end.edge in apart and further < best.get(end.far.node, _CLOSING):
+                    best[end.far.node] = further
+                    heapq.heappush(queue, (further, end.far.node, [*path, end.edge]))
+
+
+def _peel(graph: Graph, logits: dict[Edge, float], apart: set[Edge]) -> None:
+    """Take the doubtful edges that hang from annotations alone."""
+    waiting = [node for edge in logits if edge in apart for node in edge.nodes]
+    for node in waiting:
+        kept = _kept_at(graph, node, apart)
+        if len(kept) == 1 and logits[kept[0]] > _DANGLING:
+            apart.add(kept[0])
+            waiting += kept[0].nodes
