@@ -201,18 +201,17 @@ class _Layout:
 
     def _angular(self, dimension: Constraint, half: complex) -> Iterator[tuple[complex, list[Stroke]]]:
         *first, last = dimension.refs
-        b, v = self._ray(last)
-        a, u = self._ray(first[0]) if first else (b, 1 + 0j)
-        target = complex(*self.sketch[last].along(0.5)) / self.pixel
-        corner = b + v * ((a - b) / u).imag / (v / u).imag if abs((v / u).imag) > 1e-3 else b
-        # The opposite angle is the same; show the one on the side where the line is.
-        side = -1 if ((target - corner) / v).real < 0 else 1
-        sweep = cmath.phase(v / u)
-        nearest = max(abs(target - corner) - self.sketch[last].length / self.pixel / 2, 0)
+        if last in DATUMS and first:
+            first, last = [last], first[0]
+        start, v = self._ray(last)
+        other, u = self._ray(first[0]) if first else (start, 1 + 0j)
+        # The angle is drawn on the line itself, as near as may be to where the two meet.
+        length = self.sketch[last].length / self.pixel
+        meeting = ((other - start) / u).imag / ((v / u).imag or math.inf)
+        corner, side = start + v * min(max(meeting, 0), length), -1 if meeting > length / 2 else 1
+        turns = np.exp(1j * np.linspace(0, cmath.phase(v / u), 13))
         for lane in range(2, _LANES // 2):
-            arc = (
-                corner + side * u * (nearest + lane * _LANE) * np.exp(1j * np.linspace(0, sweep, 13))
-            ).tolist()
+            arc = (corner + side * u * lane * _LANE * turns).tolist()
             outward = _unit(arc[6] - corner)
             at = arc[6] + outward * (abs(half.real * outward.real) + abs(half.imag * outward.imag) + 4)
             yield at, [arc, [corner, arc[0]], _arrow(arc[-1], _unit(arc[-1] - arc[-2]))]

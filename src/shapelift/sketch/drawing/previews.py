@@ -160,8 +160,7 @@ def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, 
         if note.text:
             scene.texts.append((np.array(note.at), note.text, color))
     if not frame:
-        # The angle between nearly parallel lines must not shrink the drawing to a dot.
-        points = np.concatenate(corners).clip(corners[0][0] - sketch.size, corners[0][1] + sketch.size)
+        points = np.concatenate(corners)
         scene.frame = (*(points.min(axis=0) - _MARGIN * pixel), *(points.max(axis=0) + _MARGIN * pixel))
     return scene
 
