@@ -1,5 +1,6 @@
 """The embedded landmarker on people it never trained on, beside MediaPipe's supplied points."""
 
+import math
 import time
 from collections.abc import Callable
 from importlib.resources import files
@@ -74,7 +75,7 @@ def dim(image, points, rng):
 
 
 def blurred(image, points, rng):
-    return image.filter(ImageFilter.GaussianBlur(0.04 * np.linalg.norm(points[0] - points[3]))), points
+    return image.filter(ImageFilter.GaussianBlur(0.04 * math.dist(points[0], points[3]))), points
 
 
 def covered(image, points, rng):

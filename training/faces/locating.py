@@ -49,7 +49,7 @@ def train_locator(
 ) -> None:
     def loss_of(module: nn.Module, step: Step) -> torch.Tensor:
         seeds = step.share(step.rng.integers(2**62, size=_BATCH))
-        batch = _batch(lessons, [None] * len(seeds), seeds)
+        batch = make_batch(lessons, [None] * len(seeds), seeds)
         pictures, targets, weights, is_face = (torch.from_numpy(each).to(step.device) for each in batch)
         rough, fine, logits = module(pictures)
         points, log_sigma = points_and_log_sigma(rough, fine.float())
@@ -60,7 +60,9 @@ def train_locator(
         return (each * weights).sum() / weights.sum().clamp(min=1) + presence
 
     held_out = [each for _, group in lessons.groups for each in group if is_validation(each.person)] * 4
-    pictures, targets, weights, _ = map(torch.from_numpy, _batch(lessons, held_out, np.arange(len(held_out))))
+    pictures, targets, weights, _ = map(
+        torch.from_numpy, make_batch(lessons, held_out, np.arange(len(held_out)))
+    )
 
     def validate(module: nn.Module) -> float:
         rough, fine, _ = module(pictures.to(next(module.parameters()).device))
@@ -85,7 +87,9 @@ def _distance(points: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     return ((points - targets).square().sum(-1) + 1e-6).sqrt()
 
 
-def _batch(lessons: Lessons, chosen: Sequence[Example | None], seeds: np.ndarray) -> tuple[np.ndarray, ...]:
+def make_batch(
+    lessons: Lessons, chosen: Sequence[Example | None], seeds: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Pictures, (B, L, 2) targets, (B, L) weights and (B,) face labels. None draws an example."""
     count = len(lessons.mirror)
     pictures = np.empty((len(seeds), CROP_SIDE, CROP_SIDE, 3), np.float32)

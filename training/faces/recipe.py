@@ -170,14 +170,14 @@ class Recipe:
     def locator(self) -> Trainable:
         network = deepcopy(self.first_locator)
         train_locator(
-            network, self.last_lessons, self._scaled(8000), 2e-3, self.folder / "locator", self.device
+            network, self.last_lessons, self._scaled(4500), 2e-3, self.folder / "locator", self.device
         )
         return network
 
     @kept
     def detector(self) -> Trainable:
         network = deepcopy(self.first_detector)
-        train_detector(network, self.last_lessons, self._scaled(4000), self.folder / "detector", self.device)
+        train_detector(network, self.last_lessons, self._scaled(3500), self.folder / "detector", self.device)
         return network
 
     def head(self) -> FaceModel:

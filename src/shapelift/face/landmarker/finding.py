@@ -1,29 +1,28 @@
 """Finding faces: the detector proposes crops on a pyramid; the locator checks each, and places its points."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from shapelift.core.checkpoints import load_checkpoint
 from shapelift.core.files import StrPath
 from shapelift.face.landmarker import networks
 from shapelift.face.landmarker.crops import Crop, crop_around, standardized
 from shapelift.face.landmarker.layers import NumpyLayers
+from shapelift.face.landmarker.pyramid import Pyramid
 from shapelift.face.landmarks import Landmarks
 
 FILE_KIND, FILE_VERSION = "face-landmarker", 1
 WEIGHTS = Path(__file__).parents[1] / "weights" / "landmarker.safetensors"
 
 _SEARCH_AREAS = (320**2, 640**2)  # in pixels; the second only where the first shows no face
-_LEAST_PROPOSAL, _SURE_PROPOSAL = -1.2, 0.5  # logits
-_MOST_FACES, _MOST_REJECTIONS = 32, 3
-_LEAST_LOGIT = 0.0
-_MOST_DOUBT = 0.04  # median uncertainty of the points, over the crop's radius
+_LEAST_PROPOSAL, _SURE_PROPOSAL = -1.2, 1.0  # logits
+_MOST_FACES, _MOST_REJECTIONS = 32, 4
+_PROMISING_LOGIT, _LEAST_LOGIT = -1.0, 5.0
+_MOST_DOUBT = 0.08  # median uncertainty of the points, over the crop's radius
 _LAPLACE_TO_SIGMA = math.sqrt(3)
 
 
@@ -59,7 +58,7 @@ class Landmarker:
         faces.sort(key=lambda face: -abs(face.crop.axis))
         return [Landmarks("dense", face.points, face.sigma) for face in faces]
 
-    def propose(self, pyramid: "Pyramid", area: int) -> list[tuple[float, Crop]]:
+    def propose(self, pyramid: Pyramid, area: int) -> list[tuple[float, Crop]]:
         """Logits and crops, best first, with no two on one face."""
         proposals = []
         for picture, zoom in pyramid.search_levels(area):
@@ -80,7 +79,7 @@ class Landmarker:
                 kept.append((logit, crop))
         return kept
 
-    def read(self, pyramid: "Pyramid", crop: Crop, *, both_ways: bool = False) -> Reading:
+    def read(self, pyramid: Pyramid, crop: Crop, *, both_ways: bool = False) -> Reading:
         """One pass of the locator; `both_ways` averages it with a pass over the mirror image."""
         picture = pyramid.cut(crop)
         pictures = np.stack([picture, picture[:, ::-1]] if both_ways else [picture])
@@ -93,7 +92,7 @@ class Landmarker:
         sigma = _LAPLACE_TO_SIGMA * np.exp(log_scale.mean(axis=0, dtype=float)) * abs(crop.axis)
         return Reading(placed, sigma, float(logits.mean()), crop_around(placed, self.head))
 
-    def _confirm(self, pyramid: "Pyramid", proposals: list[tuple[float, Crop]]) -> list[Reading]:
+    def _confirm(self, pyramid: Pyramid, proposals: list[tuple[float, Crop]]) -> list[Reading]:
         faces: list[Reading] = []
         rejections = 0
         for logit, crop in proposals:
@@ -109,11 +108,11 @@ class Landmarker:
                 faces.append(face)
         return faces
 
-    def _settle(self, pyramid: "Pyramid", crop: Crop) -> Reading | None:
+    def _settle(self, pyramid: Pyramid, crop: Crop) -> Reading | None:
         """Follow the points until the crop holds still; None if there is no face in it."""
         for _ in range(3):
             reading = self.read(pyramid, crop)
-            if reading.logit < _LEAST_LOGIT - 2 or not 0.4 < abs(reading.crop.axis / crop.axis) < 2.5:
+            if reading.logit < _PROMISING_LOGIT or not 0.4 < abs(reading.crop.axis / crop.axis) < 2.5:
                 return None
             move = abs(reading.crop.center - crop.center) + abs(reading.crop.axis - crop.axis)
             crop = reading.crop
@@ -121,66 +120,6 @@ class Landmarker:
                 break
         reading = self.read(pyramid, crop, both_ways=True)
         return reading if reading.logit > _LEAST_LOGIT and reading.doubt < _MOST_DOUBT else None
-
-
-class Pyramid:
-    """A picture at any scale, filtered against aliasing."""
-
-    def __init__(self, pixels: np.ndarray) -> None:
-        self._halvings = [Image.fromarray(pixels)]
-
-    def _at_least(self, zoom: float) -> tuple[Image.Image, int]:
-        """The smallest halving that has `zoom` of the picture's resolution, and the factor it is reduced by."""
-        level = max(0, int(-math.log2(zoom)))
-        while len(self._halvings) <= level:
-            self._halvings.append(self._halvings[-1].reduce(2))
-        return self._halvings[level], 2**level
-
-    def search_levels(self, area: int) -> Iterator[tuple[np.ndarray, float]]:
-        """Detector inputs from about `area` pixels down by halves, each with its zoom."""
-        width, height = self._halvings[0].size
-        zoom = min(2.0, math.sqrt(area / (width * height)))
-        source, factor = self._at_least(zoom)
-        size = (max(1, int(width * zoom)), max(1, int(height * zoom)))
-        box = (0, 0, min(size[0] / zoom / factor, source.width), min(size[1] / zoom / factor, source.height))
-        image = source.resize(size, Image.Resampling.BILINEAR, box)
-        white = max(8.0, float(np.quantile(np.asarray(image)[::4, ::4], 0.99)))  # brightens a dim picture
-        while min(image.size) >= networks.DETECTOR_RADII[0]:
-            picture = np.minimum(np.asarray(image, np.float32) * np.float32(2 / white), 2) - 1
-            rows, columns = (-side % networks.DETECTOR_STRIDE for side in picture.shape[:2])
-            yield np.pad(picture, ((0, rows), (0, columns), (0, 0))), zoom
-            image, zoom = image.reduce(2), zoom / 2
-
-    def cut(self, crop: Crop) -> np.ndarray:
-        """(128, 128, 3) float32 from 0 to 1; grey beyond the picture."""
-        side = networks.CROP_SIDE
-        zoom = min(1.0, 1.15 * side / (2 * abs(crop.axis)))
-        source, factor = self._at_least(zoom)
-        center, reach = crop.center / factor, abs(crop.axis.real / factor) + abs(crop.axis.imag / factor) + 2
-        left, top = max(0, int(center.real - reach)), max(0, int(center.imag - reach))
-        right = max(left + 1, min(source.width, int(center.real + reach)))
-        bottom = max(top + 1, min(source.height, int(center.imag + reach)))
-        extent = np.array([right - left, bottom - top])
-        size = np.maximum(np.rint(extent * zoom * factor), 1)
-        part = source.crop((left, top, right, bottom)).resize(
-            tuple(size.astype(int)), Image.Resampling.BICUBIC
-        )
-        step, corner = (
-            2 * crop.axis / factor / side,
-            center - crop.axis / factor * (1 + 1j) - complex(left, top),
-        )
-        matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-        matrix *= (size / extent)[:, None]
-        fill = part.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
-        cut = part.transform(
-            (side, side),
-            Image.Transform.AFFINE,
-            matrix.ravel().tolist(),
-            Image.Resampling.BILINEAR,
-            fillcolor=fill,
-        )
-        picture = np.asarray(cut, np.float32)
-        return picture / max(8.0, float(picture.max()))
 
 
 def _same_face(first: Crop, second: Crop) -> bool:
