@@ -13,7 +13,7 @@ from shapelift.mesh import nn
 # Network, base, depth, features, meshes in the batch.
 CASES = [
     ("compact-segmenter", 256, 2, 38, 8),
-    ("compact-classifier", 256, 2, 38, 8),
+    ("compact-classifier", 256, 2, 45, 8),
     ("authors-classifier", 48, 4, 7, 4),
     ("unet", 256, 3, 13, 2),
     ("deeplab", 256, 3, 13, 1),

@@ -32,7 +32,7 @@ def test_the_13_features_of_a_3_4_5_triangle():
 @settings(max_examples=10)
 @given(seed=st.integers(0, 999))
 def test_only_pose_features_notice_a_rigid_motion_and_none_the_first_corner(surface, seed):
-    rng, blind = np.random.default_rng(seed), ["shape", "curvature", "moments"]
+    rng, blind = np.random.default_rng(seed), ["shape", "curvature", "moments", "creases"]
     vertices = surface.vertices.astype(float)
     moved = 7 * Rotation.from_quat(rng.normal(size=4)).apply(vertices) + rng.normal(size=3)
     rolled = replace(

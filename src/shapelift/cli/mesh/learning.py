@@ -19,7 +19,7 @@ commands = typer.Typer()
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="Class folders, or meshes with label files.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its model.safetensors.")]
-Votes = Annotated[int | None, typer.Option(min=1, metavar="K", help="Remeshings that vote. [default: 8]")]
+Votes = Annotated[int | None, typer.Option(min=1, metavar="K", help="Remeshings that vote in a prediction.")]
 _PRESETS = "authors-classifier, two-block, unet, deeplab or deeplab-resnet50. [default: a compact network]"
 
 
@@ -35,16 +35,17 @@ def train(
     task: Annotated[str | None, _setting("NAME", "classification or segmentation, if DATA has both.")] = None,
     base: Annotated[int | None, _setting("N", "Base faces. [default: 256]")] = None,
     depth: Annotated[int | None, _setting("D", "Subdivisions. [default: 2, more for small parts]")] = None,
-    variants: Annotated[int | None, _setting("K", "Remeshings of each mesh. [default: 4]")] = None,
+    variants: Annotated[int | None, _setting("K", "Remeshings of each training mesh.")] = None,
     votes: Votes = None,
     features: Annotated[
-        str | None, _setting("LIST", "13, 7, or some of shape,pose,curvature,moments,heat. [default: all]")
+        str | None, _setting("LIST", "13, 7, all, or some of shape,pose,curvature,moments,heat,creases.")
     ] = None,
     rotation: Annotated[
         str | None, _setting("NAME", "Random turns: any, quarter, x, y, z, none. [default: from the data]")
     ] = None,
-    scaling: Annotated[float | None, _setting("X", "Random stretch of each axis. [default: 0.1]")] = None,
-    warp: Annotated[float | None, _setting("X", "Random smooth deformation. [default: 0.1]")] = None,
+    scaling: Annotated[float | None, _setting("X", "Random stretch of each axis, such as 0.1.")] = None,
+    warp: Annotated[float | None, _setting("X", "Random smooth bending, such as 0.1.")] = None,
+    swelling: Annotated[float | None, _setting("X", "Random thickening, such as 0.005.")] = None,
     mirror: Annotated[bool, typer.Option("--mirror", help="Also train on mirror images.")] = False,
     epochs: Annotated[float | None, _setting("N", "[default: from the size of DATA]")] = None,
     batch_size: Annotated[int | None, _setting("N", "Meshes in a step. [default: 8]")] = None,

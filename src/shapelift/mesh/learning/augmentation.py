@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface
 
 _QUARTER_TURNS = Rotation.create_group("O").as_matrix()
 _WAVES, _WAVE_NUMBER = 6, 4.0  # on a surface of area 1, a wave is about as long as the shape
-_SWELLING, _DRIFT = 0.05, 1.0  # for a warp of 1
 _AGREEING_COSINE, _AGREEING_SHARE = 0.5, 0.9
 _LEAST_EVIDENCE = 6
 
@@ -27,7 +27,7 @@ def random_turn(rotation: str, rng: np.random.Generator) -> np.ndarray:
     )
 
 
-def deform(surface: Surface, scaling: float, warp: float, rng: np.random.Generator) -> Surface:
+def deform(surface: Surface, settings: Settings, rng: np.random.Generator) -> Surface:
     """Stretch along the axes; bend, thicken and thin by sums of plane waves.
 
     The heat features, which are not computed again, drift by waves too: else the network would lean on the
@@ -37,13 +37,16 @@ def deform(surface: Surface, scaling: float, warp: float, rng: np.random.Generat
     def normal(deviation: float, *shape: int) -> np.ndarray:
         return rng.normal(0, deviation, shape).astype(np.float32)
 
-    vertices, strain = surface.vertices, warp / np.sqrt(_WAVES / 2)
+    vertices, strain = surface.vertices, settings.warp / np.sqrt(_WAVES / 2)
     waves = np.sin(vertices @ normal(_WAVE_NUMBER, 3, _WAVES) + normal(10, _WAVES))  # (V, waves)
-    swelling = surface.normals * (waves @ normal(_SWELLING * strain, _WAVES, 1))
-    vertices = (vertices + swelling + waves @ normal(strain / _WAVE_NUMBER, _WAVES, 3)) * np.exp(
-        normal(scaling, 3)
+    if settings.swelling:
+        vertices = vertices + surface.normals * (
+            waves @ normal(settings.swelling / np.sqrt(_WAVES / 2), _WAVES, 1)
+        )
+    vertices = (vertices + waves @ normal(strain / _WAVE_NUMBER, _WAVES, 3)) * np.exp(
+        normal(settings.scaling, 3)
     )
-    drift = (waves @ normal(_DRIFT * strain, _WAVES, surface.heat.shape[1])).take(surface.faces[:, 0], axis=0)
+    drift = (waves @ normal(strain, _WAVES, surface.heat.shape[1])).take(surface.faces[:, 0], axis=0)
     return replace(surface, vertices=vertices, heat=surface.heat + drift)
 
 

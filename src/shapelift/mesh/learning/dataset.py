@@ -64,7 +64,7 @@ def network_input(
     surface: Surface, settings: Settings, rng: np.random.Generator, augment: bool
 ) -> MeshTensor:
     """The features of `surface`, turned at random as in training; with `augment`, deformed too."""
-    surface = deform(surface, settings.scaling, settings.warp, rng) if augment else surface
+    surface = deform(surface, settings, rng) if augment else surface
     vertices = surface.vertices @ random_turn(settings.rotation, rng).T.astype(np.float32)
     triangles = surface.triangles(vertices, mirror=augment and settings.mirror and rng.random() < 0.5)
     values = torch.from_numpy(triangles.features(feature_groups(settings.features)))

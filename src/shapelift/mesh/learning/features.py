@@ -12,10 +12,11 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
 
-GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9}
+GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9, "creases": 7}
 _ALIASES = {"7": "shape", "13": "shape,pose", "all": ",".join(GROUP_SIZES)}
 _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 _TINY = 1e-30
+_LEAST_CREASE = 0.4  # radians
 
 
 def feature_groups(features: str) -> list[str]:
@@ -111,13 +112,17 @@ class Triangles:
     def _pose(self) -> list[np.ndarray]:
         return [*self.centers, *self.normals]
 
-    def _curvature(self) -> list[np.ndarray]:
-        """Signed dihedral angles, mean and Gaussian curvature, size, and edges on a boundary."""
+    @cached_property
+    def _bends(self) -> tuple[np.ndarray, np.ndarray]:
+        """(3, F) dihedral angles, negative where concave, and the lengths of their edges."""
         beyond = self.normals.take(self.neighbors.T, axis=1)
         lengths = np.sqrt(_dot(self.edges, self.edges) + _TINY)
-        bends = np.arctan2(
-            _dot(_cross(self.normals, beyond), self.edges) / lengths, _dot(self.normals, beyond)
-        )
+        sines = _dot(_cross(self.normals, beyond), self.edges) / lengths
+        return np.arctan2(sines, _dot(self.normals, beyond)), lengths
+
+    def _curvature(self) -> list[np.ndarray]:
+        """Dihedral angles, mean and Gaussian curvature, size, and edges on a boundary."""
+        bends, lengths = self._bends
         areas = self.areas + 1e-3 * self.areas.mean()
         mean = (bends * lengths).sum(axis=0) / (4 * areas)
         defects = (2 * np.pi - self._sum_at_vertices(self._angles)) / self._sum_at_vertices(areas)
@@ -126,16 +131,31 @@ class Triangles:
         return [*_sorted(np.arcsinh(3 * bends)), np.arcsinh(mean / 10), gaussian, np.log(areas), open_edges]
 
     def _moments(self) -> list[np.ndarray]:
-        """Where the face lies and points relative to the whole shape, however that is turned.
+        return self._relative_to(self.areas)
 
-        Products with the second and third moments stand in for principal axes, whose signs and order jump.
+    def _creases(self) -> list[np.ndarray]:
+        """Like the moments, but of the concave creases: a frame for joints and for engraved detail."""
+        bends, lengths = self._bends
+        weights = (np.maximum(-bends - _LEAST_CREASE, 0) * lengths).sum(axis=0) + 1e-4 * self.areas
+        for _ in range(2):  # a few stray creases far away must not set the frame
+            offsets = self.centers - (self.centers @ weights / weights.sum())[:, None]
+            squares = _dot(offsets, offsets)
+            weights = weights / (1 + (squares * weights.sum() / (4 * squares @ weights + _TINY)) ** 4)
+        radius, *others = self._relative_to(weights / weights.sum())[:-2]
+        return [np.log(radius), *map(np.arcsinh, others)]
+
+    def _relative_to(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Where each face lies and points relative to a distribution on the faces, however that is turned.
+
+        Products with its second and third moments stand in for principal axes, whose signs and order jump.
         The last two change sign in a mirror, and so tell left from right.
         """
-        squares = _dot(self.centers, self.centers)
-        variance = squares @ self.areas
-        r, n = self.centers / np.sqrt(variance), self.normals
-        spread = (r * self.areas) @ r.T
-        skew = r @ (self.areas * squares / variance)
+        offsets = self.centers - (self.centers @ weights)[:, None]
+        squares = _dot(offsets, offsets)
+        variance = squares @ weights
+        r, n = offsets / np.sqrt(variance), self.normals
+        spread = (r * weights) @ r.T
+        skew = r @ (weights * squares / variance)
         side = np.cross(skew, spread @ skew)
         skew, side = skew / (np.linalg.norm(skew) + 0.05), side / (np.linalg.norm(side) + 0.005)
         stretched, radius = spread @ r, np.sqrt(squares / variance) + 0.05

@@ -17,7 +17,7 @@ from shapelift.mesh.learning.cache import Prepared, load_sample, prepare
 from shapelift.mesh.learning.dataset import MeshDataset, class_indices
 from shapelift.mesh.learning.labels import check_class_count
 from shapelift.mesh.learning.layouts import Example, find_examples
-from shapelift.mesh.learning.settings import CLASSIFICATION, SEGMENTATION, Settings
+from shapelift.mesh.learning.settings import CLASSIFICATION, DEFAULT_PRESETS, SEGMENTATION, Settings
 from shapelift.mesh.learning.splitting import hold_out
 from shapelift.mesh.learning.surfaces import Surface
 
@@ -57,11 +57,8 @@ def load_datasets(
     """Remesh what is under `data` into the folder `cache`, unless it is there. `given` are `Settings`."""
     settings, folder = Settings.of(**given), Path(cache)
     layout = find_examples(data, settings.task, settings.label_field)
-    settings, notes, remeshed = (
-        settings.for_task(layout.task),
-        list(layout.notes),
-        layout.remeshed is not None,
-    )
+    settings = Settings.of(**given | {"preset": settings.preset or DEFAULT_PRESETS[layout.task]})
+    notes, remeshed = list(layout.notes), layout.remeshed is not None
     examples = hold_out(layout.examples, settings.validation, settings.group, settings.seed)
     examples = [example for example in examples if test or example.split != "test"]
     check_usable(layout.problems, len(layout.examples) + len(layout.problems), data)

@@ -1,7 +1,7 @@
 """Everything that decides what a run learns, and the named presets."""
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from shapelift.core.errors import ShapeliftError
@@ -13,7 +13,7 @@ ROTATIONS = ("auto", "any", "quarter", "x", "y", "z", "none")
 MAX_REMESHED_FACES = 1 << 20
 
 _AUTHORS: dict[str, Any] = {"optimizer": "adam", "epochs": 200, "variants": 10, "votes": 10, "warp": 0.0}
-_AUTHORS |= {"weight_decay": 0.0}
+_AUTHORS |= {"swelling": 0.0, "weight_decay": 0.0}
 _CLASSIFIER = _AUTHORS | {"task": CLASSIFICATION, "base": 48, "depth": 4, "features": "7"}
 _CLASSIFIER |= {"batch_size": 64, "learning_rate": 1e-3}
 _SEGMENTER = _AUTHORS | {
@@ -24,7 +24,8 @@ _SEGMENTER = _AUTHORS | {
     "learning_rate": 2e-2,
 }
 PRESETS: dict[str, dict[str, Any]] = {
-    "compact-classifier": {"task": CLASSIFICATION},
+    "compact-classifier": {"task": CLASSIFICATION, "features": "all", "variants": 4, "votes": 8}
+    | {"scaling": 0.05, "warp": 0.05, "swelling": 0.0},
     "compact-segmenter": {"task": SEGMENTATION},
     "authors-classifier": _CLASSIFIER,
     "two-block": _CLASSIFIER,
@@ -33,6 +34,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "deeplab-resnet50": _SEGMENTER,
 }
 """For each network in `nn.NETWORKS`, the settings in which it departs from the defaults."""
+DEFAULT_PRESETS = {CLASSIFICATION: "compact-classifier", SEGMENTATION: "compact-segmenter"}
 _LEAST_DEPTHS = {"two-block": 2, "deeplab": 3, "deeplab-resnet50": 3}
 
 
@@ -46,9 +48,9 @@ class Settings:
     base: int | None = None
     depth: int | None = None
     """If neither this nor `base` is given, the depth rises until every part survives remeshing."""
-    variants: int = 4
+    variants: int = 6
     """Remeshings of each training mesh."""
-    votes: int = 8
+    votes: int = 12
     """Remeshings that vote in a prediction."""
     features: str = "shape,pose,curvature,moments,heat"
     """Groups of features; "13" is shape and pose, and "7" is shape."""
@@ -58,12 +60,14 @@ class Settings:
     """Standard deviation of the random stretch along each axis."""
     warp: float = 0.1
     """Typical strain of a smooth random deformation."""
+    swelling: float = 0.005
+    """Typical smooth random offset along the normals, for a surface of area 1. It crumples fine detail."""
     mirror: bool = False
     """Reflect half of the samples. Wrong wherever left and right have different labels."""
     epochs: float | None = None
     batch_size: int = 8
     optimizer: str = "muon"
-    learning_rate: float = 6e-3
+    learning_rate: float = 1e-2
     weight_decay: float = 0.05
     validation: float = 0.1
     """Share of the training meshes held out, unless the data has a validation split."""
@@ -82,7 +86,8 @@ class Settings:
                 raise ShapeliftError(f"there is no {name} '{value}'. Use one of: {', '.join(allowed)}.")
         ranges = {"base": (2, 65536), "depth": (_LEAST_DEPTHS.get(self.preset or "", 0), 8)}
         ranges |= {"variants": (1, 100), "votes": (1, 100), "batch_size": (1, 4096), "seed": (0, 2**63)}
-        shares = {"scaling": (0, 0.5), "warp": (0, 0.5), "validation": (0, 0.9), "epochs": (1e-3, 1e6)}
+        shares = {"swelling": (0, 0.05)}
+        shares |= {"scaling": (0, 0.5), "warp": (0, 0.5), "validation": (0, 0.9), "epochs": (1e-3, 1e6)}
         for name, (low, high) in (
             ranges | shares | {"learning_rate": (1e-8, 1), "weight_decay": (0, 1)}
         ).items():
@@ -108,7 +113,3 @@ class Settings:
         if preset and given.get("task", preset["task"]) != preset["task"]:
             raise ShapeliftError(f"the preset {given['preset']} is for {preset['task']}. Choose another.")
         return cls(**preset | given)
-
-    def for_task(self, task: str) -> "Settings":
-        default = "compact-classifier" if task == CLASSIFICATION else "compact-segmenter"
-        return replace(self, task=task, preset=self.preset or default)

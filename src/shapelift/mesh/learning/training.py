@@ -26,7 +26,7 @@ from shapelift.mesh.learning.preparation import Datasets, load_datasets
 from shapelift.mesh.learning.settings import CLASSIFICATION, SEGMENTATION, Settings
 
 _SETTINGS_FILE, _SETTINGS_FORMAT = "settings.json", "shapelift.mesh-run"
-_EPOCHS = {CLASSIFICATION: 40, SEGMENTATION: 100}
+_EPOCHS = {CLASSIFICATION: 25, SEGMENTATION: 80}
 _LEAST_STEPS, _MOST_STEPS = 400, 12_000
 _LABEL_SMOOTHING = {CLASSIFICATION: 0.1, SEGMENTATION: 0.02}
 _REPORTS, _VALIDATION_SAMPLES, _STATISTICS_SAMPLES = 10, 256, 32
@@ -187,6 +187,7 @@ def _schedule(settings: Settings, meshes: int) -> loop.Schedule:
         settings.learning_rate,
         settings.weight_decay,
         reports=_REPORTS,
+        choose_after=0.75,
         bfloat16=True,
         seed=settings.seed,
     )

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from shapelift.core.jit import kernel
+from shapelift.core.jit import bare_kernel
 from shapelift.mesh.nn.lanes import WIDTH, as_array, load, magnitude, store, where_positive, zeros
 
 _BLOCK_BYTES = 1 << 21  # of terms, for each thread: they should still be in cache when they are multiplied
@@ -59,7 +59,7 @@ def _blocks_of_terms(values: Tensor, pattern: Tensor) -> Iterator[tuple[slice, T
         yield rows, terms
 
 
-@kernel
+@bare_kernel
 def _gather(values: np.ndarray, pattern: np.ndarray, terms: np.ndarray) -> None:
     channels, last = values.shape[1], pattern.shape[1] - 1
     for row in range(len(pattern)):
@@ -78,7 +78,7 @@ def _gather(values: np.ndarray, pattern: np.ndarray, terms: np.ndarray) -> None:
             store(terms, row, c + 3 * channels, across)
 
 
-@kernel
+@bare_kernel
 def _scatter(values: np.ndarray, pattern: np.ndarray, of_terms: np.ndarray, of_values: np.ndarray) -> None:
     """Add the gradient of `_gather` to `of_values`."""
     channels, last = values.shape[1], pattern.shape[1] - 1

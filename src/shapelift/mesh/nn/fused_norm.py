@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from shapelift.core.jit import kernel
+from shapelift.core.jit import bare_kernel
 from shapelift.mesh.nn.lanes import WIDTH, as_array, load, store, where_positive, zeros
 
 _BLOCK_ROWS = 128  # partial sums keep float32 accurate, and a block in cache while its columns are read
@@ -48,7 +48,7 @@ class NormalizeAndRectify(torch.autograd.Function):
         return of_values, torch.from_numpy(of_weight), torch.from_numpy(of_bias), None
 
 
-@kernel
+@bare_kernel
 def _moments(values: np.ndarray, origin: np.ndarray, sums: np.ndarray) -> None:
     for start in range(0, len(values), _BLOCK_ROWS):
         for c in range(0, values.shape[1], WIDTH):
@@ -60,7 +60,7 @@ def _moments(values: np.ndarray, origin: np.ndarray, sums: np.ndarray) -> None:
             store(sums, 1, c, load(sums, 1, c) + second)
 
 
-@kernel
+@bare_kernel
 def _apply(values: np.ndarray, affine: np.ndarray, result: np.ndarray) -> None:
     """The rows of `affine` are the mean, the scale and the bias."""
     for row in range(len(values)):
@@ -69,7 +69,7 @@ def _apply(values: np.ndarray, affine: np.ndarray, result: np.ndarray) -> None:
             store(result, row, c, where_positive(normal, normal))
 
 
-@kernel
+@bare_kernel
 def _gradient_sums(values: np.ndarray, affine: np.ndarray, gradient: np.ndarray, sums: np.ndarray) -> None:
     for start in range(0, len(values), _BLOCK_ROWS):
         for c in range(0, values.shape[1], WIDTH):
@@ -83,7 +83,7 @@ def _gradient_sums(values: np.ndarray, affine: np.ndarray, gradient: np.ndarray,
             store(sums, 1, c, load(sums, 1, c) + second)
 
 
-@kernel
+@bare_kernel
 def _gradient(
     values: np.ndarray, affine: np.ndarray, gradient: np.ndarray, drift: np.ndarray, result: np.ndarray
 ) -> None:
