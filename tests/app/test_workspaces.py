@@ -51,12 +51,11 @@ def test_draw_drag_constrain_edit_and_reload(page, tmp_path):
 
     button(page, "Select").click()
     drag(page, (1000, 300), (1150, 300))
-    page.wait_for_function("() => JSON.parse(localStorage['shapelift.sketch']).primitives[0].end[0] > 90")
     assert sketch.load(downloaded(page, "json", tmp_path)).size == pytest.approx(1.5 * width, rel=0.01)
 
     button(page, "Constrain").click()
     expect(freedom).to_contain_text("fully constrained")
-    page.locator(".dimension text", has_text="= 90").first.click()
+    page.locator(".dimension text", has_text="width").click()
     page.keyboard.type("4in\n")
     expect(page.locator(".dimension text", has_text="101.6")).to_be_visible()
     page.reload()

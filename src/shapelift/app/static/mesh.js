@@ -45,7 +45,7 @@ function draw() {
   $("mesh-footprint").textContent = footprint.length ? `Face ${footprint[0]} reads ${footprint.length - 1} others.` : "";
   const legend = { error: result.legend, labels: prediction?.legend }[mode] ?? [];
   $("mesh-legend").replaceChildren(...legend.map(legendEntry));
-  showLines($("mesh-notes"), [...result.notes, ...(prediction?.notes ?? [])]);
+  showLines($("mesh-notes"), [...new Set([...result.notes, ...(prediction?.notes ?? [])])]);
   formatButtons($("mesh-downloads"), [...result.formats, ...(prediction?.key ? ["labels"] : [])], save);
 }
 

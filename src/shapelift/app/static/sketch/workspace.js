@@ -113,7 +113,8 @@ $("sketch-toolbar").append(
 );
 
 const openFile = async ([file]) => open("Reading", "sketch/open", { file: await upload(file), width: $("sketch-width").valueAsNumber });
-const save = (format) => download("sketch/download", { sketch: editor.sketch, format, extrude: $("sketch-extrude").valueAsNumber });
+const save = (format) =>
+  editor.queue.then(() => download("sketch/download", { sketch: editor.sketch, format, extrude: $("sketch-extrude").valueAsNumber }));
 acceptFiles($("sketch"), $("sketch-open"), activity.guard(openFile));
 formatButtons($("sketch-downloads"), formats, activity.guard(save));
 $("sketch-example").onclick = activity.guard(() => open("Opening", "sketch/example"));
