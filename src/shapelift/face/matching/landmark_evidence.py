@@ -18,6 +18,7 @@ _SHARED_ERROR_REACH = 5.0  # points this close together err together, so they sh
 _SLIDE_REACH = _DRAG_REACH = 14.0
 
 _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
+_DOUBT = 3.0  # times the landmarker's own uncertainty: its errors lean the same way all over a face
 _LEAST_POINTS = 4
 
 
@@ -84,7 +85,11 @@ class LandmarkEvidence:
 
     def term(self, scale: float, sight: Sight | None = None, contour: Contour | None = None) -> PointTerm:
         """At `scale` pixels a millimetre. With the head in sight, outline points slide to its contour."""
-        noise = self.usual_noise if self.sigma is None else np.hypot(self.sigma / scale, _PLACEMENT_NOISE)
+        noise = (
+            self.usual_noise
+            if self.sigma is None
+            else np.hypot(_DOUBT * self.sigma / scale, _PLACEMENT_NOISE)
+        )
         triangles, blends, tolerance = self.triangles.copy(), self.blends.copy(), 2.5
         if self.exact:
             noise, tolerance = np.full(len(noise), _PIN_NOISE), 100

@@ -17,7 +17,7 @@ _DISTANCES = (110.0, 50_000.0)
 
 # Most controls are at rest in any one photo, and the others may be anywhere. A cost that rises steeply
 # from zero and then flattens says so, and keeps a resting face's own features out of its expression.
-_CONTROL_COST, _CONTROL_ONSET, _CONTROL_SPREAD, _ASYMMETRY = 1.0, 0.08, 0.45, 0.12
+_CONTROL_COST, _CONTROL_ONSET, _CONTROL_SPREAD, _ASYMMETRY = 1.8, 0.08, 0.45, 0.12
 
 
 @dataclass(frozen=True, eq=False)

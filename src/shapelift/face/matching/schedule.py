@@ -21,10 +21,10 @@ _ALL = 1000
 LANDMARK_STAGES = (Stage(Components(40, 0), 3, coarse=True), Stage(Components(_ALL, 0), 4))
 LIGHT_STAGE = Stage(Components(0, 8), 4, pixel=4, noise=0.12, triangles=600, coarse=True)
 COLOR_STAGES = (
-    Stage(Components(30, 15), 3, pixel=3, noise=0.1, triangles=900, coarse=True, edge_reach=3),
-    Stage(Components(60, 35), 3, pixel=1.8, noise=0.07, triangles=1600, edge_reach=2, agreement=True),
-    Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.05, triangles=2200, edge_reach=1.5, agreement=True),
-    Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.045, triangles=2600, edge_reach=1.2, agreement=True),
+    Stage(Components(30, 15), 3, pixel=3, noise=0.08, triangles=900, coarse=True, edge_reach=3),
+    Stage(Components(60, 35), 3, pixel=1.8, noise=0.055, triangles=1600, edge_reach=2, agreement=True),
+    Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.04, triangles=2200, edge_reach=1.5, agreement=True),
+    Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
 )
 _SEGMENT_SPREAD = 0.4  # standard deviations by which a segment's coefficients may leave the whole's
 _FIRST_CONTROL_WEIGHT = 0.1  # at zero their prior is at its steepest, and would hold them there
