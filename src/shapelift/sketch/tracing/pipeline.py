@@ -16,12 +16,12 @@ from shapelift.core.progress import report
 from shapelift.sketch.constraining.pipeline import constrain
 from shapelift.sketch.sketch import MAX_COORDINATE, Sketch
 from shapelift.sketch.tracing.fitting.tidying import Tidied, tidied
-from shapelift.sketch.tracing.picture.ink import BLANK, NO_DRAWING, Ink, find_ink, ink_of
+from shapelift.sketch.tracing.picture.ink import Ink, find_ink, ink_of
 from shapelift.sketch.tracing.picture.views import View, view_of
 from shapelift.sketch.tracing.polylines import as_complex, box_of, extent_of, length_of, resampled
 from shapelift.sketch.tracing.results import Tracing
 from shapelift.sketch.tracing.simulation.pen import inked
-from shapelift.sketch.tracing.strokes.reading import Reading, read_strokes
+from shapelift.sketch.tracing.strokes.reading import Reading, check_drawing, read_strokes
 from shapelift.sketch.wording import counted
 
 METHODS = ("strokes", "network", "combined")
@@ -71,7 +71,7 @@ def trace_drawing(
     view, pixels, ink = _look_at(photo)
     report("Tracing", 1, 3)
     reading = read_strokes(ink)
-    _check_drawing(reading)
+    check_drawing(reading, ink)
     result = _interpreted(_upright(reading), method, width is not None, model, device)
     report("Tracing", 2, 3)
     scale, shift = _to_pixels(view, reading, photo) if width is None else _to_width(result.sketch, width)
@@ -139,15 +139,6 @@ def _look_at(photo: Photo) -> tuple[View, np.ndarray, Ink]:
     return view, pixels, ink
 
 
-def _check_drawing(reading: Reading) -> None:
-    solid = [stroke.points for stroke in reading.strokes if not stroke.construction]
-    if not solid:
-        writing = "shows only writing or dashes. Draw the part's outline as a solid line."
-        raise ShapeliftError(writing if reading.annotations or reading.strokes else BLANK)
-    if max(extent_of([points]) for points in solid) < 5 * reading.pen:
-        raise ShapeliftError(NO_DRAWING)
-
-
 def _upright(reading: Reading) -> Reading:
     """With y up."""
     return replace(reading, strokes=[replace(each, points=each.points.conj()) for each in reading.strokes])
@@ -187,7 +178,7 @@ def _notes(view: View, ink: Ink, reading: Reading, result: Tidied, width: float 
     dashed = sum(each.construction for each in reading.strokes)
     notes = [
         "Straightened the sheet." * view.straightened,
-        "Left out the paper's printed lines." * ink.ruled,
+        "Left out the paper's printed lines." * bool(ink.ruling),
         f"Turned the drawing by {abs(math.degrees(result.tilt)):.0f} degrees to lie level."
         * (abs(result.tilt) > 0.03),
         "Set writing and dimension lines apart; written sizes are not read." * bool(reading.annotations),

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from shapelift.sketch.tracing.fitting.joining import Figure
+from shapelift.sketch.tracing.fitting.splitting import Piece
 from shapelift.sketch.tracing.polylines import angle_between, fit_circle, fit_line, length_of, tree_of
 
 _MOST_TILT = np.radians(12)
@@ -20,10 +22,10 @@ class Relation:
     """Where a tangency is."""
 
 
-def _lines(figure: Figure) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
+def _lines(pieces: list[Piece]) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
     """The lines' numbers, directions, lengths and RMS distances from their ink."""
-    numbers = [number for number, piece in enumerate(figure.pieces) if piece.type == "line"]
-    inks = [figure.pieces[number].points for number in numbers]
+    numbers = [number for number, piece in enumerate(pieces) if piece.type == "line"]
+    inks = [pieces[number].points for number in numbers]
     fits = [fit_line(points[len(points) // 10 : len(points) - len(points) // 10]) for points in inks]
     directions, misfits = np.array([fit[1] for fit in fits], complex), np.array([fit[2] for fit in fits])
     return numbers, directions, np.array([abs(points[-1] - points[0]) for points in inks]), misfits
@@ -31,7 +33,7 @@ def _lines(figure: Figure) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarra
 
 def tilt_of(figure: Figure) -> float:
     """The angle by which the lines that are nearly level or upright lean, if most lines are."""
-    _, directions, lengths, _ = _lines(figure)
+    _, directions, lengths, _ = _lines(figure.pieces)
     leans = np.angle(directions**4) / 4
     near = abs(leans) < _MOST_TILT
     return (
@@ -41,13 +43,13 @@ def tilt_of(figure: Figure) -> float:
     )
 
 
-def looseness_of(figure: Figure, pen: float) -> float:
+def looseness_of(pieces: list[Piece], pen: float) -> float:
     """From 0 for a plotter to 1 for a free hand, by how far the ink strays and how much lines lean."""
-    _, directions, lengths, misfits = _lines(figure)
+    _, directions, lengths, misfits = _lines(pieces)
     leans = abs(np.angle(directions**4)) / 4
     near = (leans < _MOST_TILT) & (lengths > 6 * pen)
     signs = [_median(leans[near] - 0.3 / lengths[near], lengths[near]) / 0.008] if near.sum() > 2 else []
-    for piece in figure.pieces:
+    for piece in pieces:
         if piece.type != "line":
             lengths = np.append(lengths, min(length_of(piece.points), 3 * fit_circle(piece.points)[1]))
             misfits = np.append(misfits, fit_circle(piece.points)[2])
@@ -68,7 +70,7 @@ def relations_of(figure: Figure, pen: float, size: float, looseness: float) -> l
 
 
 def _axes(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:
-    numbers, directions, lengths, _ = _lines(figure)
+    numbers, directions, lengths, _ = _lines(figure.pieces)
     leans = abs(np.angle(directions**4)) / 4
     near = leans < _MOST_TILT
     # A line that leans far more than this hand's others was meant to.
@@ -83,26 +85,50 @@ def _axes(figure: Figure, pen: float, size: float, looseness: float) -> list[Rel
     ]
 
 
+class _Leaving(NamedTuple):
+    """A line or an arc, as it leaves a vertex."""
+
+    piece: int
+    way: complex
+    center: complex
+    """For a line, a point on it."""
+    radius: float = np.inf
+    doubt: float = 0.0
+    """How far `way` may be out, in radians."""
+
+
 def _tangents(figure: Figure, pen: float, looseness: float) -> list[Relation]:
-    leaving: dict[int, list[tuple[int, complex, float]]] = {}  # piece, its direction, and how unsure that is
+    leaving: dict[int, list[_Leaving]] = {}
     for number, piece in enumerate(figure.pieces):
         if piece.type == "line":
-            direction = complex(fit_line(piece.points)[1])
-            ways, doubt = [direction, -direction], 0.0
+            middle, direction, _ = fit_line(piece.points)
+            ends = [_Leaving(number, complex(sign * direction), complex(middle)) for sign in (1, -1)]
         elif piece.type == "arc":
             center, radius, _ = fit_circle(piece.points)
             ways = (piece.points[[0, -1]] - center) * [1j, -1j] * np.sign(piece.sweep)
-            doubt = min(0.1 + 0.25 * looseness + 1.5 * pen / radius, 0.75, 0.15 + 0.35 * abs(piece.sweep))
+            doubt = min(0.08 + 0.25 * looseness + 1.5 * pen / radius, 0.75, 0.15 + 0.35 * abs(piece.sweep))
+            ends = [_Leaving(number, way, complex(center), float(radius), doubt) for way in ways]
         else:
             continue
-        for vertex, way in zip(figure.ends[number].tolist(), ways, strict=True):
-            leaving.setdefault(vertex, []).append((number, way, doubt))
+        for vertex, end in zip(figure.ends[number].tolist(), ends, strict=True):
+            leaving.setdefault(vertex, []).append(end)
     return [
-        Relation("tangent", (first[0], second[0]), vertex)
+        Relation("tangent", (first.piece, second.piece), vertex)
         for vertex, ends in leaving.items()
-        for first, second in combinations(ends, 2)
-        if angle_between(-first[1], second[1]) < max(first[2], second[2])
+        for first, second in combinations(sorted(ends, key=lambda end: end.radius), 2)
+        if _are_tangent(first, second, pen)
     ]
+
+
+def _are_tangent(smaller: _Leaving, larger: _Leaving, pen: float) -> bool:
+    """By the angle at the vertex or, since ink hardly shows where a smooth joint is, by the gap."""
+    if smaller.radius == np.inf:
+        return False
+    kink, apart = angle_between(-smaller.way, larger.way), smaller.center - larger.center
+    reach = abs((apart / larger.way).imag) if larger.radius == np.inf else abs(abs(apart) - larger.radius)
+    return kink < max(smaller.doubt, larger.doubt) or (
+        kink < 0.45 and abs(reach - smaller.radius) < 0.6 + 0.3 * pen
+    )
 
 
 def _holes(figure: Figure, pen: float, size: float, looseness: float) -> list[Relation]:

@@ -16,6 +16,8 @@ from shapelift.sketch.tracing.polylines import fit_circle, length_of, tree_of, x
 from shapelift.sketch.tracing.strokes.reading import Reading
 
 _PRICE = 0.4  # of a primitive: one less likely than this costs more than it gains
+_STRICTNESS = 1.3  # the worth that a plotted primitive loses for each pixel that it is off its ink
+_ROUNDED_CORNERS = 0.08  # pen widths of misfit that thinning alone causes
 _LOOP_STARTS = 10
 _FLATTEST_ARC = 0.12  # radians
 
@@ -38,15 +40,25 @@ class Piece:
         return float(np.angle(spokes[1:] * spokes[:-1].conj()).sum())
 
 
-def split_strokes(reading: Reading, prior: Prior | None = None) -> list[Piece]:
+def judged_spans(reading: Reading, prior: Prior | None = None) -> list[tuple[Spans, np.ndarray]]:
+    """For each stroke, its spans and their (S, 2) chances of being one line, or one arc."""
+    return [
+        (spans, expit(span_logits(shipped("strokes"), spans.features) + (prior(spans) if prior else 0)))
+        for spans in spans_of(reading.strokes, reading.pen, reading.size)
+    ]
+
+
+def split_strokes(
+    reading: Reading, judged: list[tuple[Spans, np.ndarray]], plotted: bool = False
+) -> list[Piece]:
+    """In a `plotted` drawing, a primitive must lie on its ink to a fraction of a pixel."""
     pieces = []
     tolerance = 0.004 * reading.size + 0.3 * reading.pen
-    for stroke, spans in zip(
-        reading.strokes, spans_of(reading.strokes, reading.pen, reading.size), strict=True
-    ):
-        chances = expit(span_logits(shipped("strokes"), spans.features) + (prior(spans) if prior else 0))
+    for stroke, (spans, chances) in zip(reading.strokes, judged, strict=True):
         # Where nothing is likely, as on an ellipse or a free curve, the distance from the ink decides.
         worth = chances - _PRICE - (1 - chances) ** 4 * 0.5 * (spans.misfits / tolerance) ** 2
+        if plotted:
+            worth -= _STRICTNESS * (spans.misfits - _ROUNDED_CORNERS * reading.pen - 0.1).clip(0)
         whole = spans.course.closed & (spans.intervals == len(spans.cuts) - 1)
         worth[whole, 0] = -np.inf
         for span in _best_cover(spans, worth.max(1)):

@@ -1,6 +1,7 @@
 """From strokes to a tidy sketch, in the strokes' own coordinates."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -8,15 +9,18 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
 from shapelift.sketch.primitives import Arc, Line, Primitive
 from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.tracing.fitting.intent import looseness_of, relations_of, tilt_of
-from shapelift.sketch.tracing.fitting.joining import joined
+from shapelift.sketch.tracing.fitting.intent import Relation, looseness_of, relations_of, tilt_of
+from shapelift.sketch.tracing.fitting.joining import Figure, joined
 from shapelift.sketch.tracing.fitting.refining import refined
 from shapelift.sketch.tracing.fitting.spans import Spans
-from shapelift.sketch.tracing.fitting.splitting import split_strokes
+from shapelift.sketch.tracing.fitting.splitting import Piece, judged_spans, split_strokes
 from shapelift.sketch.tracing.picture.ink import BLANK
+from shapelift.sketch.tracing.polylines import fit_line
 from shapelift.sketch.tracing.strokes.reading import Reading
 
 MOST_PRIMITIVES = 3000
+_MERGE_ROUNDS = 4
+_PLOTTED = 0.12  # the looseness below which a machine drew it
 _PROPOSAL_TRUST = 1.0  # added to the logit of a span that the network proposed
 
 
@@ -32,17 +36,55 @@ class Tidied:
 def tidied(reading: Reading, level: bool, proposals: list[Primitive] | None = None) -> Tidied:
     """With `level`, a drawing that leans as a whole is turned upright. `proposals` sway the splitting."""
     pen, size = reading.pen, reading.size
-    pieces = split_strokes(reading, (lambda spans: _agreement(spans, proposals, size)) if proposals else None)
-    if not pieces:
+    if not reading.strokes:
         raise ShapeliftError(BLANK)
+    judged = judged_spans(reading, (lambda spans: _agreement(spans, proposals, size)) if proposals else None)
+    pieces = split_strokes(reading, judged)
     check_limit(len(pieces), MOST_PRIMITIVES, "lines and arcs", "Crop the picture to one part.")
+    looseness = looseness_of(pieces, pen)
+    if looseness < _PLOTTED:
+        pieces = split_strokes(reading, judged, plotted=True)
     figure = joined(pieces, pen, size)
     tilt = tilt_of(figure) if level else 0.0
     turn = np.exp(-1j * tilt)
     pieces = [replace(piece, points=piece.points * turn) for piece in figure.pieces]
     figure = replace(figure, pieces=pieces, vertices=figure.vertices * turn)
-    looseness = looseness_of(figure, pen)
-    return Tidied(refined(figure, relations_of(figure, pen, size, looseness), pen, size), looseness, tilt)
+    for _ in range(_MERGE_ROUNDS):
+        relations = relations_of(figure, pen, size, looseness)
+        pieces = _without_needless_joints(figure, relations, pen)
+        if len(pieces) == len(figure.pieces):
+            break
+        figure = joined(pieces, pen, size)
+    else:
+        relations = relations_of(figure, pen, size, looseness)
+    return Tidied(refined(figure, relations, pen, size), looseness, tilt)
+
+
+def _without_needless_joints(figure: Figure, relations: list[Relation], pen: float) -> list[Piece]:
+    """With one line for each two that run straight on from each other."""
+    axes = {each.pieces[0]: each.type for each in relations if len(each.pieces) == 1}
+    pieces = dict(enumerate(figure.pieces))
+    leaving: dict[int, list[tuple[int, np.ndarray]]] = {}
+    for number, piece in pieces.items():
+        if piece.type == "line":
+            for vertex, way in zip(figure.ends[number].tolist(), (1, -1), strict=True):
+                leaving.setdefault(vertex, []).append((number, piece.points[::way]))
+    merged = []
+    for ends in leaving.values():
+        for (first, before), (second, after) in combinations(ends, 2):
+            if (
+                first in pieces
+                and second in pieces
+                and pieces[first].construction == pieces[second].construction
+            ):
+                points = np.append(before[::-1], after)
+                (_, one, misfit), (_, other, other_misfit) = fit_line(before), fit_line(after)
+                on_one_axis = first in axes and axes[first] == axes.get(second)
+                as_straight = fit_line(points)[2] < 1.2 * max(misfit, other_misfit) + 0.03 * pen
+                if (one / other).real < -0.97 and (on_one_axis or as_straight):
+                    merged.append(replace(pieces.pop(first), points=points))
+                    del pieces[second]
+    return [*pieces.values(), *merged]
 
 
 def _agreement(spans: Spans, proposals: list[Primitive], size: float) -> np.ndarray:

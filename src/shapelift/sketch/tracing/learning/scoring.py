@@ -32,7 +32,7 @@ from shapelift.sketch.tracing.learning.examples import (
 from shapelift.sketch.tracing.strokes.surroundings import MIRRORED
 
 DRAWINGS = 5000
-SCHEDULES = {"strokes": Schedule(8000, 4e-3, 0.05), "annotations": Schedule(4000, 3e-3, 0.1)}
+SCHEDULES = {"strokes": Schedule(6000, 4e-3, 0.05), "annotations": Schedule(3500, 3e-3, 0.1)}
 _MOST_CURVES = 40
 _SPANS, _GRAPHS = 1536, 10  # in a batch
 _WRONG_SPANS_KEPT = 0.12  # nearly all spans are plainly wrong; a sample of them, weighted up, will do
@@ -62,7 +62,7 @@ def train_strokes(
     shapes: Iterable[StrPath] = (),
     drawings: int = DRAWINGS,
 ) -> dict[str, History]:
-    """Train the networks of stroke fitting, and write RUN/strokes.safetensors and RUN/annotations.safetensors.
+    """Train the networks of stroke fitting, and write RUN/strokes.safetensors and annotations.safetensors.
 
     Each learns from `drawings` simulated drawings of `sketches` and of generated parts. The first also learns
     from `shapes`: users' folders of the Hand-drawn Shapes data set.

@@ -11,8 +11,9 @@ from shapelift.sketch.tracing.picture.rulings import without_rulings
 
 _WIDEST_PEN = 1 / 18  # of the picture
 _FAINTEST = 12  # of 255: no ink is paler
+_FAINT = 45
 _MOST_INK = 0.3  # of the paper
-_MOST_CLUTTER = 0.25  # of the paper, that is neither ink nor plain
+_MOST_HAZE = 0.3
 
 BLANK = "shows no drawing. Use a darker pen, or photograph it closer and in better light."
 NO_DRAWING = (
@@ -26,7 +27,10 @@ class Ink:
     """(H, W) uint8: the share of the paper's light that is missing."""
     mask: np.ndarray
     """(H, W) bool."""
-    ruled: bool = False
+    ruling: float = 0.0
+    """The strength of the paper's printed lines, if it had any."""
+    haze: float = 0.0
+    """How dark it is just beside the marks, against the marks. Strokes have paper there; a scene has shades."""
 
 
 def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:
@@ -41,13 +45,17 @@ def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:
     strength = np.maximum(strength, int(usual)) - np.uint8(usual)
     if on_paper is not None:
         strength *= on_paper
-    strength = _without_stains(strength)
     noise = 4.5 * (usual - low) + 4
-    strength, rulings = without_rulings(strength, noise, on_paper)
+    unruled, ruling = without_rulings(strength, noise, on_paper)
+    strength = _without_stains(unruled)
     ink = ink_of(strength, max(noise, _grain(strength)))
-    if ink.mask.mean() > _MOST_INK or _clutter(pixels, ink, on_paper) > _MOST_CLUTTER:
+    if _is_grainy(ink.mask):
+        strength = softened(softened(softened(softened(strength))))
+        ink = ink_of(strength, max(0.6 * noise, _grain(strength)))
+    haze = _haze(unruled, ink.mask)
+    if ink.mask.mean() > _MOST_INK or haze > _MOST_HAZE:
         raise ShapeliftError(NO_DRAWING)
-    return replace(ink, ruled=rulings > 0)
+    return replace(ink, ruling=ruling, haze=haze)
 
 
 def ink_of(strength: np.ndarray, floor: float = 0.0) -> Ink:
@@ -137,13 +145,18 @@ def _grain(strength: np.ndarray) -> float:
     margin = max(2, min(strength.shape) // 20)
     sides = strength[:margin], strength[-margin:], strength[:, :margin], strength[:, -margin:]
     grain = 1.15 * sorted(float(np.percentile(side, 99.3)) for side in sides)[2]
-    return grain if grain < 0.55 * _level(strength) else 0.0
+    level = _level(strength)
+    # Faint marks that fill the margins too are creases or fibres, and the page is blank.
+    return grain if grain < 0.55 * level or level < _FAINT else 0.0
 
 
-def _clutter(pixels: np.ndarray, ink: Ink, on_paper: np.ndarray | None) -> float:
-    """The share of the picture in which the ground, with all marks wiped off, is far from even."""
-    step = max(1, max(pixels.shape) // 200)
-    ground = pixels[::step, ::step].sum(2, dtype=np.int16)
-    ground = opened(closed(ground, 3), 3)
-    uneven = dilated(ground, 2) + dilated(-ground, 2) > 0.4 * 3 * min(_level(ink.strength), 80)
-    return float(uneven.mean() if on_paper is None else uneven[on_paper[::step, ::step]].mean())
+def _is_grainy(mask: np.ndarray) -> bool:
+    """Pencil and chalk on rough paper leave pinholes."""
+    pinholes = closed(mask, 1) & ~mask
+    return np.count_nonzero(pinholes) > 0.05 * np.count_nonzero(mask)
+
+
+def _haze(strength: np.ndarray, mask: np.ndarray) -> float:
+    near = dilated(mask, max(4, max(mask.shape) // 250))
+    beside = strength[dilated(near, 4) & ~near]
+    return float(np.percentile(beside, 70) / np.median(strength[mask])) if beside.size else 1.0

@@ -15,8 +15,8 @@ _SHORTEST_RUN = 25  # pixels along a ruling; what is shorter crosses it
 
 def without_rulings(
     strength: np.ndarray, floor: float, on_paper: np.ndarray | None
-) -> tuple[np.ndarray, int]:
-    """`strength` less each line that crosses the whole paper, if there are many; and their number.
+) -> tuple[np.ndarray, float]:
+    """`strength` less each line that crosses the whole paper, if there are many; and their darkness.
 
     Only a ruling's own darkness is taken away, so that strokes drawn along or across it stay.
     """
@@ -33,7 +33,7 @@ def without_rulings(
             image, mask, angle = wiped.T, None if mask is None else mask.T, np.pi / 2 - angle
         if level := _wipe(image, mask, angle, distance * factor, floor):
             levels.append(level)
-    return (wiped, len(levels)) if len(levels) >= _LEAST_LINES else (strength, 0)
+    return (wiped, float(np.median(levels))) if len(levels) >= _LEAST_LINES else (strength, 0)
 
 
 def _long_lines(marked: np.ndarray) -> list[tuple[float, float]]:

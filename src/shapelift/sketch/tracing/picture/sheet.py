@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from shapelift.sketch.tracing.picture.filters import closed, opened
+from shapelift.sketch.tracing.picture.filters import closed, dilated, opened
 from shapelift.sketch.tracing.polylines import as_complex, fit_line, length_of, resampled, values_at, xy
 
 OVERVIEW_SIDE = 320
@@ -36,18 +36,21 @@ def find_sheet(overview: np.ndarray) -> Sheet | None:
         low, high = np.percentile(plain[::3, ::3], [1, 99])
         if high - low < _LEAST_STEP:
             continue
-        for threshold in np.linspace(low, high, 10)[1:-1]:
-            region = _middle_region(plain > threshold)
+        # Tone parts a sheet from a patterned table; edges part it from a pale one under uneven light.
+        relief = dilated(plain, 1) - (255 - dilated(255 - plain, 1))
+        tones = [(plain > threshold, 0) for threshold in np.linspace(low, high, 9)[1:-1]]
+        for division, growth in [*tones, (relief < _LEAST_STEP, 1), (relief < 2 * _LEAST_STEP, 1)]:
+            region = _middle_region(division)
             if region is not None:
-                sheet, score = _sheet_of(region, plain, grey)
+                sheet, score = _sheet_of(dilated(region, growth), plain, grey)
                 if score > best_score:
                     best, best_score = sheet, score
     return best
 
 
-def _middle_region(bright: np.ndarray) -> np.ndarray | None:
-    middle = bright.shape[0] // 2, bright.shape[1] // 2
-    labels, _ = ndimage.label(bright == bright[middle])
+def _middle_region(division: np.ndarray) -> np.ndarray | None:
+    middle = division.shape[0] // 2, division.shape[1] // 2
+    labels, _ = ndimage.label(division == division[middle])
     region = labels == labels[middle]
     return region if _LEAST_AREA < region.mean() < 0.985 else None
 

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from shapelift.core.images import Photo
+from shapelift.sketch.tracing.picture.filters import closed, dilated, opened
 from shapelift.sketch.tracing.picture.sheet import (
     OVERVIEW_SIDE,
     box_corners,
@@ -81,7 +82,7 @@ class View:
 
 def view_of(photo: Photo) -> View:
     """The sheet, if the photo shows one, or else all of it."""
-    image = Image.fromarray(_visible(photo))
+    image = Image.fromarray(_outlined(_visible(photo)))
     whole = complex(*image.size)
     view = View(image, box_corners(whole), _working_size(whole))
     factor = round(max(image.size) / OVERVIEW_SIDE)
@@ -105,6 +106,22 @@ def _visible(photo: Photo) -> np.ndarray:
     if photo.alpha is not None and photo.pixels.min() > 170:
         return np.repeat(255 - photo.alpha[..., None], 3, axis=2)
     return photo.pixels
+
+
+def _outlined(pixels: np.ndarray) -> np.ndarray:
+    """A solid shape on a flat, pale ground is drawn by its edge."""
+    step = max(1, max(pixels.shape) // OVERVIEW_SIDE)
+    grey = pixels[::step, ::step].min(2).astype(int)
+    ground, shape = grey[0, 0], grey < grey[0, 0] - 40
+    if not shape.any() or shape[[0, -1]].any() or shape[:, [0, -1]].any():
+        return pixels
+    flat = np.mean((abs(grey - ground) < 4) | (abs(grey - np.median(grey[shape])) < 4)) > 0.97
+    solid = opened(shape, max(grey.shape) // 28 + 1).sum() > 0.5 * shape.sum()
+    holes = closed(shape, 2) & ~shape
+    if not (flat and solid) or holes.sum() > max(grey.shape) or (grey < np.median(grey[shape]) - 40).any():
+        return pixels
+    reach = max(1, max(pixels.shape) // 800)
+    return 255 - (dilated(pixels, reach) - (255 - dilated(255 - pixels, reach)))
 
 
 def _working_size(size: complex) -> complex:

@@ -1,6 +1,7 @@
 """Written sizes, with their arrows, extension lines and leaders. Lengths are in pixels, with y down."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -44,7 +45,7 @@ class _Annotator:
         self.labels: list[tuple[str, complex, complex]] = []
 
     def line(self, *corners: complex) -> None:
-        self.lines += [resampled(np.array(pair), 1) for pair in zip(corners[:-1], corners[1:], strict=True)]
+        self.lines += [resampled(np.array(pair), 1) for pair in pairwise(corners)]
 
     def head(self, tip: complex, back: complex) -> None:
         if self.style == "tick":
@@ -134,6 +135,11 @@ class _Annotator:
         self.head(tip, way)
         self.write(text, last, aside)
 
+    def center_mark(self, target: Round, reach: float) -> None:
+        center = complex(*target.center)
+        for way in (1, 1j):
+            self.line(*(center + way * reach * self.rng.uniform(0.9, 1.1, 2) * [1, -1]))
+
     def label(self, edge: Line) -> None:
         """A size beside an edge: with an arrow along it, or bare."""
         start, end = complex(*edge.start), complex(*edge.end)
@@ -163,6 +169,10 @@ def annotation_cover(
     edges = [each for each in primitives if isinstance(each, Line) and each.length > 0.15 * size]
     for number in rng.permutation(len(rounds))[: rng.choice([0, 1, 1, 2])]:
         annotator.round(rounds[number])
+    if rng.random() < 0.2:
+        crossing, arm = rng.random() < 0.6, size * rng.uniform(0.015, 0.05)
+        for each in [each for each in rounds if each.type == "circle" and each.radius > 0.025 * size][:6]:
+            annotator.center_mark(each, each.radius + arm if crossing else min(arm, each.radius / 2))
     for number in rng.permutation(len(edges))[: rng.choice([0, 0, 0, 1, 3])]:
         annotator.label(edges[number])
     if rng.random() < 0.3:

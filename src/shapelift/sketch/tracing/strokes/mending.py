@@ -10,7 +10,7 @@ _NEAR_GAP = 3.0, 0.03  # is closed whichever way the strokes point
 _AIMED_GAP = 7.0, 0.07  # is closed if the strokes head into it
 _SPUR = 3.5, 0.035
 _OVERSHOOT = 7.0, 0.07
-_DOUBLING = 1.8, 0.02
+_DOUBLING = 1.8, 0.022
 _LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
 
 
@@ -135,18 +135,29 @@ def _is_spur(graph: Graph, root: End) -> bool:
 
 
 def drop_doubles(graph: Graph) -> None:
-    """Remove each loose stroke that runs close beside a longer one all the way."""
+    """Remove each stroke that branches off a longer one, or lies loose, and runs close beside it all the way."""
     edges = sorted(graph.edges, key=lambda edge: edge.length)
-    loose = [number for number, edge in enumerate(edges) if any(map(graph.is_free, edge.ends))]
-    if not loose:
+    if not edges:
         return
     owners = np.repeat(np.arange(len(edges)), [len(edge.points[::2]) for edge in edges])
     tree, reach = tree_of(np.concatenate([edge.points[::2] for edge in edges])), graph.reach(*_DOUBLING)
     gone = np.zeros(len(edges), bool)
-    for number in loose:
-        gone[number] = True
-        samples = resampled(edges[number].points, reach)
-        covered = [not gone[owners[found]].all() for found in tree.query_ball_point(xy(samples), reach)]
-        gone[number] = np.mean(covered) > 0.9 and edges[number].length > 2 * reach
-    graph.remove(edge for edge, dropped in zip(edges, gone, strict=True) if dropped)
+    for number, edge in enumerate(edges):
+        free = sum(map(graph.is_free, edge.ends))
+        if edge.length > reach * free and all(
+            graph.is_free(end) or _branches_off(graph, end) for end in edge.ends
+        ):
+            gone[number] = True
+            near = tree.query_ball_point(xy(resampled(edge.points, reach / 2)), reach)
+            gone[number] = np.mean([not gone[owners[found]].all() for found in near]) > 0.9
+            graph.remove([edge] if gone[number] else [])
     graph.dissolve()
+
+
+def _branches_off(graph: Graph, end: End) -> bool:
+    """Whether it leaves a junction at a narrow angle to another edge."""
+    others, reach = graph.others(end), min(graph.reach(8, 0.05), 0.7 * end.edge.length)
+    return len(others) > 1 and any(
+        other.edge is not end.edge and angle_between(end.heading(reach), other.heading(reach)) < 0.6
+        for other in others
+    )

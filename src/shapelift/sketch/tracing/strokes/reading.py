@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapelift.sketch.tracing.picture.ink import Ink
-from shapelift.sketch.tracing.polylines import extent_of
+from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.tracing.picture.ink import BLANK, NO_DRAWING, Ink
+from shapelift.sketch.tracing.polylines import box_of, extent_of, length_of, values_at, xy
 from shapelift.sketch.tracing.strokes.annotations import take_annotations
 from shapelift.sketch.tracing.strokes.dashes import take_dashes
 from shapelift.sketch.tracing.strokes.graph import End, Graph, Stroke, cycles_in
 from shapelift.sketch.tracing.strokes.mending import drop_doubles, join_ends, join_sides, trim_spurs
 from shapelift.sketch.tracing.strokes.skeleton import skeleton_of
+
+_CONVINCING, _SMALLEST_PART = 100, 5  # pen widths
+_DOUBTFUL_HAZE = 0.13
+_LEAST_PART = 0.15  # of the length of the annotations
+_PALE = 0.5  # of the darkness of the part
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +47,62 @@ def read_strokes(ink: Ink, annotations: bool = True) -> Reading:
     graph, dashed = marks_of(ink)
     apart = take_annotations(graph, ink.mask) if annotations and graph.edges else []
     graph.measure()
-    drop_doubles(graph)
+    for _ in range(2):
+        drop_doubles(graph)
     trim_spurs(graph)
     join_ends(graph, boldly=True)
     join_sides(graph)
     trim_spurs(graph)
     _drop_specks(graph, 0.03)
+    if annotations:
+        apart += _take_pale_strays(graph, ink.strength)
     strokes = graph.strokes() + dashed
     size = extent_of(stroke.points for stroke in strokes) if strokes else graph.pen
     return Reading(strokes, apart, graph.pen, size)
+
+
+def check_drawing(reading: Reading, ink: Ink) -> None:
+    """Refuse what would give a made-up sketch. A long closed outline is believed whatever surrounds it."""
+    solid = [stroke for stroke in reading.strokes if not stroke.construction]
+    if sum(length_of(stroke.points) for stroke in solid if stroke.closed) > _CONVINCING * reading.pen:
+        return
+    if ink.haze > _DOUBTFUL_HAZE:
+        raise ShapeliftError(NO_DRAWING)
+    drawn, written = (
+        sum(length_of(stroke.points) for stroke in solid),
+        sum(map(length_of, reading.annotations)),
+    )
+    if drawn <= _LEAST_PART * written and (written or reading.strokes):
+        raise ShapeliftError("shows only writing or dashes. Draw the part's outline as a solid line.")
+    if not solid or reading.size < _SMALLEST_PART * reading.pen:
+        raise ShapeliftError(BLANK)
+    if (
+        np.median(values_at(ink.strength, np.concatenate([stroke.points for stroke in solid])))
+        < 1.3 * ink.ruling
+    ):
+        raise ShapeliftError(BLANK)
+
+
+def _take_pale_strays(graph: Graph, strength: np.ndarray) -> list[np.ndarray]:
+    """Remove what is far paler than the part and not within it: creases, and the sheet's own shadow."""
+    components = graph.components()
+    inks = [np.concatenate([edge.points for edge in edges]) for edges in components]
+    darkness = [float(np.median(values_at(strength, points[::3]))) for points in inks]
+    figures = [
+        n
+        for n, edges in enumerate(components)
+        if cycles_in(edges) and extent_of([inks[n]]) > 0.25 * graph.size
+    ]
+    if not figures:
+        return []
+    part = max(figures, key=darkness.__getitem__)
+    low, high = xy(np.array(box_of([inks[part]])))
+    return graph.remove(
+        edge
+        for edges, points, dark in zip(components, inks, darkness, strict=True)
+        if dark < _PALE * darkness[part] and ((xy(points) < low) | (xy(points) > high)).any(1).mean() > 0.9
+        for edge in edges
+    )
 
 
 def _drop_specks(graph: Graph, share: float) -> None:

@@ -11,7 +11,7 @@ from shapelift.sketch.tracing.polylines import resampled, smoothed, unit, values
 from shapelift.sketch.tracing.strokes.graph import Graph
 
 MOST_JUNCTIONS = 12_000
-_SLIVER_WIDTH = 0.022  # of the drawing: two strokes this close may be one, drawn twice
+_SLIVER_WIDTH = 0.012  # of the drawing: two strokes this close may be one, drawn twice
 
 
 def skeleton_of(ink: Ink) -> Graph:
