@@ -66,7 +66,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a classifier or a segmenter on raw meshes. The layout of DATA tells which."""
-    options = locals() | {"mirror": mirror or None}
+    options: dict[str, Any] = locals() | {"mirror": mirror or None}
     settings = {name: value for name, value in options.items() if name not in ("data", "output", "as_json")}
 
     def work(report: Report) -> None:

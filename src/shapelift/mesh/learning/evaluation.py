@@ -12,7 +12,7 @@ import numpy as np
 from shapelift.core.batch import run_batch
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
-from shapelift.core.mesh_files import read_mesh
+from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.mesh.learning.cache import fingerprint
 from shapelift.mesh.learning.charts import draw_confusion
 from shapelift.mesh.learning.labels import read_labels, read_raw_labels
@@ -141,24 +141,39 @@ def _was_trained_on(model: Model, example: Example) -> bool:
 
 def _compare(model: Model, remeshed: bool, votes: int | None, seed: int, example: Example) -> Counter:
     """How often each (true, predicted) pair occurs."""
-    settings, total, truth = model.settings, np.zeros(()), np.array([example.class_name])
-    for index, path in enumerate(example.meshes):
-        content, faces = read_mesh(path), np.s_[...]
-        with about(path):
-            if example.label_files and remeshed and example.label_files[index].suffix.lower() == ".json":
-                truth, faces = read_raw_labels(example.label_files[index], content.polygon_count)
-            elif example.label_files:
-                truth = read_labels(
-                    example.label_files[0], content, settings.labels_on, settings.label_field
-                ).faces
-            if remeshed:
-                ((_, probabilities),) = model.answers(
-                    hierarchies(content, None, settings.depth or 0, 1), seed + index
-                )
-            else:
-                probabilities = model.predict(content, votes, seed).probabilities
-        total = total + probabilities[faces]
-        if example.label_files and faces is Ellipsis:
-            break  # without a map to the raw mesh, other variants' faces cannot vote
-    said = np.asarray(model.classes)[np.atleast_2d(total).argmax(axis=1)]
+    if remeshed:
+        truth, probabilities = _vote_of_files(model, example, seed)
+    else:
+        content = read_mesh(example.meshes[0])
+        truth, probabilities = (
+            _truth(model, example, content),
+            model.predict(content, votes, seed).probabilities,
+        )
+    said = np.asarray(model.classes)[np.atleast_2d(probabilities).argmax(axis=1)]
     return Counter(zip(truth.tolist(), said.tolist(), strict=True))
+
+
+def _truth(model: Model, example: Example, content: MeshFile) -> np.ndarray:
+    if example.class_name is not None:
+        return np.array([example.class_name])
+    return read_labels(
+        example.label_files[0], content, model.settings.labels_on, model.settings.label_field
+    ).faces
+
+
+def _vote_of_files(model: Model, example: Example, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The truth and the summed probabilities for a shape whose variants are files already."""
+    total = np.zeros(())
+    for index, path in enumerate(example.meshes):
+        content = read_mesh(path)
+        with about(path):
+            variant = hierarchies(content, None, model.settings.depth or 0, 1)
+            ((_, probabilities),) = model.answers(variant, seed + index)
+        if example.class_name is not None:
+            truth, total = _truth(model, example, content), total + probabilities
+        elif example.label_files[index].suffix.lower() == ".json":
+            truth, faces = read_raw_labels(example.label_files[index], content.polygon_count)
+            total = total + probabilities[faces]
+        else:  # without a map to the raw mesh, variants have no faces in common to vote on
+            return _truth(model, example, content), probabilities
+    return truth, total

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
-from shapelift.core.errors import ShapeliftError, parsing
+from shapelift.core.errors import ShapeliftError, about, parsing
 from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
@@ -82,7 +82,8 @@ class Model:
     ) -> Prediction:
         """Remesh `source` `votes` times, and average the network's answers on the input's own faces."""
         if not isinstance(source, Mesh | MeshFile):
-            source = read_mesh(source)
+            with about(source):
+                return self.predict(read_mesh(source), votes, seed)
         content = source if isinstance(source, MeshFile) else MeshFile(source)
         votes = Settings(votes=self.settings.votes if votes is None else votes).votes
         variants = hierarchies(content, self.settings.base, self.settings.depth or 0, votes, seed)
@@ -104,7 +105,7 @@ class Model:
             yield hierarchy, face_links(hierarchy) @ found if self.task == SEGMENTATION else found
 
     def save(self, path: StrPath) -> None:
-        info = {
+        info: dict[str, object] = {
             "settings": asdict(self.settings),
             "classes": self.classes,
             "trained_on": sorted(self.trained_on),
@@ -124,6 +125,8 @@ def load_model(run: StrPath, device: str | torch.device = "auto") -> Model:
     saved, target = load_checkpoint(path, _KIND, _VERSION), choose_device(device)
     with parsing(path, "a mesh model"):
         info, settings = saved.info, Settings.of(**saved.info["settings"])
+        if None in (settings.base, settings.depth, settings.preset) or settings.rotation == "auto":
+            raise ValueError("its settings are incomplete")
         check_class_count(len(info["classes"]), path)
         with torch.random.fork_rng([]):
             network, _ = build_network(settings, len(info["classes"]))

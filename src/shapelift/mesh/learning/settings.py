@@ -35,12 +35,26 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 """For each network in `nn.NETWORKS`, the settings in which it departs from the defaults."""
 DEFAULT_PRESETS = {CLASSIFICATION: "compact-classifier", SEGMENTATION: "compact-segmenter"}
+_RANGES: dict[str, tuple[float, float]] = {
+    "base": (2, 65536),
+    "variants": (1, 100),
+    "votes": (1, 100),
+    "scaling": (0, 0.5),
+    "warp": (0, 0.5),
+    "swelling": (0, 0.05),
+    "epochs": (1e-3, 1e6),
+    "batch_size": (1, 4096),
+    "learning_rate": (1e-8, 1),
+    "weight_decay": (0, 1),
+    "validation": (0, 0.9),
+    "seed": (0, 2**63),
+}
 _LEAST_DEPTHS = {"two-block": 2, "deeplab": 3, "deeplab-resnet50": 3}
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What is None, or "auto", is decided from the data."""
+    """What is None, or "auto", is decided from the data. `PRESETS` override these defaults."""
 
     task: str | None = None
     preset: str | None = None
@@ -84,13 +98,8 @@ class Settings:
         for name, allowed in (choices | {"optimizer": ("muon", "adam")}).items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise ShapeliftError(f"there is no {name} '{value}'. Use one of: {', '.join(allowed)}.")
-        ranges = {"base": (2, 65536), "depth": (_LEAST_DEPTHS.get(self.preset or "", 0), 8)}
-        ranges |= {"variants": (1, 100), "votes": (1, 100), "batch_size": (1, 4096), "seed": (0, 2**63)}
-        shares = {"swelling": (0, 0.05)}
-        shares |= {"scaling": (0, 0.5), "warp": (0, 0.5), "validation": (0, 0.9), "epochs": (1e-3, 1e6)}
-        for name, (low, high) in (
-            ranges | shares | {"learning_rate": (1e-8, 1), "weight_decay": (0, 1)}
-        ).items():
+        ranges = _RANGES | {"depth": (_LEAST_DEPTHS.get(self.preset or "", 0), 8)}
+        for name, (low, high) in ranges.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise ShapeliftError(f"{name} is {value}. Give a value from {low:g} to {high:g}.")
         if (self.base or 1) * 4 ** (self.depth or 0) > MAX_REMESHED_FACES:

@@ -52,7 +52,11 @@ class Surface:
         """The normalised triangles with these vertices. A `mirror` image still faces outwards."""
         faces, neighbors = self.faces, self.twins[-1].reshape(-1, 3) // 3
         if mirror:
-            vertices, faces, neighbors = vertices * np.float32([-1, 1, 1]), faces[:, ::-1], neighbors[:, ::-1]
+            vertices, faces, neighbors = (
+                vertices * np.array([-1, 1, 1], np.float32),
+                faces[:, ::-1],
+                neighbors[:, ::-1],
+            )
         return Triangles(vertices, faces, neighbors, self.heat).normalized()
 
 

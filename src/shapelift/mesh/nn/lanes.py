@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+intrinsic: Any = extending.intrinsic  # its own type would ask callers for the typing context
 _FLOATS, _WORDS, _HALVES = (ir.VectorType(t, WIDTH) for t in (ir.FloatType(), ir.IntType(32), ir.IntType(16)))
 
 

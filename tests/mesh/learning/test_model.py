@@ -1,0 +1,58 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shapelift import ShapeliftError, mesh
+from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
+from shapelift.mesh import nn
+from tests.labelled_shapes import pebble
+
+SAMPLE = Path(__file__).with_name("model-v1.safetensors")
+"""The two-block network with all features, trained on `write_classification_set`."""
+
+
+def test_a_version_1_model_still_predicts():
+    model = mesh.load_model(SAMPLE)
+    labels = [mesh.predict(model, pebble(70, stretch)).label for stretch in ((1, 4, 1), (3, 1, 3))]
+    assert labels == ["rod", "flat disc"]
+
+
+def test_networks_keep_the_sizes_that_saved_models_rely_on():
+    sizes = {name: sum(p.numel() for p in make(13, 8, 3).parameters()) for name, make in nn.NETWORKS.items()}
+    assert sizes == {
+        "compact-classifier": 464664,
+        "compact-segmenter": 394328,
+        "authors-classifier": 339176,
+        "two-block": 10440,
+        "unet": 869000,
+        "deeplab": 10725224,
+        "deeplab-resnet50": 21137512,
+    }
+
+
+def test_a_saved_model_predicts_the_same(segmentation_run):
+    folder, training = segmentation_run
+    before, after = (mesh.predict(model, pebble(60)) for model in (training.model, folder / "run"))
+    np.testing.assert_array_equal(before.probabilities, after.probabilities)
+
+
+def test_a_cut_off_model_is_named(tmp_path):
+    (tmp_path / "cut.safetensors").write_bytes(SAMPLE.read_bytes()[:-100])
+    with pytest.raises(ShapeliftError, match=r"cut\.safetensors: cannot be read"):
+        mesh.load_model(tmp_path / "cut.safetensors")
+
+
+@given(data=st.data())
+def test_damaged_settings_give_a_prediction_or_our_error(tmp_path, data):
+    saved = load_checkpoint(SAMPLE, "mesh-model", 1)
+    settings = saved.info["settings"]
+    wrong = json.loads(data.draw(st.sampled_from(["null", "-1", "1e99", "2.5", '"x"', "[]", "{}", "true"])))
+    settings[data.draw(st.sampled_from(sorted(settings)))] = wrong
+    save_checkpoint(tmp_path / "model.safetensors", "mesh-model", 1, saved.arrays, saved.info)
+    with suppress(ShapeliftError):
+        assert mesh.predict(tmp_path, pebble(0), votes=1).label in saved.info["classes"]
