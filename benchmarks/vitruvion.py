@@ -75,9 +75,8 @@ def measure(designs: list[Sketch], rough: bool) -> None:
             for each, verdict in zip(results, freecad.judge(results), strict=True)
         ]
         print(f"  fully constrained by FreeCAD, with no redundancy or conflict: {np.mean(good):.1%}")
-    print(
-        f"  a dimension changed by 10% solves with no flip: {tally.good_edits / tally.edits:.2%} of {tally.edits}"
-    )
+    edits = f"{tally.good_edits / tally.edits:.2%} of {tally.edits}"
+    print(f"  a dimension changed by 10% solves with no flip: {edits}")
 
 
 def milliseconds(sketch: Sketch, rough: bool) -> float:

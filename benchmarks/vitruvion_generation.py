@@ -27,7 +27,7 @@ TRAINING_SETS = ("freecad_permissive", "sketchgraphs_t16_ops", "sketchgraphs_sam
 
 
 class Retrieval:
-    """Finishes a sketch as the training sketches end whose beginnings, turned or mirrored, are most like it."""
+    """Copies the endings of the training sketches whose beginnings, turned or mirrored, are most alike."""
 
     def __init__(self, training: list[np.ndarray]) -> None:
         self.training, self.by_length = training, {}
@@ -96,9 +96,8 @@ def compare_completion(designs: list[Sketch], training: list[np.ndarray]) -> Non
         spent += time.process_time()
         ours += completion_f1(endings, design)
         theirs += completion_f1(retrieval.endings(start), design)
-    print(
-        f"Completion F1, best of five, {len(ours)} sketches: {np.mean(ours):.3f}; retrieval {np.mean(theirs):.3f}"
-    )
+    print(f"Completion F1, best of five, {len(ours)} sketches: {np.mean(ours):.3f}")
+    print(f"  retrieval: {np.mean(theirs):.3f}")
     print(f"  {spent / len(designs):.2f} CPU seconds a sketch")
 
 
@@ -112,15 +111,13 @@ def describe_samples(training: list[np.ndarray], count: int = 200) -> None:
         for mirror in (False, True)
     }
     print(f"{count} samples, of {np.median([len(each) for each in shapes]):.0f} primitives in the median")
-    print(
-        f"  solved and fully constrained: {np.mean([diagnose(each).fully_constrained for each in samples]):.1%}"
-    )
-    print(
-        f"  closed, with no lines crossing: {np.mean([not flaws(transformed(each, 0.01)) for each in shapes]):.1%}"
-    )
-    print(
-        f"  copies of a real training sketch: {np.mean([fingerprint(each) in known for each in shapes]):.1%}"
-    )
+    checks = {
+        "solved and fully constrained": [diagnose(each).fully_constrained for each in samples],
+        "closed, with no crossings": [not flaws(transformed(each, 0.01)) for each in shapes],
+        "copies of a real training sketch": [fingerprint(each) in known for each in shapes],
+    }
+    for name, passed in checks.items():
+        print(f"  {name}: {np.mean(passed):.1%}")
 
 
 def main(limit: int = 200) -> None:
@@ -141,9 +138,8 @@ def main(limit: int = 200) -> None:
         start = time.process_time()
         decode(model, 32, least=16, most=16, use_cache=use_cache)
         seconds.append(time.process_time() - start)
-    print(
-        f"Decoding 32 sketches of 16 primitives: {seconds[0]:.2f} s; {seconds[1] / seconds[0]:.1f} times no cache"
-    )
+    print(f"Decoding 32 sketches of 16 primitives: {seconds[0]:.2f} s")
+    print(f"  with no cache: {seconds[1]:.2f} s, {seconds[1] / seconds[0]:.1f} times as long")
 
 
 if __name__ == "__main__":

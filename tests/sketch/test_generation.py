@@ -5,6 +5,7 @@ import pytest
 
 from shapelift import ShapeliftError
 from shapelift.sketch import (
+    Circle,
     Constraint,
     Line,
     Sketch,
@@ -14,6 +15,8 @@ from shapelift.sketch import (
     primitive_score,
     sample,
 )
+from shapelift.sketch.models.continuing import flaws
+from shapelift.sketch.shapes import shapes_of
 
 
 def chain(*points):
@@ -72,3 +75,11 @@ def test_bad_requests_are_explained():
         sample(0)
     with pytest.raises(ShapeliftError, match="empty"):
         complete(Sketch())
+
+
+def test_flaws_count_loose_ends_crossings_and_overlaps():
+    square = chain((0, 0), (1, 0), (1, 1), (0, 1), (0, 0))
+    assert flaws(shapes_of([*square, Circle("hole", (0.5, 0.5), 0.5)])) == 0
+    assert flaws(shapes_of(square[:3])) == 1
+    assert flaws(shapes_of([*square, Circle("astride", (0.5, 0.05), 0.2)])) == 1
+    assert flaws(shapes_of([*square, Line("inside", (0.2, 0), (0.6, 0))])) == 2

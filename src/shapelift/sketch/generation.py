@@ -80,7 +80,7 @@ def complete(
 
 
 def contact_sheet(sketches: Sequence[Sketch], given: int = 0, size: int = 280) -> np.ndarray:
-    """(H, W, 3) uint8: the sketches in a numbered grid. With `given`, the primitives after so many are blue."""
+    """(H, W, 3) uint8: the sketches in a numbered grid. Primitives after the first `given` are blue."""
 
     def picture(sketch: Sketch) -> np.ndarray:
         new = tuple(each.id for each in sketch.primitives[given:])

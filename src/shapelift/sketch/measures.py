@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -70,10 +71,10 @@ def implied(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which `claims` hold at this geometry, and which also add no rank to those of `basis` that hold."""
     bare, limit = replace(geometry, constraints=()), _HOLDS * geometry.size
-    holding = bare.adding(*(basis[at] for at in np.flatnonzero(errors(bare, basis) <= limit)))
+    holding = bare.adding(*compress(basis, errors(bare, basis) <= limit))
     true = errors(bare, claims) <= limit
     follows = true.copy()
-    follows[true] = RowSpace(holding, _RANK_TOLERANCE).gains([claims[at] for at in np.flatnonzero(true)]) == 0
+    follows[true] = RowSpace(holding, _RANK_TOLERANCE).gains(list(compress(claims, true))) == 0
     return true, follows
 
 
@@ -82,16 +83,10 @@ def primitive_score(predicted: Iterable[Primitive], truth: Iterable[Primitive], 
 
     Collinear lines that touch are first joined. Points and construction geometry are not counted.
     """
-    return shape_score(
-        *(counted_shapes(shapes_of(each), tolerance) for each in (predicted, truth)), tolerance
-    )
-
-
-def shape_score(predicted: np.ndarray, truth: np.ndarray, tolerance: float) -> Score:
-    """`primitive_score` for the results of `counted_shapes`."""
-    matching = shapes_match(predicted, truth, tolerance)
+    ours, theirs = (counted_shapes(shapes_of(each), tolerance) for each in (predicted, truth))
+    matching = shapes_match(ours, theirs, tolerance)
     matches = int(matching[linear_sum_assignment(matching, maximize=True)].sum())
-    return Score(matches, len(predicted), matches, len(truth))
+    return Score(matches, len(ours), matches, len(theirs))
 
 
 def shapes_match(one: np.ndarray, other: np.ndarray, tolerance: float) -> np.ndarray:

@@ -225,3 +225,12 @@ def test_real_sketches_match_their_designers_and_satisfy_freecad(data):
     if not freecad.FREECADCMD:
         pytest.skip("FreeCAD is not installed")
     assert sum(each.solved and each.fully_constrained for each in freecad.judge(results)) >= 39
+
+
+def test_holes_stay_with_their_own_part():
+    small = [replace(each, id=f"s{each.id}") for each in box(20, 30, left=-33, bottom=17)]
+    drawing = Sketch([*box(), *small, Circle("hole", (-21, 22), 2)])
+    result = constrain(drawing, kinds=["coincident", "horizontal", "vertical"])
+    assert result.dimensions["part2_width"].value == 20
+    tall = solve(result, {"height": 90}).sketch
+    assert np.subtract(tall["hole"].center, tall["sl0"].start) == pytest.approx((12, 5))

@@ -21,9 +21,7 @@ def test_numpy_and_torch_compute_the_same_network():
     labels, weighting = np.ones((len(graph.refs), 2), bool), np.ones(len(graph.refs), np.float32)
     example = learning.Example(graph, labels, weighting)
     with torch.no_grad():
-        assert model([example, example]).item() == pytest.approx(
-            np.logaddexp(0, -logits).sum(0).mean(), rel=1e-4
-        )
+        assert model([example, example]).item() == pytest.approx(np.logaddexp(0, -logits[1]).mean(), rel=1e-4)
 
 
 def test_a_half_turn_changes_no_confidence():

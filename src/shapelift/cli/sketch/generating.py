@@ -112,7 +112,7 @@ def constrain(
         "seed": seed,
         "device": device,
     }
-    writing = {"extrude": extrude, "split": split, "preview": preview}
+    writing: dict[str, Any] = {"extrude": extrude, "split": split, "preview": preview}
     work = partial(
         _constrain, inference=inference, values=parse_settings(settings), listing=listing, **writing
     )
@@ -140,7 +140,7 @@ def complete(
     overwrite: Overwrite = False,
 ) -> None:
     """Finish a half-drawn sketch in several ways, best first, with a contact sheet."""
-    drawing = {"seed": seed, "method": method.lower(), "model": model, "device": device}
+    drawing: dict[str, Any] = {"seed": seed, "method": method.lower(), "model": model, "device": device}
     job = partial(each_sketch, work=partial(_complete, count=count, preview=preview, **drawing), units=units)
     destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
     run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)

@@ -45,7 +45,7 @@ def tangents_at(layout: Layout, joints: Relations) -> Relations:
 def distant_relations(layout: Layout, vertices: np.ndarray, noise: float, *, level: bool) -> Relations:
     """Everything else, for a sketch whose joints are closed and given as `Layout.vertices`.
 
-    With `level`, horizontal and vertical lines are taken to be stated as such, and are not also related by angle.
+    With `level`, horizontal and vertical lines will be stated as such, and are not also related by angle.
     """
     window = WINDOW * noise
     points = np.flatnonzero(layout.is_point & (vertices == np.arange(len(layout))))

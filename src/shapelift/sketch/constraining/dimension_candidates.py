@@ -1,18 +1,21 @@
 """The dimensions that a designer might give a sketch, best first.
 
 Overall sizes lead, then radii and round angles. Lengths follow from the shortest up, so that what is left to
-follow from the others is long, and can absorb a change. Holes are located from the nearest outer edges, and
-the part as a whole from the origin.
+follow from the others is long, and can absorb a change. Holes are located from the nearest edges of their part,
+parts from those of the drawing, and the drawing from the origin.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import product, repeat
+from operator import itemgetter
 
 import numpy as np
 
-from shapelift.sketch.constraining.layout import CENTER, Layout
+from shapelift.sketch.constraining.datums import Part, find_parts
+from shapelift.sketch.constraining.layout import Layout
 from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.shapes import ARC, CIRCLE, LINE, POINT
+from shapelift.sketch.shapes import ARC, CIRCLE
 
 OVERALL = ("width", "height", "span_x", "span_y")
 _AXES = (("x", 1), ("y", -1j))  # each turn brings that coordinate to the real part
@@ -34,18 +37,14 @@ class _Proposer:
         lines = np.flatnonzero(layout.is_line & own & (layout.extent > self.tiny))
         self.lines = lines[layout.extent[lines].argsort(kind="stable")]
         self.rounds = np.flatnonzero(layout.is_round)
-        # Ends of lines and centres of holes make good corners; flat arcs' centres and guides do not.
-        left, bottom, right, top = layout.sketch.bounds
-        place = layout.position[self.points]
-        inside = (left <= place.real) & (place.real <= right) & (bottom <= place.imag) & (place.imag <= top)
-        firm = inside & ~layout.construction[self.points] & (layout.kind[self.points] != POINT)
-        firm &= (layout.kind[self.points] == LINE) | (layout.part[self.points] == CENTER)
-        self.corners = self.points[firm] if firm.any() else self.points
+        self.arcs = self.rounds[layout.kind[self.rounds] == ARC]
+        self.parts, self.sheet = find_parts(layout, self.vertices)
 
     def all(self) -> Iterator[Constraint]:
         yield from self._overall()
         yield from self._radii()
-        yield from self._line_sizes()
+        yield from self._curve_sizes()
+        yield from self._bulges()
         yield from self._positions()
         yield from self._last_resorts()
 
@@ -60,27 +59,30 @@ class _Proposer:
         ref = self.layout.refs[element].removesuffix(".center").replace(".", "_")
         return f"{ref}_{what}"
 
-    def _extremes(self, turn: complex) -> tuple[int, int]:
+    def _extremes(self, part: Part, turn: complex) -> tuple[int, int]:
         """The first and the last corner along an axis; of several, the one nearest the lower left."""
-        place = self.layout.position[self.corners]
+        place = self.layout.position[part.corners]
         along, across = (np.round((place * each).real / self.tiny / 10) for each in (turn, -1j / turn))
-        low, high = (self.corners[np.lexsort([across, sign * along])[0]] for sign in (1, -1))
+        low, high = (part.corners[np.lexsort([across, sign * along])[0]] for sign in (1, -1))
         return low, high
 
     def _overall(self) -> Iterator[Constraint]:
-        left, bottom, right, top = self.layout.sketch.bounds
-        for (axis, turn), whole, name in zip(_AXES, (right - left, top - bottom), OVERALL, strict=False):
-            low, high = self._extremes(turn)
+        for part, ((axis, turn), name) in product(
+            self.parts or [self.sheet], zip(_AXES, OVERALL, strict=False)
+        ):
+            low, high = self._extremes(part, turn)
             span = ((self.layout.position[high] - self.layout.position[low]) * turn).real
+            whole = (part.size * turn).real
             if span > 0.3 * whole > self.tiny:
-                yield self._along(axis, low, high, name if span > whole - 1e3 * self.tiny else f"span_{axis}")
+                name = name if span > whole - 1e3 * self.tiny else f"span_{axis}"
+                yield self._along(axis, low, high, part.prefix + name)
 
     def _radii(self) -> Iterator[Constraint]:
         for element in self.rounds[self.layout.radius[self.rounds].argsort(kind="stable")]:
             type = "diameter" if self.layout.kind[element] == CIRCLE else "radius"
             yield Constraint(type, (self.layout.refs[element],), name=self._name(element, type))
 
-    def _line_sizes(self) -> Iterator[Constraint]:
+    def _curve_sizes(self) -> Iterator[Constraint]:
         layout = self.layout
         related = {
             ref
@@ -88,23 +90,39 @@ class _Proposer:
             if each.type in ("parallel", "perpendicular", "collinear", "equal", "tangent")
             for ref in each.refs
         }
-        angles, lengths, slopes, spare = [], [], [], []
-        for line in self.lines:
-            ref, (start, end), chord = layout.refs[line], layout.ends_of[line], layout.chord[line]
-            length = Constraint("distance", (ref,), name=self._name(line, "length"))
-            if layout.slant[line] <= self.tiny:
-                lengths.append(length)
+        angles, sizes, slopes, spare = [], [], [], []
+        for curve in (*self.lines, *self.arcs):
+            ref, (start, end), chord = layout.refs[curve], layout.ends_of[curve], layout.chord[curve]
+            run_and_rise = [
+                (size, self._along(axis, start, end, self._name(curve, f"d{axis}")))
+                for axis, turn in _AXES
+                if (size := abs((chord * turn).real)) > self.tiny
+            ]
+            if layout.kind[curve] == ARC:
+                sizes += [] if ref in related else run_and_rise
                 continue
-            angle = self._angle(line, ("x_axis", "y_axis"))
-            parts = [self._along(axis, start, end, self._name(line, f"d{axis}")) for axis, _ in _AXES]
-            long, short = parts if abs(chord.real) >= abs(chord.imag) else parts[::-1]
-            # A line has a length and an angle, or else a run and a rise: a mix would turn it when it is resized.
+            length = Constraint("distance", (ref,), name=self._name(curve, "length"))
+            if len(run_and_rise) < 2:
+                sizes.append((abs(chord), length))
+                continue
+            angle = self._angle(curve, ("x_axis", "y_axis"))
             if self._is_round(angle) and abs(abs(chord.real) - abs(chord.imag)) > self.tiny:
                 angles.append(angle)
-            lengths.append(length if ref in related else long)
-            slopes.append(angle if ref in related else short)
-            spare += [long, short, length, angle]
-        yield from (*angles, *self._corner_angles(), *lengths, *slopes, *spare)
+                run_and_rise = [max(run_and_rise, key=itemgetter(0))]
+            # A line has a length and an angle, or else a run and a rise: a mix would turn it when resized.
+            sizes += [(abs(chord), length)] if ref in related else run_and_rise
+            slopes += [angle] if ref in related else []
+            spare += [*(each for _, each in run_and_rise), length, angle]
+        shortest_first = (each for _, each in sorted(sizes, key=itemgetter(0)))
+        yield from (*angles, *self._corner_angles(), *shortest_first, *slopes, *spare)
+
+    def _bulges(self) -> Iterator[Constraint]:
+        """Where a radius cannot be changed freely, as in a half circle, the centre is placed from an end."""
+        layout = self.layout
+        for arc in self.arcs:
+            center = layout.index[f"{layout.refs[arc]}.center"]
+            for axis, _ in _AXES[:: 1 if abs(layout.chord[arc].imag) > abs(layout.chord[arc].real) else -1]:
+                yield self._along(axis, layout.ends_of[arc, 0], center, self._name(arc, f"center_d{axis}"))
 
     def _corner_angles(self) -> Iterator[Constraint]:
         """Round angles between slanted lines that meet."""
@@ -116,11 +134,13 @@ class _Proposer:
                     yield angle
 
     def _angle(self, line: int, references: tuple[str, ...]) -> Constraint:
-        """From the reference that makes it smallest, and in the order that makes it positive."""
+        """From the reference that makes it smallest."""
         options = [(each, self.layout.refs[line]) for each in references]
         refs = min(options, key=lambda each: abs(self.layout.sketch.measure("angle", *each)))
-        refs = refs if self.layout.sketch.measure("angle", *refs) >= 0 else refs[::-1]
-        return Constraint("angle", refs, name=self._name(line, "angle"))
+        positive = refs if self.layout.sketch.measure("angle", *refs) >= 0 else refs[::-1]
+        return Constraint(
+            "angle", refs[1:] if refs[0] == "x_axis" else positive, name=self._name(line, "angle")
+        )
 
     def _is_round(self, angle: Constraint) -> bool:
         """Whether it looks typed: half degrees, but no right angle, which would have been a relation."""
@@ -128,31 +148,30 @@ class _Proposer:
         return abs(math.remainder(degrees, 0.5)) < _TYPED < abs(math.remainder(degrees, 90))
 
     def _positions(self) -> Iterator[Constraint]:
+        for part in (*self.parts, self.sheet):
+            if part is self.sheet or len(part.points) < len(self.sheet.points):
+                yield from self._positions_in(part)
+        for axis, turn in _AXES:
+            yield self._along(axis, self.layout.origin, self._extremes(self.sheet, turn)[0], axis)
+
+    def _positions_in(self, part: Part) -> Iterator[Constraint]:
         layout = self.layout
-        points = self.points[self.vertices[self.points] == self.points]
-        places = layout.position[points]
+        points = np.unique(self.vertices[part.points])
+        # Ends and centres of arcs mostly follow from the rest, so they come last.
+        delays = 2 * layout.size * (layout.kind[points] == ARC) * (1 + layout.is_end[points])
         found = []
         for axis, turn in _AXES:
-            for edge in self._extremes(turn):
-                gaps = abs(((places - layout.position[edge]) * turn).real)
-                # Ends and centres of arcs mostly follow from the rest, so they come last.
-                keys = gaps + 2 * layout.size * (layout.kind[points] == ARC) * (1 + layout.is_end[points])
-                found += [
-                    (key, axis, edge, point)
-                    for key, gap, point in zip(keys, gaps, points, strict=True)
-                    if gap > self.tiny
-                ]
+            for edge in self._extremes(part, turn):
+                gaps = abs(((layout.position[points] - layout.position[edge]) * turn).real)
+                apart = gaps > self.tiny
+                found += zip(
+                    (gaps + delays)[apart].tolist(), repeat(axis), repeat(edge), points[apart].tolist()
+                )
         for _, axis, edge, point in sorted(found):
             yield self._along(axis, edge, point, self._name(point, axis))
-        for axis, turn in _AXES:
-            yield self._along(axis, layout.origin, self._extremes(turn)[0], axis)
 
     def _last_resorts(self) -> Iterator[Constraint]:
         layout = self.layout
-        for arc in self.rounds[layout.kind[self.rounds] == ARC]:
-            center = layout.index[f"{layout.refs[arc]}.center"]
-            for axis, _ in _AXES:
-                yield self._along(axis, layout.ends_of[arc, 0], center, self._name(arc, f"d{axis}"))
-        for point in self.points:
+        for point in self.points.tolist():
             for axis, _ in _AXES:
                 yield self._along(axis, layout.origin, point, self._name(point, axis))

@@ -19,9 +19,9 @@ _TOLERANCES = 0.1, 1e-3, RANK_TOLERANCE
 """A dimension that is barely independent moves the sketch wildly, so clearly independent ones go first."""
 _CHANGES = 0.89, 1.11
 _SMALL_STEPS = 8
-_ROUNDS = 6
-_TRIAL_WORK = 40_000
-"""Dimensions tried in a round, times primitives."""
+_ROUNDS = 8
+_LARGE = 100
+"""With more primitives, ever fewer dimensions are tried, down to the overall sizes, and in two rounds."""
 
 
 def dimensioned(sketch: Sketch, own: int = 0) -> Sketch:
@@ -46,7 +46,7 @@ def _robustly_dimensioned(sketch: Sketch) -> Sketch:
     """
     order = dimension_candidates(Layout(sketch))
     best, fewest, promoted = sketch, np.inf, set[Constraint]()
-    for _ in range(_ROUNDS if len(sketch.primitives) ** 2 < _TRIAL_WORK else 2):
+    for _ in range(_ROUNDS if len(sketch.primitives) <= _LARGE else 2):
         chosen = _independent(sketch, order)
         result = sketch.adding(*_named(sketch, chosen))
         faults = _faults(result, len(chosen))
@@ -54,11 +54,17 @@ def _robustly_dimensioned(sketch: Sketch) -> Sketch:
             best, fewest = result, len(faults)
         if not faults:
             break
+        # Users want the overall sizes most, and mending another fault often mends theirs.
+        lesser = {
+            index: each for index, each in faults.items() if not str(chosen[index].name).endswith(OVERALL)
+        }
         front, back = set(), set()
-        for index, flipped in faults.items():
-            sizes = {each for each in order if {owner(ref) for ref in each.refs} <= flipped}
-            sizes -= {*chosen, *promoted}
-            if sizes and chosen[index].name not in OVERALL:
+        for index, flipped in (lesser or faults).items():
+            sizes = {each for each in order if {owner(ref) for ref in each.refs} <= flipped} - {
+                *chosen,
+                *promoted,
+            }
+            if sizes and lesser:
                 front |= sizes
             else:
                 back.add(chosen[index])
@@ -115,7 +121,7 @@ def _faults(sketch: Sketch, count: int) -> dict[int, set[str]]:
         return watch.segments[flipped] if flipped.any() else None
 
     faults = {}
-    for index in range(min(count, 4 + _TRIAL_WORK // len(sketch.primitives) // 4)):
+    for index in range(min(count, 2 + _LARGE**3 // len(sketch.primitives) ** 2)):
         row = int(system.owners.searchsorted(first + index))
         for change in _CHANGES:
             if (

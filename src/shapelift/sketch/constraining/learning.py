@@ -11,7 +11,7 @@ from torch.nn import functional
 from shapelift.core.muon import muon
 from shapelift.core.training import Optimizers, Schedule
 from shapelift.sketch.constraining.features import Graph, graph_of
-from shapelift.sketch.constraining.ranker import Backend, forward, weight_shapes
+from shapelift.sketch.constraining.ranker import Array, Backend, forward, weight_shapes
 from shapelift.sketch.constraining.survey import EXACT, ROUGH, survey
 from shapelift.sketch.measures import geometric, implied
 from shapelift.sketch.models.noise import ARC_MODES, roughened
@@ -73,9 +73,12 @@ class RankerModel(nn.Module):
         )
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
-        """The weighted binary cross-entropy."""
+        """The weighted binary cross-entropy.
 
-        def joined(arrays: Sequence[np.ndarray]) -> Tensor:
+        In validation it is that of truth alone: a few authors' habits must not choose the checkpoint.
+        """
+
+        def joined(arrays: Sequence[np.ndarray]) -> Array:
             return torch.from_numpy(np.concatenate(arrays)).to(self.weights["out"].device)
 
         graphs = [each.graph for each in examples]
@@ -94,7 +97,7 @@ class RankerModel(nn.Module):
         backend = replace(_TORCH, drop=lambda rows: functional.dropout(rows, _DROPOUT, self.training))
         logits = torch.stack(forward(dict(self.weights.items()), batch, backend), dim=1)
         losses = functional.binary_cross_entropy_with_logits(logits.float(), labels.float(), reduction="none")
-        return ((losses[:, 0] * labels[:, 1] + losses[:, 1]) * weights).sum() / weights.sum()
+        return ((losses[:, 0] * labels[:, 1] * self.training + losses[:, 1]) * weights).sum() / weights.sum()
 
 
 def optimizers(model: nn.Module, schedule: Schedule) -> Optimizers:

@@ -9,26 +9,20 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import report
-from shapelift.sketch.constraining import candidates
 from shapelift.sketch.constraining.choosing import choose
 from shapelift.sketch.constraining.dimensioning import dimensioned
-from shapelift.sketch.constraining.layout import TYPES, Layout
+from shapelift.sketch.constraining.layout import TYPES
 from shapelift.sketch.constraining.ranker import Ranking, rank, rank_by_rule
-from shapelift.sketch.constraining.survey import EXACT, ROUGH, Survey, deliberate, survey
+from shapelift.sketch.constraining.roughness import exact_noise, gap_notes, rough_noise
+from shapelift.sketch.constraining.survey import EXACT, Survey, deliberate, survey
 from shapelift.sketch.formats.loading import load
-from shapelift.sketch.shapes import LINE, POINTS, shapes_of
+from shapelift.sketch.shapes import POINTS, shapes_of
 from shapelift.sketch.sketch import Sketch
 from shapelift.sketch.solver.solving import solve
-from shapelift.sketch.wording import counted, place
 
 METHODS = ("ranker", "pointer", "rules")
 MAX_PRIMITIVES = 100_000
 _MOST_TOLERANCE = 0.1
-_ROUNDING = 1e-4
-"""Gaps up to this share of the size come from saving too few digits."""
-_LAST_DIGITS = 10.0 ** -np.arange(3, 8)
-_DETAILED, _DETAIL_SHARE = 60, 0.15
-"""With more curves than the first, roughness is at most the second's share of their median length."""
 _TASK = "Constraining"
 
 
@@ -98,7 +92,7 @@ def constrain(
 
     Exact input does not move. With `rough`, points may be up to 1% of the sketch's size out of place, and are
     tidied; `tolerance` sets that share. `kinds` limits the types to infer. `method` is "ranker", the paper's
-    "pointer" network (which `seed` and `device` are for) or plain "rules". `model` is a training run's folder.
+    "pointer" network (which `seed` and `device` are for) or "rules". `model` is a training run's folder.
     """
     inference = Inference(TYPES if kinds is None else kinds, min_confidence, method, model, seed, device)
     if tolerance is not None and not 0 < tolerance <= _MOST_TOLERANCE:
@@ -112,12 +106,12 @@ def constrain(
     if tolerance is not None:
         noise = max(tolerance, EXACT) * start.size
     else:
-        noise = _roughness(start) if rough else _rounding(start)
+        noise = rough_noise(start) if rough else exact_noise(start)
     result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
     report(_TASK, 3, 4)
     result = dimensioned(result, len(start.constraints)) if dimensions else result
     report(_TASK, 4, 4)
-    notes = _gap_notes(result) if not rough and tolerance is None and "coincident" in inference.kinds else []
+    notes = gap_notes(result) if not rough and tolerance is None and "coincident" in inference.kinds else []
     if (moved := largest_move(given, result)) > 3 * EXACT * given.size:
         notes.insert(
             0, f"Moved points by up to {moved:.3g} {given.units or 'units'} to meet the constraints."
@@ -140,43 +134,3 @@ def largest_move(before: Sketch, after: Sketch) -> float:
     old = shapes_of(before.primitives)
     new = shapes_of(after.primitives[: len(old)])
     return max(float(abs(new[name] - old[name]).max()) for name in (*POINTS, "radius"))
-
-
-def _roughness(sketch: Sketch) -> float:
-    """A hundredth of the size, unless the drawing is so detailed that this would swallow its features."""
-    lengths = [each.length for each in sketch.primitives if each.length]
-    detail = _DETAIL_SHARE * float(np.median(lengths)) if len(lengths) > _DETAILED else np.inf
-    return min(ROUGH * sketch.size, detail)
-
-
-def _loose_gaps(layout: Layout, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """The widths and places of gaps up to `reach` between ends that meet nothing else."""
-    first, second = candidates.joints(layout, reach / candidates.WINDOW).refs[:, :2].T
-    gaps = abs(layout.position[first] - layout.position[second])
-    met = np.concatenate([first, second])[np.tile(gaps <= 2 * EXACT * layout.size, 2)]
-    loose = (
-        ~np.isin(first, met)
-        & ~np.isin(second, met)
-        & ~layout.construction[first]
-        & ~layout.construction[second]
-    )
-    return gaps[loose], layout.position[first[loose]]
-
-
-def _rounding(sketch: Sketch) -> float:
-    """The noise of an exact drawing. If it was saved with few digits, its gaps or its numbers betray that."""
-    layout, limit = Layout(sketch), _ROUNDING * sketch.size
-    numbers = np.unique(abs(layout.position[layout.is_end & (layout.kind == LINE)].view(float)))
-    scaled = numbers[:, None] / _LAST_DIGITS
-    shares = (abs(scaled - scaled.round()) < 1e-3).sum(0) / max(1, len(numbers))
-    # All stop at one digit, and most need it. Nobody types so many.
-    steps = _LAST_DIGITS[1:][(shares[1:] == 1) & (shares[:-1] < 0.5)]
-    return float(max(EXACT * sketch.size, *steps[steps <= limit], *_loose_gaps(layout, limit)[0], 0))
-
-
-def _gap_notes(sketch: Sketch) -> list[str]:
-    gaps, places = _loose_gaps(Layout(sketch), _roughness(sketch))
-    if not len(gaps):
-        return []
-    where = place((places[0].real, places[0].imag))
-    return [f"Left {counted(len(gaps), 'small gap')} open, such as at {where}. Add --rough to close gaps."]

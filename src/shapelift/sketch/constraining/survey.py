@@ -98,7 +98,7 @@ def survey(
 def deliberate(found: Survey) -> np.ndarray:
     """(C,) the candidates that a precise drawing misses on purpose; none if the drawing is rough all over.
 
-    Where many sizes agree exactly, they were typed or copied, and those that only nearly agree differ by design.
+    Where many sizes agree exactly, they were typed or copied, and those that nearly agree differ by design.
     Such a drawing still has its gaps closed, and its slight slants and kinks straightened.
     """
     layout, relations = found.drawn, found.relations
@@ -116,7 +116,7 @@ def deliberate(found: Survey) -> np.ndarray:
 
 
 def _pair_ends(layout: Layout, joints: Relations, noise: float) -> np.ndarray:
-    """Which joints to close: ends pair off, nearest and consecutively drawn first, and odd ones join a pair."""
+    """Which joints to close: ends pair off, near and consecutive ones first, and odd ones join a pair."""
     first, second = joints.refs[:, :2].T
     gaps = abs(layout.position[first] - layout.position[second]) / noise
     consecutive = abs(layout.owner[first] - layout.owner[second]) == 1

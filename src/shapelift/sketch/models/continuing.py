@@ -8,13 +8,14 @@ from shapelift.sketch.measures import counted_shapes, shapes_match
 from shapelift.sketch.models.corpus import fingerprint
 from shapelift.sketch.models.decoding import decode
 from shapelift.sketch.models.primitives import PrimitiveModel, normalised_drawing
-from shapelift.sketch.shapes import ARC, LINE, SHAPE, frame_of, transformed
+from shapelift.sketch.shapes import ARC, CIRCLE, LINE, POINT, SHAPE, frame_of, transformed
 
 _LONGEST_PRIMER = 44
 _LONGEST_ENDING = 24
-_DRAWS, _DRAWS_EACH, _BATCH = 96, 4, 256
+_DRAWS, _DRAWS_EACH, _BATCH = 96, 8, 256
 _COMPLETION_TOP_P = 0.98
-_SAMPLE_SIZES = range(4, 33)
+_SAMPLE_SIZES = range(6, 33)
+_PIECES = 7  # of a curve, when looking for crossings
 # As shares of the primer's size:
 _MEETING, _ALIKE = 4e-3, 0.03
 _FLAW_ODDS = 0.3
@@ -23,12 +24,18 @@ _FLAW_ODDS = 0.3
 
 def best_samples(model: PrimitiveModel, count: int, seed: int) -> list[np.ndarray]:
     """Normalised sketches: those with the fewest flaws among several times as many, the likeliest first."""
-    draws, ranked, seen = _DRAWS_EACH * count + 8, [], set()
+    draws, seen = _DRAWS_EACH * count + 8, set()
+    ranked: list[tuple[int, int, float, np.ndarray]] = []
     for first in range(0, draws, _BATCH):
         batch_seed = int(np.random.SeedSequence([seed, first]).generate_state(1)[0])
         for each in decode(model, min(_BATCH, draws - first), most=_SAMPLE_SIZES[-1], seed=batch_seed):
             key, size = fingerprint(each.shapes), len(each.shapes)
-            demerits = flaws(each.shapes) + (size not in _SAMPLE_SIZES[:-1]) + (key in seen)
+            demerits = (
+                flaws(each.shapes)
+                + (len(counted_shapes(each.shapes, _ALIKE)) < _SAMPLE_SIZES[0])
+                + (size == _SAMPLE_SIZES[-1])
+                + (key in seen)
+            )
             ranked.append((demerits, len(ranked), each.log_probability / size, each.shapes))
             seen.add(key)
     # Choosing by likelihood too would give nothing but rectangles.
@@ -41,7 +48,7 @@ def best_continuations(
 ) -> tuple[list[np.ndarray], float]:
     """Up to `count` different endings in the frame of `given`, and the size that the model took it to have.
 
-    The first agrees best with all that were drawn; each next one adds most to the agreement of the best so far.
+    The first agrees best with all that were drawn; each next one covers most of what is still missed.
     """
     primer = _shortened(given)
     center, size = frame_of(primer)
@@ -54,7 +61,8 @@ def best_continuations(
     agreement = _agreement(
         [each if len(cut := counted_shapes(each, _ALIKE)) == 0 else cut for each in endings]
     )
-    chosen, covered, left = [], np.zeros(draws), np.ones(draws, bool)
+    chosen: list[int] = []
+    covered, left = np.zeros(draws), np.ones(draws, bool)
     while len(chosen) < count and left.any():
         gains = (np.maximum(agreement - covered, 0) @ weights) * weights**0.25
         chosen.append(best := int(np.where(left, gains, -1).argmax()))
@@ -64,16 +72,33 @@ def best_continuations(
 
 
 def flaws(shapes: np.ndarray) -> int:
-    """How many pairs of loose ends, crossings of lines and repeated primitives normalised shapes have."""
-    solid = shapes[shapes["construction"] == 0]
+    """How many pairs of loose ends, and of curves that cross or overlap, normalised shapes have."""
+    solid = shapes[(shapes["construction"] == 0) & (shapes["kind"] != POINT)]
     ends = np.concatenate([solid[name][solid["kind"] <= ARC] for name in ("start", "end")])
     odd = (abs(ends[:, None] - ends) <= _MEETING).sum(1) % 2
-    lines = solid[solid["kind"] == LINE]
-    direction = np.exp(-1j * np.angle(lines["end"] - lines["start"]))[:, None]
-    start, end = (((lines[name] - lines["start"][:, None]) * direction).imag for name in ("start", "end"))
-    straddles = (start * end < 0) & (np.minimum(abs(start), abs(end)) > _MEETING)
-    repeats = shapes_match(solid, solid, _MEETING / 4).sum() - len(solid)
-    return int(odd.sum() + (straddles & straddles.T).sum() + repeats) // 2
+
+    starts, stops, owners = _segments(solid)
+    lengths, turns = abs(stops - starts)[:, None], np.exp(-1j * np.angle(stops - starts))[:, None]
+    start, stop = ((points - starts[:, None]) * turns for points in (starts, stops))  # [frame, segment]
+    straddles = (start.imag * stop.imag < 0) & (np.minimum(abs(start.imag), abs(stop.imag)) > _MEETING / 4)
+    shared = abs(stop.real.clip(0, lengths) - start.real.clip(0, lengths))
+    overlaps = (np.maximum(abs(start.imag), abs(stop.imag)) < _MEETING / 4) & (shared > _MEETING)
+    first, second = (owners[each] for each in np.nonzero((straddles & straddles.T) | overlaps))
+    return int(odd.sum()) // 2 + len(np.unique((first * len(solid) + second)[first < second]))
+
+
+def _segments(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts and stops of straight pieces along the shapes, and the shape of each."""
+    lines, arcs, circles = (np.flatnonzero(shapes["kind"] == kind) for kind in (LINE, ARC, CIRCLE))
+    arc, circle, shares = shapes[arcs, None], shapes[circles, None], np.linspace(0, 1, _PIECES + 1)
+    turn = 2j * np.angle((arc["end"] - arc["middle"]) * (arc["middle"] - arc["start"]).conj()) + 1e-9j
+    on_arcs = arc["start"] + (arc["end"] - arc["start"]) * np.expm1(turn * shares) / np.expm1(turn)
+    paths = np.concatenate([on_arcs, circle["start"] + circle["radius"] * np.exp(2j * np.pi * shares)])
+    return (
+        np.append(shapes["start"][lines], paths[:, :-1]),
+        np.append(shapes["end"][lines], paths[:, 1:]),
+        np.append(lines, np.append(arcs, circles).repeat(_PIECES)),
+    )
 
 
 def _agreement(endings: list[np.ndarray]) -> np.ndarray:

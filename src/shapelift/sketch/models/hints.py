@@ -10,9 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.core.jit import inner, kernel
+from shapelift.sketch.models.regularities import (
+    MAX_PROPOSALS,
+    REASONS,
+    bin_of,
+    find_open_ends,
+    is_near,
+    mirror_axis,
+    propose,
+)
 from shapelift.sketch.models.tokens import (
     BINS,
-    BINS_PER_UNIT,
     END_X,
     END_Y,
     FIRST_BIN,
@@ -20,7 +28,6 @@ from shapelift.sketch.models.tokens import (
     FLAG,
     KIND,
     MIDDLE_X,
-    NUDGE,
     RADIUS,
     VALUES,
 )
@@ -49,27 +56,14 @@ from shapelift.sketch.shapes import ARC, CIRCLE, LINE, SHAPE
     _ORIGIN,
     _MIDPOINT,
     _CENTER,
-    _FIRST_IMAGE,
+    _FIRST_REASON,
 ) = range(22)
-_IMAGES = 7
-(
-    _IMAGE_AT_PEN,
-    _PATTERN,
-    _RUN_OF_ONE,
-    _RUN_OF_TWO,
-    _LONG_RUN,
-    _LEVEL,
-    _ANY_END,
-    _LAST_START,
-    _OPEN,
-    _OLDEST_OPEN,
-    _NEWEST_OPEN,
-    _PEN,
-    CHANNELS,
-) = range(_FIRST_IMAGE + _IMAGES, _FIRST_IMAGE + _IMAGES + 13)
+_LEVEL, _ANY_END, _LAST_START, _OPEN, _OLDEST_OPEN, _NEWEST_OPEN, _PEN, CHANNELS = range(
+    _FIRST_REASON + REASONS, _FIRST_REASON + REASONS + 8
+)
 
-_RECENT = 48  # primitives searched for repeats
-_MAX_PROPOSALS = 24 * _RECENT
+_Bits = int | np.int64
+"""Kernels widen their constants to np.int64, since Numba would compile a callee again for each literal."""
 _OPEN_COUNTS = 7
 FEATURES = 2 * CHANNELS + _OPEN_COUNTS
 
@@ -123,8 +117,8 @@ def hints_for(
     scratch = (
         np.empty((shapes.shape[1], 2), bool),
         np.empty((4 * BINS, 2)),
-        np.empty(_MAX_PROPOSALS, SHAPE),
-        np.empty(_MAX_PROPOSALS, np.int64),
+        np.empty(MAX_PROPOSALS, SHAPE),
+        np.empty(MAX_PROPOSALS, np.int64),
     )
     _hint(shapes, origins, tolerances, rows, positions, steps, *scratch, *vars(hints).values())
     return hints
@@ -144,18 +138,8 @@ def _list_entries(channels: np.ndarray, entries: np.ndarray) -> None:
 
 
 @inner
-def _bin(coordinate: float) -> float:
-    return np.floor(coordinate * BINS_PER_UNIT + NUDGE)
-
-
-@inner
 def _same_bins(a: complex, b: complex) -> bool:
-    return _bin(a.real) == _bin(b.real) and _bin(a.imag) == _bin(b.imag)
-
-
-@inner
-def _near(a: complex, b: complex, tolerance: float) -> bool:
-    return abs(a.real - b.real) <= tolerance and abs(a.imag - b.imag) <= tolerance
+    return bin_of(a.real) == bin_of(b.real) and bin_of(a.imag) == bin_of(b.imag)
 
 
 @inner
@@ -167,121 +151,10 @@ def _center(start: complex, end: complex, middle: complex) -> complex:
 
 
 @inner
-def _is_drawn(shapes: np.ndarray, first: int, last: int, image: np.record, tolerance: float) -> bool:
-    for index in range(first, last):
-        other = shapes[index]
-        if (
-            other.kind == image.kind
-            and _near(other.middle, image.middle, 1.5 * tolerance)
-            and (_near(other.start, image.start, tolerance) or _near(other.start, image.end, tolerance))
-            and (_near(other.end, image.start, tolerance) or _near(other.end, image.end, tolerance))
-        ):
-            return True
-    return False
-
-
-@inner
-def _map(source: np.record, turn: complex, shift: complex, reflect: int, image: np.record) -> None:
-    """`image` = turn * source + shift, with `source` first mirrored in the x axis if `reflect`."""
-    sign = 1 - 2 * reflect
-    image.kind, image.radius = source.kind, source.radius
-    image.start = turn * complex(source.start.real, sign * source.start.imag) + shift
-    image.end = turn * complex(source.end.real, sign * source.end.imag) + shift
-    image.middle = turn * complex(source.middle.real, sign * source.middle.imag) + shift
-
-
-@inner
-def _mirror_axis(shapes: np.ndarray, count: int, turn: complex, tolerance: float, votes: np.ndarray) -> float:
-    """The x (after `turn`) of the vertical line that most pairs of points straddle."""
-    for index in range(len(votes)):
-        votes[index, 0] = 0
-    best = votes[2 * BINS]
-    best[1] = 0
-    for one in range(max(0, count - _RECENT), count):
-        for other in range(one, count):
-            for pairing in range(4):
-                a = (shapes[one].start if pairing & 1 else shapes[one].end) * turn
-                b = (shapes[other].start if pairing & 2 else shapes[other].end) * turn
-                if abs(a.imag - b.imag) <= tolerance < abs(a.real - b.real):
-                    index = int(_bin(a.real + b.real + 0.5 / BINS_PER_UNIT)) + 2 * BINS
-                    if 0 <= index < len(votes):
-                        votes[index, 0] += 1
-                        votes[index, 1] = (a.real + b.real) / 2
-                        if votes[index, 0] >= best[0]:
-                            best = votes[index]
-    return best[1]
-
-
-@inner
-def _propose(
-    shapes: np.ndarray,
-    count: int,
-    origin: complex,
-    axes: complex,
-    tolerance: float,
-    proposals: np.ndarray,
-    reasons: np.ndarray,
-) -> int:
-    """List whole primitives that are not drawn yet but would extend a symmetry or a repeat."""
-    first, made, last = max(0, count - _RECENT), 0, shapes[count - 1]
-    for index in range(first, count):
-        for image in range(_IMAGES):
-            pivot = axes if image < 4 else origin
-            reflect = int(image % 4 < 2)
-            turn = (-1 + 0j, 1 + 0j, -1 + 0j, 1j)[image % 4]
-            shift = pivot - turn * (pivot.conjugate() if reflect else pivot)
-            _map(shapes[index], turn, shift, reflect, proposals[made])
-            if not _is_drawn(shapes, first, count, proposals[made], tolerance):
-                reasons[made] = 1 << (_FIRST_IMAGE + image)
-                if _near(proposals[made].start, last.end, tolerance) or _near(
-                    proposals[made].end, last.end, tolerance
-                ):
-                    reasons[made] |= 1 << _IMAGE_AT_PEN
-                made += 1
-
-        # If an isometry takes this primitive to the last one, it may take a neighbour to the next.
-        source, chord = shapes[index], last.end - last.start
-        if source.kind != last.kind or abs(abs(source.end - source.start) - abs(chord)) > tolerance:
-            continue
-        for way in range(8):
-            reflect, stride = way & 1, 1 - (way & 4) // 2
-            a, b = (source.end, source.start) if way & 2 else (source.start, source.end)
-            a, b = (a.conjugate(), b.conjugate()) if reflect else (a, b)
-            turn = chord * (b - a).conjugate() if last.kind <= ARC else (1.0 - (way & 2)) + 0j
-            turn *= 1 / abs(turn)
-            if min(abs(turn.real), abs(turn.imag)) * abs(chord) < tolerance:
-                turn = complex(np.rint(turn.real), np.rint(turn.imag))
-                turn *= 1 / abs(turn)
-            shift, run = last.start - turn * a, 0
-            while run < 3 and first <= index - stride * run < count and run < count:
-                _map(shapes[index - stride * run], turn, shift, reflect, proposals[made])
-                if not _is_drawn(shapes, count - 1 - run, count - run, proposals[made], tolerance):
-                    break
-                run += 1
-            if run and first <= index + stride < count:
-                image = proposals[made]
-                _map(shapes[index + stride], turn, shift, reflect, image)
-                joined = _near(image.start, last.end, tolerance) or _near(image.end, last.end, tolerance)
-                plain = stride > 0 and not reflect
-                if (joined or plain or run > 1) and not _is_drawn(shapes, first, count, image, tolerance):
-                    reasons[made] = 1 << (_RUN_OF_ONE + run - 1)
-                    made += 1
-
-    if count >= 3 and last.kind >= CIRCLE:
-        before = shapes[count - 2].start - shapes[count - 3].start
-        recent = last.start - shapes[count - 2].start
-        turning = recent * recent * before.conjugate() * (1 / (before * before.conjugate()).real)
-        for shift in (turning, before, -before):
-            _map(last, 1 + 0j, shift, np.int64(0), proposals[made])
-            reasons[made] = 1 << _PATTERN
-            made += 1
-    return made
-
-
-@inner
-def _suggest(token: tuple, reasons: int, coordinate: float, x: float) -> None:
+def _suggest(token: tuple, reasons: _Bits, coordinate: float, x: float) -> None:
+    """`token` holds its rows of `Hints.channels` and `Hints.exact`, whether it is a y, and its x."""
     channels, exact = token[0], token[1]
-    position = _bin(coordinate) + BINS // 2
+    position = bin_of(coordinate) + BINS // 2
     if 0 <= position < BINS:
         value = FIRST_BIN + int(position)
         if reasons > channels[value]:
@@ -290,12 +163,12 @@ def _suggest(token: tuple, reasons: int, coordinate: float, x: float) -> None:
 
 
 @inner
-def _suggest_point(token: tuple, reasons: int, point: complex) -> None:
+def _suggest_point(token: tuple, reasons: _Bits, point: complex) -> None:
     """Its x at an x step; at a y step its y, if the x just chosen was its own."""
     is_y, chosen_x = token[2], token[3]
     if not is_y:
         _suggest(token, reasons, point.real, np.nan)
-    elif _bin(point.real) == _bin(chosen_x):
+    elif bin_of(point.real) == bin_of(chosen_x):
         _suggest(token, reasons, point.imag, point.real)
 
 
@@ -317,7 +190,7 @@ def _hint_middle(token: tuple, shapes: np.ndarray, count: int, tolerance: float)
         other = shapes[index]
         for pairing in range(4 if other.kind <= ARC else 0):
             joint, far = (other.start, other.end) if pairing & 1 else (other.end, other.start)
-            if _near(joint, arc.end if pairing & 2 else arc.start, tolerance):
+            if is_near(joint, arc.end if pairing & 2 else arc.start, tolerance):
                 heading = (joint - far) * (joint - other.middle) * (other.middle - far).conjugate()
                 chord = -half if pairing & 2 else half
                 leaving = heading * chord.conjugate()
@@ -405,12 +278,12 @@ def _hint(
         row, count, step = rows[at], positions[at], steps[at]
         shapes, origin, tolerance = all_shapes[row], origins[row], tolerances[row]
         if at == 0 or row != rows[at - 1] or count != positions[at - 1]:
-            opened = _find_open_ends(shapes, count, tolerance, is_open)
+            opened = find_open_ends(shapes, count, tolerance, is_open)
             axes = complex(
-                _mirror_axis(shapes, count, 1 + 0j, tolerance, votes),
-                _mirror_axis(shapes, count, -1j, tolerance, votes),
+                mirror_axis(shapes, count, 1 + 0j, tolerance, votes),
+                mirror_axis(shapes, count, -1j, tolerance, votes),
             )
-            made = _propose(shapes, count, origin, axes, 2 * tolerance, proposals, reasons)
+            made = propose(shapes, count, origin, axes, 2 * tolerance, proposals, reasons)
         open_ends[at] = opened
 
         shape = shapes[count]
@@ -427,7 +300,7 @@ def _hint(
             _hint_point(token, shapes, count, step, origin, axes, is_open)
 
         for index in range(0 if step == FLAG else 2 * made):
-            proposal, reason = proposals[index // 2], reasons[index // 2]
+            proposal, reason = proposals[index // 2], reasons[index // 2] << _FIRST_REASON
             start, end = (proposal.end, proposal.start) if index & 1 else (proposal.start, proposal.end)
             if step == KIND:
                 channels[at, FIRST_KIND + proposal.kind] |= reason
@@ -441,19 +314,3 @@ def _hint(
                 _suggest(token, reason, proposal.radius, np.nan)
             elif step < MIDDLE_X or _same_bins(end, shape.end):
                 _suggest_point(token, reason, end if step < MIDDLE_X else proposal.middle)
-
-
-@inner
-def _find_open_ends(shapes: np.ndarray, count: int, tolerance: float, is_open: np.ndarray) -> int:
-    opened = 0
-    for index in range(count):
-        shape = shapes[index]
-        for side in range(2):
-            point, alone = shape.end if side else shape.start, shape.kind <= ARC and not shape.construction
-            for other in range(count):
-                near = shapes[other]
-                if alone and other != index and near.kind <= ARC and not near.construction:
-                    alone = not (_near(near.start, point, tolerance) or _near(near.end, point, tolerance))
-            is_open[index, side] = alone
-            opened += alone
-    return opened

@@ -185,7 +185,8 @@ class PointerModel(nn.Module):
         one = self.encode([example_of(layout)])
         encoding = Encoding(*(each.expand(count, *each.shape[1:]) for each in vars(one).values()))
         values = recent = torch.full((count, 1), STOP, device=device)
-        states, stopped, drawn = torch.zeros_like(values), torch.zeros_like(values, dtype=torch.bool), []
+        states, stopped = torch.zeros_like(values), torch.zeros_like(values, dtype=torch.bool)
+        drawn: list[Tensor] = []
         while not stopped.all() and len(drawn) < _MOST_TOKENS_EACH * len(layout):
             before, logits = values, self.logits(encoding, values, recent, states, cache)[:, 0]
             values = nucleus_sample(logits, top_p, generator).to(device)[:, None].masked_fill(stopped, STOP)

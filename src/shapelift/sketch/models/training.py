@@ -65,7 +65,7 @@ PRESETS = {
 @dataclass(frozen=True)
 class TrainingOptions:
     preset: str = "small"
-    """"small" takes minutes on a laptop; "paper" has the published sizes."""
+    """The embedded sizes, which take minutes on a laptop; or "paper" for the published ones."""
     steps: int | None = None
     seed: int = 0
     resume: bool = False
@@ -139,10 +139,8 @@ def _train(
         return loss(model, step.share(batch), step.rng)
 
     def validate(model: nn.Module) -> float:
-        rng, batches = (
-            np.random.default_rng(0),
-            [held_out[at : at + 32] for at in range(0, len(held_out), 32)],
-        )
+        rng = np.random.default_rng(0)
+        batches = [held_out[at : at + 32] for at in range(0, len(held_out), 32)]
         losses = [loss(model, batch, rng).item() for batch in batches]
         return -float(np.average(losses, weights=[sum(map(len, batch)) for batch in batches]))
 
@@ -178,9 +176,9 @@ def _drawing(shapes: np.ndarray, rng: np.random.Generator, augment: bool) -> Dra
     """Framed on the whole, or more often on a first part that the rest lies within reach of."""
     if augment:
         shapes = _augmented(shapes, rng)
-    for given in (
-        range(max(1, int(len(shapes) * rng.uniform(0.25, 0.95))), len(shapes)) if rng.random() < 0.7 else ()
-    ):
+    if rng.random() >= 0.7:
+        return normalised_drawing(shapes)
+    for given in range(max(1, int(len(shapes) * rng.uniform(0.25, 0.95))), len(shapes)):
         drawing = normalised_drawing(shapes, given)
         center, size = frame_of(drawing.shapes)
         if max(abs(center.real), abs(center.imag)) + size / 2 < REACH:
