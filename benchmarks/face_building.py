@@ -64,9 +64,8 @@ def measure_correspondence(textured: bool, baseline: bool = True) -> None:
     built = face.build(scans, jobs=1)
     seconds, model = (time.process_time() - start) / len(scans), face.load_model()
     ours = [Mesh(each.pose(each.vertices), model.mean.faces) for each in built.scans]
-    print(
-        f"Correspondence, {'textured' if textured else 'untextured'}: {correspondence_error(truths, ours, region):.2f} mm, {seconds:.1f} s a scan"
-    )
+    kind, error = "textured" if textured else "untextured", correspondence_error(truths, ours, region)
+    print(f"Correspondence, {kind}: {error:.2f} mm, {seconds:.1f} s a scan")
     if baseline:
         plain = [register(Target(each, align(each, model)), model, flow=False) for each in map(Scan, scans)]
         meshes = [Mesh(each.pose(each.vertices), model.mean.faces) for each in plain]

@@ -97,7 +97,7 @@ HARDSHIPS: dict[str, Hardship] = {
 
 
 def is_found(shot: Shot, faces: list) -> bool:
-    """Profiles have no labels; there, the eyes must be inside the picture and the nose point the right way."""
+    """One face, near the supplied points; in a profile, which has none, with its nose the right way."""
     if len(faces) != 1:
         return False
     points = faces[0].points

@@ -1,4 +1,4 @@
-"""`python -m training.faces`: train the embedded head model and landmarker from the sets marked for training."""
+"""`python -m training.faces`: train the embedded head model and landmarker."""
 
 import logging
 from pathlib import Path

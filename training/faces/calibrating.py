@@ -22,7 +22,10 @@ from training.faces.sittings import Sighting, Sitting, first_view, refit
 _MEDIAPIPE, _WEBMORPH = "mediapipe478", "webmorph189"
 _SURE_OF_68 = [8, 27, 30, 33, *range(36, 49), 51, 54, 57, *range(60, 68)]
 _IRIS_DIRECTIONS = np.array([(0, 0, 0), (1, 0, -0.3), (0, 1, -0.3), (-1, 0, -0.3), (0, -1, -0.3)])
-_INNER_LIPS = {range(94, 99): [191, 80, 81, 82, 13, 312, 311, 310, 415], range(99, 104): [95, 88, 178, 87, 14, 317, 402, 318, 324]}  # fmt: skip
+_INNER_LIPS = {
+    range(94, 99): [191, 80, 81, 82, 13, 312, 311, 310, 415],
+    range(99, 104): [95, 88, 178, 87, 14, 317, 402, 318, 324],
+}
 _EARS, _EAR_DEPTH_MM = range(115, 125), [14, 0, 0, 10, 24] * 2
 # Neighbouring points err together, so each counts for less than its own spread would say.
 _INFLATION = {_MEDIAPIPE: 3.0, _WEBMORPH: 1.5}

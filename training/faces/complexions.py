@@ -7,9 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from shapelift.face.anatomy import Anatomy
+from shapelift.face.camera import Camera
 from shapelift.face.light import LUMINANCE
 from shapelift.face.model import FaceModel, Region
-from shapelift.face.pixels import bilinear, smoothstep
+from shapelift.face.pixels import Window, bilinear, smoothstep
 from shapelift.face.rendering import Sight
 from shapelift.face.texture.spreading import Spreader
 from training.faces.parts import IRIS_RINGS
@@ -46,6 +47,11 @@ class Colorist:
         hairless = smoothstep(anatomy.above_hairline, 0, -14) * smoothstep(anatomy.bearing, 72, 55)
         self.bare = self.above_collar * hairless
         self.plain = self.bare * smoothstep(self.to_features, 3, 8)
+        shown = Sight(mean, Camera((700, 700)), Window.whole((700, 700))).visible
+        self._inner_lips = np.flatnonzero(
+            face & ~shown & (anatomy.to_lips < 11) & (mean.vertex_normals[:, 2] < 0.1)
+        )
+        self._lips = np.flatnonzero(face & shown & (anatomy.to_lips > 2) & (anatomy.to_lips < 5))
         self._irises = np.flatnonzero(model.in_region(Region.EYES)).reshape(2, -1)[:, IRIS_RINGS].ravel()
 
     def read(self, views: Sequence[tuple[np.ndarray, Sight, np.ndarray]], in_studio: bool) -> Complexion:
@@ -93,9 +99,13 @@ class Colorist:
         # The parts lie in shadow, and a camera that shows skin dark shows them dark too.
         parts = self.model.albedo_mean * (0.6 + 0.45 * np.exp(self.tone(logs) @ LUMINANCE))
         colors = np.where(self.anatomy.skin[:, None], np.exp(logs) - BLACK, parts)
+        colors[self._inner_lips] = colors[self._lips].mean(axis=0) * (0.85, 0.7, 0.7)
         seen = self._irises[complexion.weights[self._irises] > 0.5]
         if len(seen):
             iris = np.quantile(np.exp(complexion.logs[seen]) - BLACK, 0.4, axis=0)
+            # Highlights and blur have greyed it; and a face retoned darker gets darker eyes.
+            iris = 0.85 * iris.mean() * (iris.clip(0.01) / iris.clip(0.01).mean()) ** 1.6
+            iris *= np.exp(self.tone(logs - complexion.logs, complexion.weights)).clip(max=1)
             colors[self._irises] *= iris / colors[self._irises].mean(axis=0)
         return np.float32(np.clip(colors, 0, 1))
 

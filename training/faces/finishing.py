@@ -40,6 +40,7 @@ def finish_model(
             _coefficients(colors - model.albedo_mean, model.albedo_basis),
         ]
     )
+    scores[:, len(model.shape_basis)] = 0  # the first albedo component is skin tone
     with (FACE / "london" / "london_info.csv").open(encoding="utf-8-sig") as file:
         rows = {row["face_id"]: row for row in csv.DictReader(file)}
     people = [rows[sittings[index].views[0].shot.person] for index in london]

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from shapelift.core.muon import muon
 from shapelift.core.training import Optimizers, Schedule
 
 
@@ -78,14 +79,7 @@ class Trainable(nn.Module):
 
 def muon_and_adam(network: nn.Module, schedule: Schedule) -> Optimizers:
     """Orthogonalised steps for the filters, which reach a given loss in fewer samples than Adam's."""
-    rate = schedule.learning_rate
-    others = [*network.tables.parameters(), *network.norms.parameters()]
-    return [
-        torch.optim.Muon(
-            network.filters.parameters(), rate, schedule.weight_decay, 0.9, adjust_lr_fn="match_rms_adamw"
-        ),
-        torch.optim.Adam(others, rate, betas=(0.9, 0.98), fused=True),
-    ]
+    return muon(network, schedule, list(network.filters.parameters()))
 
 
 def _key(name: str) -> str:

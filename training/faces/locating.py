@@ -69,7 +69,9 @@ def train_locator(
         errors = _distance(points_and_log_sigma(rough, fine)[0].cpu(), targets) * CROP_SIDE / 2
         return -float((errors * weights).sum() / weights.sum())
 
-    schedule = Schedule(steps, rate, weight_decay=0.05, warmup=0.02, max_gradient_norm=5, bfloat16=True)
+    schedule = Schedule(
+        steps, rate, weight_decay=0.05, warmup=0.02, max_gradient_norm=5, choose_after=0.9, bfloat16=True
+    )
     train(
         network,
         loss_of,

@@ -170,7 +170,7 @@ class Recipe:
     def locator(self) -> Trainable:
         network = deepcopy(self.first_locator)
         train_locator(
-            network, self.last_lessons, self._scaled(4500), 2e-3, self.folder / "locator", self.device
+            network, self.last_lessons, self._scaled(3000), 2e-3, self.folder / "locator", self.device
         )
         return network
 

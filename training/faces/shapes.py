@@ -56,6 +56,8 @@ def learn_expressions(
     targets = template.carry(np.tensordot(np.float32(ict.control_matrix), ict.expression_basis, 1))
     weights = np.array([random_controls(names, rng) for _ in range(_SAMPLED_EXPRESSIONS)], np.float32)
     targets[[name.startswith("eyeBlink") for name in names]] *= 1.06  # so that the lids meet
+    baring = [name.startswith(("mouthUpperUp", "mouthLowerDown")) for name in names]
+    targets[names.index("jawOpen")] += 0.3 * targets[baring].sum(axis=0)  # so that an open mouth shows teeth
     moves = np.concatenate([np.tensordot(weights, targets, 1), targets])
     moves = moves if fitted is None else np.concatenate([moves, np.float32(fitted)])
     basis = principal_components(moves, len(names), importance(model), centered=False).basis

@@ -75,7 +75,7 @@ class Studio:
     def _dress(
         self, vertices: np.ndarray, albedo: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Paint hair and a collar on `albedo`. Returns the vertices with the hair's volume, and (V,) streakiness."""
+        """Paint hair and a collar on `albedo`. Returns the swollen vertices, and (V,) streakiness."""
         anatomy, mean = self.anatomy, self.model.mean.vertices
         waves = np.sin(mean @ rng.normal(0, 0.035, (3, 6)) + rng.uniform(0, 7, 6))
         collar = smoothstep(mean[:, 1] + 0.3 * mean[:, 2] + 4 * waves[:, 0] - rng.uniform(-140, -75), 2, -2)

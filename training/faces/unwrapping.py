@@ -1,4 +1,4 @@
-"""Flattening a disc with little stretch and no fold: Tutte's map, then descent on symmetric Dirichlet energy."""
+"""Flattening a disc without a fold: Tutte's map, then descent on symmetric Dirichlet energy."""
 
 import numpy as np
 from scipy import sparse

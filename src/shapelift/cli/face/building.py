@@ -12,7 +12,7 @@ from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each
 from shapelift.cli.terminal import say, showing_progress
 from shapelift.core.errors import ShapeliftError
-from shapelift.core.files import files_in, write_text
+from shapelift.core.files import write_text
 
 if TYPE_CHECKING:
     from shapelift.face import Build, ScanResult
@@ -109,32 +109,28 @@ def build(
     """Build a morphable model from 3D scans of faces, and draw its report as STEM.report.png."""
     from shapelift import face
     from shapelift.core.images import write_image
-    from shapelift.core.mesh_files import MESH_FORMATS
 
-    files = [
-        str(file)
-        for scan in scans
-        for file in (Path(scan).is_dir() and files_in(scan, MESH_FORMATS)) or [scan]
-    ]
+    files = [str(source) for source in face.scan_sources(scans)]
     target = Destination(out, ("safetensors",), None, overwrite).target("model", files)
-    model_file, report_file = target.path(), target.path(extension="report.png")
-    with showing_progress():
-        built = face.build(
-            files,
-            components=components,
-            labels=labels,
-            rounds=rounds,
-            register=register,
-            name=target.stem,
-            jobs=jobs,
-        )
-    built.save(model_file)
-    write_image(report_file, built.preview())
-    for note in built.notes:
-        say(note)
-    figures = {
-        "model": model_file,
-        "report": report_file,
+    outputs = {"model": target.path(), "report": target.path(extension="report.png")}
+    try:
+        with showing_progress():
+            built = face.build(
+                files,
+                name=target.stem,
+                components=components,
+                labels=labels,
+                rounds=rounds,
+                register=register,
+                jobs=jobs,
+            )
+        built.save(outputs["model"])
+        write_image(outputs["report"], built.preview())
+    except ShapeliftError as error:
+        if as_json:  # every input still gets its line
+            run_each(partial(_fail, error), files, None, as_json=True, jobs=1)
+        raise
+    figures = outputs | {
         "scans": sum(scan.error is None for scan in built.scans),
         "shape_variance": built.shape_variance.round(5),
         "albedo_variance": built.albedo_variance.round(5),
@@ -150,10 +146,17 @@ def build(
     try:
         run_each(tell, files, destination, as_json=as_json, jobs=1)
     finally:
+        for note in built.notes:
+            say(note)
         say(
-            f"{figures['scans']} scans gave {len(built.shape_variance)} shape and {len(built.albedo_variance)} albedo "
-            f"components, with a leave-one-out error of {built.leave_one_out[-1]:.2f} mm -> {model_file}, {report_file}"
+            f"{figures['scans']} scans gave {len(built.shape_variance)} shape and "
+            f"{len(built.albedo_variance)} albedo components, with a leave-one-out error of "
+            f"{built.leave_one_out[-1]:.2f} mm -> {outputs['model']}, {outputs['report']}"
         )
+
+
+def _fail(error: ShapeliftError, source: str, target: None, report: Report) -> None:
+    raise ShapeliftError(f"no model was built: {error}")
 
 
 def _report_scan(scan: "ScanResult", built: "Build", copy: Target | None, report: Report) -> None:

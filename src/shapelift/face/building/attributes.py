@@ -19,7 +19,7 @@ _MISSING = ("", "na", "n/a", "nan", "?", "-")
 _MOST_BYTES, _MOST_ATTRIBUTES = 50_000_000, 500
 
 
-def read_labels(path: StrPath) -> dict[str, dict[str, float | str]]:
+def read_labels(path: StrPath) -> Labels:
     """A CSV table with a header, whose first column names the scans and whose others are attributes."""
     with parsing(path, "a CSV table"):
         lines = [line for line in read_text(path, _MOST_BYTES).splitlines() if line.strip(" ,;\t")]
@@ -34,6 +34,8 @@ def read_labels(path: StrPath) -> dict[str, dict[str, float | str]]:
                 "has no labels. Write a header such as 'scan,age', then a row for each scan."
             )
         header, labels = table[start], {}
+        if any(math.isfinite(_number(name)) for name in header[1:]):
+            raise ShapeliftError("has no header. Begin it with a row of names, such as 'scan,age'.")
         for row in table[start + 1 :]:
             if any(row[len(header) :]):
                 raise ShapeliftError(
@@ -47,13 +49,8 @@ def read_labels(path: StrPath) -> dict[str, dict[str, float | str]]:
 
 def label_columns(labels: Labels, scans: Sequence[str]) -> dict[str, np.ndarray]:
     """(N,) numbers for each attribute, NaN where unknown. A column of words gives "column:word" for each."""
-    rows = {_key(name): row for name, row in labels.items()}
-    found = [rows.get(_key(scan), {}) for scan in scans]
-    if not any(found):
-        raise ShapeliftError(
-            f"no label is for any of the scans. Name them as '{_key(scans[0])}' in the first column."
-        )
-    columns = {}
+    found = _rows_of(labels, scans)
+    columns: dict[str, np.ndarray] = {}
     for name in dict.fromkeys(name for row in found for name in row):
         cells = [str(row.get(name, "")).strip().casefold() for row in found]
         numbers = np.array([_number(cell) for cell in cells])
@@ -70,10 +67,32 @@ def label_columns(labels: Labels, scans: Sequence[str]) -> dict[str, np.ndarray]
     return columns
 
 
-def _key(name: str) -> str:
-    """A scan is known by its file's name in any case, with or without its folder and its extension."""
+def _rows_of(labels: Labels, scans: Sequence[str]) -> list[Mapping[str, float | str]]:
+    """Each scan's row. A label names the scan whose path ends most like its own."""
+    by_ending: dict[tuple[str, ...], list[int]] = {}
+    for index, scan in enumerate(scans):
+        for ending in _endings(scan):
+            by_ending.setdefault(ending, []).append(index)
+    rows: list[Mapping[str, float | str]] = [{} for _ in scans]
+    for name, row in labels.items():
+        matches = next((by_ending[ending] for ending in _endings(name) if ending in by_ending), [])
+        if len(matches) > 1:
+            raise ShapeliftError(f"the label '{name[:60]}' fits several scans. Put its folder before it.")
+        for index in matches:
+            rows[index] = row
+    if not any(rows):
+        example = PureWindowsPath(scans[0]).name
+        raise ShapeliftError(
+            f"no label is for any of the scans. Name them as '{example}' in the first column."
+        )
+    return rows
+
+
+def _endings(name: str) -> list[tuple[str, ...]]:
+    """The last parts of a path, longest first, in any case and without a mesh file's extension."""
     path = PureWindowsPath(name.strip().casefold())
-    return path.stem if path.suffix[1:] in MESH_FORMATS else path.name
+    parts = (path.with_suffix("") if path.suffix[1:] in MESH_FORMATS else path).parts
+    return [parts[start:] for start in range(len(parts))]
 
 
 def _number(cell: str) -> float:

@@ -22,6 +22,7 @@ from shapelift.face.model_files import load_model
 
 _BOOTSTRAP_COMPONENTS = 20
 _SCANS_A_COMPONENT = 4  # with more components, the model would hand a scan its own errors back
+_MOST_UNEXPLAINED = 0.2  # of the variance of a mesh's vertices, after the best similarity
 
 
 @dataclass(eq=False)
@@ -82,7 +83,7 @@ def read_if_corresponding(sources: Sequence[ScanSource], results: list[ScanResul
             result.error = error
             continue
         first, mesh = first or scan.content, scan.mesh
-        if len(mesh.vertices) != len(first.mesh.vertices) or not np.array_equal(mesh.faces, first.mesh.faces):
+        if not _correspond(first.mesh, mesh):
             return None
         corners = at_vertices(mesh.faces, np.minimum(np.arange(len(mesh.vertices)), mesh.faces.max()))
         read.append(
@@ -113,6 +114,14 @@ def align_corresponding(first: MeshFile, results: list[ScanResult], guide: FaceM
 
 def vertex_areas(mesh: Mesh) -> np.ndarray:
     return mesh.sum_at_vertices(mesh.face_areas[:, None] / 3)[:, 0]
+
+
+def _correspond(first: Mesh, second: Mesh) -> bool:
+    """Loose triangles, as in STL, share their faces whenever they are as many, so shapes must agree too."""
+    if len(first.vertices) != len(second.vertices) or not np.array_equal(first.faces, second.faces):
+        return False
+    misses = best_similarity(first.vertices, second.vertices)(first.vertices) - second.vertices
+    return bool(misses.var(axis=0).sum() < _MOST_UNEXPLAINED * second.vertices.var(axis=0).sum())
 
 
 def _set_shape(

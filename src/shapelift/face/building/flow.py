@@ -23,7 +23,8 @@ def optical_flow(
     The maps are (H, W, C) with channels in units of their noise, and count where the (H, W) `trust` is 1.
     H and W are multiples of 2 ** (levels - 1).
     """
-    pyramid = [np.dstack([source * trust[..., None], target * trust[..., None], trust]).astype(np.float32)]
+    finest = np.dstack([source * trust[..., None], target * trust[..., None], trust])
+    pyramid: list[np.ndarray] = [finest.astype(np.float32)]
     while len(pyramid) < levels:
         fine = pyramid[-1]
         pyramid.append((fine[::2, ::2] + fine[1::2, ::2] + fine[::2, 1::2] + fine[1::2, 1::2]) / 4)
@@ -41,7 +42,7 @@ def optical_flow(
 def _refine(
     here: np.ndarray, there: np.ndarray, trust: np.ndarray, start: np.ndarray, stiffness: float
 ) -> np.ndarray:
-    pixels, flow = np.dstack(np.indices(trust.shape)[::-1]) + 0.5, start
+    pixels, flow = np.indices(trust.shape[::-1]).T + 0.5, start
     for _ in range(_STEPS):
         warped = bilinear(there, (pixels + flow).reshape(-1, 2)).reshape(here.shape)
         dy, dx = np.gradient((here + warped) / 2, axis=(0, 1))

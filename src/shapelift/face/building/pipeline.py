@@ -135,6 +135,8 @@ def _summarize(
     importance /= importance.sum()
 
     shape = principal_components(shapes, limit, importance)
+    if not len(shape.basis):
+        raise ShapeliftError("the scans all have one shape. Give scans of different people.")
     albedo = principal_components(colors, limit, importance) if len(colors) else None
     if 0 < len(colors) < len(usable):
         notes.append(f"The albedo comes from the {len(colors)} of {len(usable)} scans that have colours.")

@@ -60,7 +60,7 @@ class Target:
         self._index = SurfaceIndex(self.mesh)
 
     def match(self, points: np.ndarray, normals: np.ndarray) -> tuple[SurfacePoints, np.ndarray, np.ndarray]:
-        """The closest points, their (N, 3) normals, and (N,) gaps: infinite where the scan has no counterpart."""
+        """The closest points, their (N, 3) normals, and (N,) gaps, infinite where they are no match."""
         found, gaps = self._index.closest(points)
         theirs = self.alignment.outward * self.mesh.face_normals[found.faces]
         alike = (np.einsum("ni,ni->n", theirs, normals) > 0.5) & ~self.scan.rim_faces[found.faces]
@@ -107,7 +107,7 @@ def register(target: Target, model: FaceModel, *, flow: bool = True) -> Registra
     covered = gaps[middle] < _MOST_GAP
     if covered.mean() < _LEAST_COVERAGE:
         raise ShapeliftError(
-            f"it covers only {covered.mean():.0%} of the face. Fill its holes, or leave it out."
+            f"covers only {covered.mean():.0%} of the face. Fill its holes, or leave it out."
         )
     misfit = float(gaps[middle][covered].mean())
     if misfit > _MOST_MISFIT:
@@ -136,11 +136,10 @@ def register(target: Target, model: FaceModel, *, flow: bool = True) -> Registra
 
 
 def _flow_moves(target: Target, fitted: Mesh, model: FaceModel) -> tuple[np.ndarray, np.ndarray]:
-    """(V, 3) steps from the fit to the points of the scan that the flow pairs it with, and their (V,) trust."""
+    """(V, 3) steps from the fit to where the flow leads on the scan, and their (V,) trust."""
     ours, theirs = CylinderMap.of(fitted), CylinderMap.of(target.mesh)
-    on_skin = ours.picture(model.in_region(Region.FACE, Region.HEAD)[fitted.faces[ours.points.faces, :1]])[
-        ..., 0
-    ]
+    skin = model.in_region(Region.FACE, Region.HEAD)
+    on_skin = ours.picture(skin[fitted.faces[ours.points.faces, :1]])[..., 0]
     shared = ours.mask & theirs.mask & (np.abs(ours.radius - theirs.radius) < _MOST_GAP) & (on_skin > 0)
     source, goal = ours.radius[..., None] / _RADIUS_NOISE, theirs.radius[..., None] / _RADIUS_NOISE
     if target.scan.is_colored:

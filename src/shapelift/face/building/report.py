@@ -47,7 +47,7 @@ def draw_build(built: "Build") -> np.ndarray:
         draw_curves(curves, "components (variance held, %)", 612),
         draw_curves(errors, "components", 612),
     ]
-    rows = [contact_sheet(charts), *([contact_sheet(pictures, captions, 2 * _MODES)] if pictures else [])]
+    rows = [contact_sheet(charts), contact_sheet(pictures, captions, 2 * _MODES)]
     width = max(row.shape[1] for row in rows)
     return np.vstack(
         [np.pad(row, ((0, 0), (0, width - row.shape[1]), (0, 0)), constant_values=255) for row in rows]

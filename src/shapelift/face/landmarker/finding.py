@@ -52,7 +52,12 @@ class Landmarker:
         """The faces in (H, W, 3) uint8 pixels, largest first."""
         pyramid, faces = Pyramid(pixels), []
         for area in _SEARCH_AREAS:
-            faces = self._confirm(pyramid, self.propose(pyramid, area))
+            proposals = self.propose(pyramid, area)
+            # The detector sees that a face is there more surely than which way up it is.
+            turned = [
+                (logit, Crop(c.center, c.axis * turn)) for logit, c in proposals[:1] for turn in (-1, 1j, -1j)
+            ]
+            faces = self._confirm(pyramid, proposals) or self._confirm(pyramid, turned)
             if faces or area >= pixels.shape[0] * pixels.shape[1] * 4:
                 break
         faces.sort(key=lambda face: -abs(face.crop.axis))
