@@ -169,11 +169,13 @@ def optimizers() -> None:
         list(stages)
         posterior = matcher.posterior
         print(f"{name}: cost {posterior.cost(start):.0f} at the start")
-        runs = [(f"Gauss-Newton, {n} steps", partial(gauss_newton, posterior, start, n)) for n in (2, 4, 8)]
+        runs = [
+            (f"Gauss-Newton, {n} steps", partial(gauss_newton, posterior, start, n)) for n in (1, 2, 4, 8)
+        ]
         rng = np.random.default_rng(0)
         runs += [
             (f"stochastic, {n} steps", partial(stochastic_descent, posterior, start, n, rng))
-            for n in (500, 5000)
+            for n in (300, 3000)
         ]
         for label, run in runs:
             began = time.process_time()

@@ -22,9 +22,10 @@ from shapelift.face.rendering import Sight
 _SIGHT_PIXEL, _EDGE_PIXEL, _MARGIN = 1.2, 0.6, 15.0
 _LIGHT_REACH = 12.0  # what two views differ by over more than this is put down to the light
 # Square millimetres that count as one measurement: neighbouring pixels miss the model together.
-_COLOR_AREA, _AGREEMENT_AREA = 72.0, 15.0
+_COLOR_AREA, _AGREEMENT_AREA = 100.0, 15.0
 _AGREEMENT_NOISE = 0.03
 
+_OUTLINE_BEARING = 55.0  # degrees round the head from the front
 _LEAST_LEVEL_FACES = 1000
 
 
@@ -60,9 +61,11 @@ class Surface:
         self.matched = faces[(self.bare[faces] > 0).all(axis=1)]
         self.edges = np.array(Mesh(model.mean.vertices, faces[in_face[faces].any(axis=1)]).edges)
         self.in_face = in_face
-        # Seen from the front, hair hides the temples' contour, and lids and lips have none of their own.
-        temples = smoothstep(anatomy.bearing, 35, 50) * smoothstep(anatomy.vertices[:, 1], -25, -5)
-        self.bare_contour = self.bare * (1 - temples) * (anatomy.to_lids > 5)
+        # Only the contour of a turned face is sure to be the strongest edge. At the sides, hair and ears
+        # have stronger ones, and under the jaw, shadows do.
+        front = smoothstep(anatomy.bearing, _OUTLINE_BEARING, _OUTLINE_BEARING - 12)
+        upright = smoothstep(model.mean.vertex_normals[:, 1], -0.7, -0.5)
+        self.bare_contour = self.bare * front * upright * (anatomy.to_lids > 5)
 
 
 @lru_cache(maxsize=4)

@@ -14,7 +14,7 @@ _LEAST_DROP = 12.0  # behind a contour; less is only a crease
 _SEARCH_STEP = 0.4
 _NEIGHBOURHOOD = 3.5  # a true edge runs on for at least this far
 _NOISE = 0.5
-_LENGTH_A_VOTE = 25.0
+_LENGTH_A_VOTE = 70.0
 
 _FAINT_EDGE = 0.025  # change of the logarithm of colour in a millimetre
 

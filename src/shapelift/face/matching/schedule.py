@@ -26,7 +26,7 @@ COLOR_STAGES = (
     Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.04, triangles=2200, edge_reach=1.5, agreement=True),
     Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
 )
-_SEGMENT_SPREAD = 0.4  # standard deviations by which a segment's coefficients may leave the whole's
+_SEGMENT_SPREAD = 0.3  # standard deviations by which a segment's coefficients may leave the whole's
 _FIRST_CONTROL_WEIGHT = 0.1  # at zero their prior is at its steepest, and would hold them there
 
 

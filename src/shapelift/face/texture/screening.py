@@ -87,6 +87,7 @@ def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
     expected = np.maximum.reduce([maps.features, maps.scalp, beard])
     stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
     covered = smoothstep(blur(stranger, 11, maps.drawn * (1 - expected)), 0.55, 0.75) * maps.features
+    covered = np.maximum(covered, _fringe(maps, unlike_skin, maps.drawn * (1 - expected)))
     strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
     foreign = np.maximum.reduce([background, stranger, strands, covered * unlike_skin])
     trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(inset, 1.5, 5)
@@ -130,6 +131,13 @@ def _background_odds(maps: Maps, surroundings: np.ndarray, inset: np.ndarray) ->
     face, scalp = (maps.face > 0.5) & (inset > _EDGE_BAND), (maps.scalp > 0.99) & (inset > _EDGE_BAND / 2)
     inside = density(cells[face]) + 0.4 * density(cells[scalp])  # the scalp's place is less sure
     return smoothstep(outside / (outside + inside + 1.5e-3), 0.35, 0.65).astype(np.float32)[cells]
+
+
+def _fringe(maps: Maps, unlike_skin: np.ndarray, bare: np.ndarray) -> np.ndarray:
+    """Where hair that hangs from the scalp reaches the brows, which would otherwise pass for part of them."""
+    labels = ndimage.label(unlike_skin > 0.5)[0]
+    hanging = np.isin(labels, labels[(maps.scalp > 0.5) & (labels > 0)])
+    return smoothstep(blur(hanging, 4, bare), 0.3, 0.5) * maps.features * (blur(bare, 4) > 0.02)
 
 
 def _strands(
