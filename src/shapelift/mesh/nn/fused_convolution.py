@@ -15,6 +15,7 @@ from shapelift.core.jit import bare_kernel
 from shapelift.mesh.nn.lanes import WIDTH, as_array, load, magnitude, store, where_positive, zeros
 
 _BLOCK_BYTES = 1 << 21  # of terms, for each thread: they should still be in cache when they are multiplied
+_PREFER_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def fused_convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
@@ -33,7 +34,7 @@ class _Convolution(torch.autograd.Function):
         context.save_for_backward(values, pattern, weight)
         result = values.new_empty(len(pattern), len(weight))
         for rows, terms in _blocks_of_terms(values, pattern):
-            torch.mm(terms, weight.T, out=result[rows])
+            result[rows] = _product(terms, weight.T)
         return result
 
     @staticmethod
@@ -43,10 +44,17 @@ class _Convolution(torch.autograd.Function):
         gradient = gradient.contiguous()
         of_values, of_weight = (torch.zeros_like(each, dtype=torch.float32) for each in (values, weight))
         for rows, terms in _blocks_of_terms(values, pattern):
-            of_weight += gradient[rows].T @ terms
-            of_terms = torch.mm(gradient[rows], weight, out=terms)
+            of_weight += _product(gradient[rows].T, terms)
+            of_terms = _product(gradient[rows], weight)
             _scatter(as_array(values), pattern.numpy()[rows], as_array(of_terms), of_values.numpy())
         return of_values.to(values.dtype), None, of_weight
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """PyTorch gives float32 products to MKL, which runs at half of oneDNN's rate on AMD's AVX-512."""
+    if _PREFER_ONEDNN and left.dtype == torch.float32:
+        return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+    return left @ right
 
 
 def _blocks_of_terms(values: Tensor, pattern: Tensor) -> Iterator[tuple[slice, Tensor]]:
