@@ -113,9 +113,7 @@ def speed() -> None:
                 trace(path, 80)
                 seconds.append((time.process_time() - decoded, decoded - start))
             ours, decoding = np.transpose(seconds)
-            print(
-                f"{megapixels:3} megapixels: {np.median(ours):.2f}, {ours.max():.2f}; {np.median(decoding):.2f}"
-            )
+            print(f"{megapixels:3} MP: {np.median(ours):.2f}, {ours.max():.2f}; {np.median(decoding):.2f}")
 
 
 def main() -> None:

@@ -83,9 +83,10 @@ def _trace(
 ) -> None:
     from shapelift.core.images import read_image, write_image
 
-    trace_drawing, photo = api.trace_drawing, read_image(source, api.LARGEST_PHOTO_SIDE)
+    photo = read_image(source, api.LARGEST_PHOTO_SIDE)
+    api.prepare_tracing()
     with report.timing():
-        tracing = trace_drawing(photo, **options)
+        tracing = api.trace_drawing(photo, **options)
     report.notes += tracing.notes
     sketch = apply_settings(tracing.sketch, settings, report)
     write_sketch(sketch, target, report, extrude=extrude)

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from PIL import Image
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
 from shapelift.core.images import Photo, decode_image, read_image, to_uint8
-from shapelift.core.progress import report
+from shapelift.core.progress import report, reporting
 from shapelift.sketch.constraining.pipeline import constrain
 from shapelift.sketch.sketch import MAX_COORDINATE, Sketch
 from shapelift.sketch.tracing.fitting.tidying import Tidied, tidied
@@ -105,6 +106,14 @@ def trace_strokes(polylines: Iterable[ArrayLike]) -> Sketch:
     cover = inked([resampled((points - origin) * scale, 1) for points in drawn], (side, side), _CANVAS_PEN)
     sketch = tidied(read_strokes(ink_of(cover), annotations=False), level=False).sketch
     return replace(sketch.scaled(1 / scale, (origin.real, origin.imag)), units="mm")
+
+
+@cache
+def prepare_tracing() -> None:
+    """Load the weights and the compiled solver now, so that the first `trace` is as quick as the rest."""
+    box = np.array([20 + 20j, 80 + 20j, 80 + 60j, 20 + 60j, 20 + 20j])
+    with reporting(None):
+        trace(255 - inked([resampled(box, 1)], (80, 100), 2), 1)
 
 
 def _photo_of(pixels: np.ndarray) -> Photo:

@@ -132,7 +132,7 @@ class _Fit:
         opened = self.lines | self.arcs
         before, after = (each[self.figure.ends[opened]] for each in (self.start, unknowns))
         shrunk = (np.diff(after) / (np.diff(before) + 1e-9)).real[:, 0] < 0.25
-        strayed = abs(after - before).max(1) > 0.5 * self.lengths[opened] + 0.04 * self.size + 2 * self.pen
+        strayed = abs(after - before).max(1) > 0.15 * self.lengths[opened] + 0.04 * self.size + 4 * self.pen
         bad[opened] |= shrunk | strayed
         return bad
 

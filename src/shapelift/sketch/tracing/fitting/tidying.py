@@ -20,6 +20,7 @@ from shapelift.sketch.tracing.strokes.reading import Reading
 
 MOST_PRIMITIVES = 3000
 _MERGE_ROUNDS = 4
+_FINE_PEN = 0.018  # of the drawing
 _PLOTTED = 0.12  # the looseness below which a machine drew it
 _PROPOSAL_TRUST = 1.0  # added to the logit of a span that the network proposed
 
@@ -42,8 +43,10 @@ def tidied(reading: Reading, level: bool, proposals: list[Primitive] | None = No
     pieces = split_strokes(reading, judged)
     check_limit(len(pieces), MOST_PRIMITIVES, "lines and arcs", "Crop the picture to one part.")
     looseness = looseness_of(pieces, pen)
-    if looseness < _PLOTTED:
-        pieces = split_strokes(reading, judged, plotted=True)
+    if looseness < _PLOTTED and pen < _FINE_PEN * size:
+        exact = split_strokes(reading, judged, plotted=True)
+        # If exactness takes many more primitives, it was a steady hand after all.
+        pieces = exact if len(exact) <= 1.35 * len(pieces) else pieces
     figure = joined(pieces, pen, size)
     tilt = tilt_of(figure) if level else 0.0
     turn = np.exp(-1j * tilt)

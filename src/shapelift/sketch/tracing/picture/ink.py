@@ -30,7 +30,7 @@ class Ink:
     ruling: float = 0.0
     """The strength of the paper's printed lines, if it had any."""
     haze: float = 0.0
-    """How dark it is just beside the marks, against the marks. Strokes have paper there; a scene has shades."""
+    """How dark it is beside the marks, against the marks. Strokes have paper there; a scene has shades."""
 
 
 def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:

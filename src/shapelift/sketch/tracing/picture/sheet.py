@@ -143,7 +143,8 @@ def true_size(corners: np.ndarray, photo_size: complex, focal_length_35mm: float
         squared = -(across[:2] @ down[:2]) / (across[2] * down[2])
         focal = np.sqrt(squared) if 0.4**2 < squared < 2.5**2 else focal
     width, height = (float(np.linalg.norm(edge * [1, 1, focal])) for edge in (across, down))
+    doubt = min(0.004 + 0.12 * (abs(across[2]) + abs(down[2])), 0.03)
     for ratio in (*_PAPER_RATIOS, *(1 / each for each in _PAPER_RATIOS)):
-        if abs(width / height / ratio - 1) < 0.025:
+        if abs(width / height / ratio - 1) < doubt:
             width = ratio * height
     return complex(width, height) * length_of(np.append(corners, corners[0])) / (2 * (width + height))

@@ -5,18 +5,20 @@ outlines close, and a letter is a letter throughout.
 """
 
 import heapq
+from itertools import compress
 
 import numpy as np
 from scipy import ndimage
 
 from shapelift.sketch.tracing.perceptrons import annotation_logits, shipped
-from shapelift.sketch.tracing.polylines import extent_of
-from shapelift.sketch.tracing.strokes.graph import Edge, Graph
+from shapelift.sketch.tracing.polylines import extent_of, tree_of, xy
+from shapelift.sketch.tracing.strokes.graph import Edge, Graph, cycles_in
 from shapelift.sketch.tracing.strokes.surroundings import surroundings
 
 _SURE = 2.5  # the logit from which an edge counts as evidence that the drawing is annotated at all
 _LEAST_EVIDENCE = 0.06  # of the drawing, in length
 _LETTER = 0.12  # of the drawing: smaller marks are judged whole
+_LONGEST_ROW = 3  # of noughts
 _CLOSING = 9.0  # the sum of logits that closing an outline is worth
 _DANGLING = -4.0  # the logit from which an edge that was left hanging goes too
 
@@ -40,20 +42,37 @@ def take_annotations(graph: Graph, mask: np.ndarray) -> list[np.ndarray]:
     split_at_corners(graph)
     verdicts = annotation_logits(shipped("annotations"), *surroundings(graph, mask))
     logits = dict(zip(graph.edges, verdicts.tolist(), strict=True))
+    _judge_small_marks(graph, logits)
     apart: set[Edge] = set()
     if sum(edge.length for edge, logit in logits.items() if logit > _SURE) > _LEAST_EVIDENCE * graph.size:
-        for edges in graph.components():
-            if extent_of(edge.points for edge in edges) < _LETTER * graph.size:
-                mean = np.average(
-                    [logits[edge] for edge in edges], weights=[edge.length + 1 for edge in edges]
-                )
-                logits |= dict.fromkeys(edges, float(mean))
         apart = {edge for edge, logit in logits.items() if logit > 0}
         _close_outlines(graph, logits, apart)
         _peel(graph, logits, apart)
     removed = graph.remove(edge for edge in logits if edge in apart)
     graph.dissolve()
     return removed
+
+
+def _judge_small_marks(graph: Graph, logits: dict[Edge, float]) -> None:
+    """Give each one verdict. A plain loop is a hole, however small, unless it stands in a row of writing."""
+    loops = []
+    for edges in graph.components():
+        points = np.concatenate([edge.points for edge in edges])
+        if (extent := extent_of([points])) < _LETTER * graph.size:
+            lengths = np.array([edge.length + 1 for edge in edges])
+            mean = float(np.average([logits[edge] for edge in edges], weights=lengths))
+            logits |= dict.fromkeys(edges, mean)
+            tails = lengths @ [any(map(graph.is_free, edge.ends)) for edge in edges]
+            if mean > 0 and cycles_in(edges) == 1 and tails < 0.1 * lengths.sum():
+                loops.append((edges, points, extent))
+    looped = {edge for edges, _, _ in loops for edge in edges}
+    writing = [edge.points for edge, logit in logits.items() if logit > 0 and edge not in looped]
+    for _ in range(_LONGEST_ROW if loops and writing else 0):
+        tree = tree_of(np.concatenate(writing))
+        beside = [tree.query(xy(points))[0].min() < extent for _, points, extent in loops]
+        writing += [loop[1] for loop in compress(loops, beside)]
+        loops = list(compress(loops, np.logical_not(beside)))
+    logits |= {edge: -_SURE for edges, _, _ in loops for edge in edges}
 
 
 def _kept_at(graph: Graph, node: int, apart: set[Edge]) -> list[Edge]:

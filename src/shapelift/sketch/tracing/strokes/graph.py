@@ -107,13 +107,13 @@ class Graph:
     def contract(self, edge: Edge) -> None:
         """Make one node of the two that a short edge joins."""
         self.remove([edge])
-        node, middle = next(self._new_nodes), edge.points[len(edge.points) // 2]
+        node, place = next(self._new_nodes), edge.points[len(edge.points) // 2]
         for old in edge.nodes:
             while self.at[old]:
                 end = self.at[old][0]
                 self.remove([end.edge])
                 rest = end.points[min(round(self.pen / 2), len(end.points) - 1) :]
-                self.add(np.append(resampled(np.array([middle, rest[0]]), 1)[:-1], rest), node, end.far.node)
+                self.add(np.append(resampled(np.array([place, rest[0]]), 1)[:-1], rest), node, end.far.node)
 
     def dissolve(self) -> None:
         """Join the two edges at each node that has no third."""

@@ -135,7 +135,7 @@ def _is_spur(graph: Graph, root: End) -> bool:
 
 
 def drop_doubles(graph: Graph) -> None:
-    """Remove each stroke that branches off a longer one, or lies loose, and runs close beside it all the way."""
+    """Remove each stroke that runs close beside a longer one all the way, loose or branching off it."""
     edges = sorted(graph.edges, key=lambda edge: edge.length)
     if not edges:
         return
@@ -148,7 +148,8 @@ def drop_doubles(graph: Graph) -> None:
             graph.is_free(end) or _branches_off(graph, end) for end in edge.ends
         ):
             gone[number] = True
-            near = tree.query_ball_point(xy(resampled(edge.points, reach / 2)), reach)
+            beside = reach if free else min(reach, 0.14 * edge.length + 0.5 * graph.pen)
+            near = tree.query_ball_point(xy(resampled(edge.points, reach / 2)), beside)
             gone[number] = np.mean([not gone[owners[found]].all() for found in near]) > 0.9
             graph.remove([edge] if gone[number] else [])
     graph.dissolve()

@@ -12,6 +12,7 @@ from shapelift.sketch.tracing.strokes.dashes import take_dashes
 from shapelift.sketch.tracing.strokes.graph import End, Graph, Stroke, cycles_in
 from shapelift.sketch.tracing.strokes.mending import drop_doubles, join_ends, join_sides, trim_spurs
 from shapelift.sketch.tracing.strokes.skeleton import skeleton_of
+from shapelift.sketch.tracing.strokes.tangles import take_crossing_lines, take_grazed_rings
 
 _CONVINCING, _SMALLEST_PART = 100, 5  # pen widths
 _DOUBTFUL_HAZE = 0.13
@@ -56,7 +57,8 @@ def read_strokes(ink: Ink, annotations: bool = True) -> Reading:
     _drop_specks(graph, 0.03)
     if annotations:
         apart += _take_pale_strays(graph, ink.strength)
-    strokes = graph.strokes() + dashed
+    strokes = take_grazed_rings(graph) + take_crossing_lines(graph)
+    strokes += graph.strokes() + dashed
     size = extent_of(stroke.points for stroke in strokes) if strokes else graph.pen
     return Reading(strokes, apart, graph.pen, size)
 
