@@ -20,6 +20,7 @@ _WELD_CELLS = 1 << 20  # along the longest side: a little coarser than float32 c
 _WELD_SHIFTS = (0.4, 0.65, 0.9, 0.15)  # two points within a quarter cell share a cell in one of these grids
 _NO_AREA = "has no faces with any area. Export it as a surface, not as points or lines."
 _FLAT = 1e-7  # area over squared sides: three points in line, as nearly as float32 can say
+_SHARPEST_JOINT = 0.6  # cosine of the angle between two sheets
 _RIVALS = 5  # how many of a crowded edge's other faces each face is compared with
 
 
@@ -120,8 +121,9 @@ def _pair_crowded(
     j = np.minimum(i + 1 + np.arange(len(i)) % _RIVALS, len(crowded) - 1)
     i, j = (each[(edges[crowded[i]] == edges[crowded[j]]) & (i < j)] for each in (i, j))
     one_sheet = np.where(sheets[owner[i]] == sheets[owner[j]], np.where(rising[i] != rising[j], -4, 4), 0)
-    order = np.argsort(one_sheet + np.einsum("nx,nx->n", inward[i], inward[j]).round(4), kind="stable")
-    pairs = np.stack([crowded[i], crowded[j]], axis=1)[order]
+    costs = one_sheet + np.einsum("nx,nx->n", inward[i], inward[j]).round(4)
+    order = np.argsort(costs, kind="stable")
+    pairs = np.stack([crowded[i], crowded[j]], axis=1)[order[costs[order] < _SHARPEST_JOINT]]
     while len(pairs):
         best = np.full(len(twins), len(pairs))
         np.minimum.at(best, pairs.ravel(), np.arange(len(pairs)).repeat(2))
@@ -143,8 +145,10 @@ def _choose_faces(
     u -= a
     v -= a
     normals = np.cross(u, v)
-    areas = np.bincount(pieces, np.sqrt(np.einsum("fx,fx->f", normals, normals)))
-    real = areas > _FLAT * np.bincount(pieces, np.einsum("fx,fx->f", u, u) + np.einsum("fx,fx->f", v, v))
+    face_areas = np.sqrt(np.einsum("fx,fx->f", normals, normals))
+    flat = face_areas <= _FLAT * (np.einsum("fx,fx->f", u, u) + np.einsum("fx,fx->f", v, v))
+    areas = np.bincount(pieces, face_areas * ~flat)
+    real = areas > _WELD_CELLS**-2.0
     if not real.any():
         raise ShapeliftError(_NO_AREA)
     volumes = np.bincount(pieces, np.einsum("fx,fx->f", a, normals) * np.where(flip, -1, 1))
@@ -159,6 +163,7 @@ def _choose_faces(
         flip ^= inverted[pieces]
     order = order[real[pieces[order]]]
     done["dropped {} zero-area face{s}"] += len(faces) - len(order)
+    done["bridged {} zero-area face{s}"] = int(np.count_nonzero(flat[order]))
     done["turned {} face{s} over"] = int(np.count_nonzero(flip[order]))
     return order, flip[order], int(np.count_nonzero(real))
 

@@ -26,7 +26,7 @@ def child_corners(split: int) -> np.ndarray:
 
 
 def _lattice(steps: int) -> np.ndarray:
-    """(N, 3) all natural numbers i, j, k that sum to `steps`; (i, j, k) is row (j + k) (j + k + 1) / 2 + k."""
+    """(N, 3) all natural i, j, k that sum to `steps`; each is in row (j + k) (j + k + 1) / 2 + k."""
     rest, k = np.tril_indices(steps + 1)
     return np.stack([steps - rest, rest - k, k], axis=1)
 

@@ -1,7 +1,6 @@
 """Trying bases until one gives a sound surface."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,16 +18,13 @@ MAX_RESULT_FACES = 8_000_000
 _TRIES = 3  # at the base size that was asked for
 _GROWTH = 1.25
 # Bounds on the result's area over the input's. Folds add area; a collapse takes it away.
-_LEAST_AREA, _MOST_AREA, _MOST_AREA_UNFITTED = 0.4, 1.15, 1.6
-_MOST_FAULTS = 0.001  # share of the faces, and of the area, that may stay folded or collapsed
+_LEAST_AREA, _MOST_AREA = 0.4, 1.15
+_WORTH_FITTING = 1.6  # the same before the fit, for the base that was asked for; others get no such grace
+_NOISE = 0.01  # of the diagonal: a result this near its input has lost area to smoothing, not collapse
 _MIN_PROBES = 3000
 
 
-class Outcome(NamedTuple):
-    plan: Subdivision
-    contact: Contact
-    faults: int
-    """Faces that stay folded or collapsed."""
+Outcome = tuple[Subdivision, Contact]
 
 
 def first_sound(surface: Surface, base: int, depth: int, split: int, seed: int, adaptive: bool) -> Outcome:
@@ -36,7 +32,8 @@ def first_sound(surface: Surface, base: int, depth: int, split: int, seed: int, 
     for decimation, stage in _bases(surface, base, np.random.default_rng(seed), adaptive):
         remedy = f"Its shape needs a base of {stage.faces:,} faces: lower the depth."
         check_limit(stage.faces * split ** (2 * depth), MAX_RESULT_FACES, "faces in the result", remedy)
-        if outcome := _attempt(surface, decimation, stage, depth, split, adaptive):
+        most_area = _WORTH_FITTING if stage.faces == base else _MOST_AREA
+        if outcome := _attempt(surface, decimation, stage, depth, split, adaptive, most_area):
             return outcome
     raise ShapeliftError(
         "cannot be remeshed without folds: many of its faces are flat or fold back on each other. "
@@ -64,24 +61,27 @@ def _bases(
 
 
 def _attempt(
-    surface: Surface, decimation: Decimation, stage: Stage, depth: int, split: int, adaptive: bool
+    surface: Surface,
+    decimation: Decimation,
+    stage: Stage,
+    depth: int,
+    split: int,
+    adaptive: bool,
+    most_area: float,
 ) -> Outcome | None:
     base, numbers = decimation.base(stage)
     plan = plan_subdivision(base, split, depth)
     points, anchors = decimation.lift(numbers[plan.base_faces], plan.weights)
     faces, area = plan.faces[-1], surface.areas.sum()
-    if measure_faces(points, faces)[1].sum() > _MOST_AREA_UNFITTED * area:
+    if measure_faces(points, faces)[1].sum() > most_area * area:
         return None
     rounds, wanted = decimation.rounds[: len(surface.shape.points)], max(len(points) // 2, _MIN_PROBES)
     probes = np.flatnonzero(rounds >= (np.partition(rounds, -wanted)[-wanted] if len(rounds) > wanted else 0))
     contact = make_contact(surface, points, faces, anchors % len(surface.areas), probes)
     if adaptive:
         fit(contact)
-    faults = unfold(contact)
-    areas = measure_faces(contact.mesh.points, faces)[1]
-    sound = (
-        _LEAST_AREA * area <= areas.sum() <= _MOST_AREA * area
-        and len(faults) <= _MOST_FAULTS * len(faces)
-        and areas[faults].sum() <= _MOST_FAULTS * area
-    )
-    return Outcome(plan, contact, len(faults)) if sound else None
+    if not unfold(contact):
+        return None
+    ratio = measure_faces(contact.mesh.points, faces)[1].sum() / area
+    collapsed = ratio < _LEAST_AREA and contact.misses.mean() > _NOISE
+    return None if collapsed or ratio > _MOST_AREA else (plan, contact)

@@ -12,6 +12,7 @@ from shapelift.mesh.remeshing.walking import (
     Feet,
     Trail,
     Walkable,
+    descend,
     empty_trail,
     feet_on,
     follow,
@@ -150,6 +151,26 @@ def place(contact: Contact, vertex: int, point: Vector) -> None:
         contact.moved[contact.rings[ring, 0]] = True
 
 
+@inner
+def _change_sides(contact: Contact, face: int, center: Vector, facing: Vector, gap: float) -> float:
+    """On a thin sheet a foot may stand on the wrong side. Try those of the face's neighbours and corners."""
+    feet = contact.center_feet
+    for k in range(6):
+        other = contact.mesh.neighbors[face, k % 3]
+        start = (
+            feet.faces[other] if k < 3 and other >= 0 else contact.anchors[contact.mesh.faces[face, k % 3]]
+        )
+        if dot(facing, row(contact.normals, start)) > 0:
+            end, _, _, foot, distance = descend(
+                contact.surface, center, contact.owners[start], contact.trail, np.inf
+            )
+            if distance < gap + contact.tolerance / 8 and dot(facing, row(contact.normals, end)) > 0:
+                feet.faces[face] = end
+                store(feet.points, face, foot)
+                return distance
+    return gap
+
+
 @bare_kernel
 def observe(contact: Contact, with_probes: bool) -> None:
     """Bring the feet up to date wherever faces have moved, and heat the vertices where gaps are wide."""
@@ -174,6 +195,8 @@ def observe(contact: Contact, with_probes: bool) -> None:
             u, v = minus(row(points, faces[face, 1]), a), minus(row(points, faces[face, 2]), a)
             center = plus(a, 1 / 3, plus(u, 1.0, v))
             gap = follow(contact.surface, center, contact.center_feet, face, contact.trail, 2 * tolerance)
+            if dot(cross(u, v), row(contact.normals, contact.center_feet.faces[face])) < 0:
+                gap = _change_sides(contact, face, center, cross(u, v), gap)
             normal = row(contact.normals, contact.center_feet.faces[face])
             store(contact.beneath, face, normal)
             contact.gaps[face], contact.shapes[face], contact.moved[face] = gap, shape(u, v, normal), False

@@ -19,6 +19,7 @@ Planes = tuple[Vector, Vector, Vector]
 _MAX_SWEEPS, _MOVES_PER_VERTEX, _POLISHES = 40, 5, 2
 _DENSE = 50_000  # vertices, above which the map alone is nearly good enough
 _MIN_SHAPE = 0.02
+_SETTLED, _POLISHED = 0.02, 0.002  # gaps, in tolerances, that a move could only spoil
 # Weights beside that of the planes.
 _SPACING, _DAMPING, _PULL, _POLISH_PULL = 0.06, 0.02, 1.0, 0.5
 # A face draws its corners by its area, plus _SPRING times its squared sides, and by _ATTRACTION for its gap.
@@ -77,6 +78,15 @@ def _solve(planes: Planes, weight: float, goal: Vector) -> Vector:
 
 
 @inner
+def _fits(contact: Contact, vertex: int, tolerances: float) -> bool:
+    fits = contact.pulls[vertex] < 0
+    for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
+        face = contact.rings[ring, 0]
+        fits &= (contact.gaps[face] < tolerances * contact.tolerance) & (contact.shapes[face] > 0)
+    return fits
+
+
+@inner
 def _keeps_shape(contact: Contact, vertex: int, point: Vector, worst: float) -> bool:
     least, keeps = min(worst, _MIN_SHAPE), True
     for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
@@ -95,7 +105,7 @@ def _slide(contact: Contact, vertex: int) -> Vector:
     height = norm(cross(a, b)) / (chord + 1e-100)
     if probe >= 0 and contact.misses[probe] > height / 2:
         return minus(row(contact.probes, probe), here)
-    return times(0.25 if height < 0.1 * chord else 0.0, plus(a, 1.0, b))
+    return times(0.25 if height < 0.1 * chord and dot(a, b) < 0 else 0.0, plus(a, 1.0, b))
 
 
 @bare_kernel
@@ -106,6 +116,8 @@ def _spread(contact: Contact) -> None:
         if not heat[vertex]:
             continue
         heat[vertex] -= 1
+        if _fits(contact, vertex, _SETTLED):
+            continue
         here, planes, middle, own = row(points, vertex), (ZERO, ZERO, ZERO), ZERO, ZERO
         total, worst, reach = 1e-60, np.inf, 0.0
         for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
@@ -127,7 +139,7 @@ def _spread(contact: Contact) -> None:
             middle = plus(middle, -dot(middle, own) / (dot(own, own) + 1e-200), own)
             planes = _with_pull(planes, contact, vertex, _PULL * total, 4.0)
             step = _solve(planes, _SPACING * total, times(0.5 / total, middle))
-            step = _solve(planes, _SPACING * total, step)  # the second solve lands on creases exactly
+            step = _solve(planes, _SPACING * total, step)  # a second solve draws it back onto creases
         share = min(1.0, np.sqrt(reach / (dot(step, step) + 1e-100)))
         for _ in range(2):
             start, goal = wide(contact.anchors[vertex]), plus(here, share, step)
@@ -148,7 +160,7 @@ def _polish(contact: Contact) -> None:
     """
     points = contact.mesh.points
     for vertex in range(len(points)):
-        if contact.rim[vertex, 0] >= 0:
+        if contact.rim[vertex, 0] >= 0 or _fits(contact, vertex, _POLISHED):
             continue
         here, planes, total, worst = row(points, vertex), (ZERO, ZERO, ZERO), 1e-60, np.inf
         anchor, _, _, foot, off = descend(
@@ -173,7 +185,7 @@ def _polish(contact: Contact) -> None:
             reach = max(reach, contact.misses[contact.pulls[vertex]] / 2)
         step = _solve(_with_pull(planes, contact, vertex, _POLISH_PULL * total, 2.0), _DAMPING * total, ZERO)
         share = min(1.0, 2 * reach / (norm(step) + 1e-100))
-        for _ in range(2 if reach > 1e-9 else 0):
+        for _ in range(2):
             if _keeps_shape(contact, vertex, plus(here, share, step), worst):
                 place(contact, vertex, plus(here, share, step))
                 break

@@ -74,7 +74,7 @@ def remesh_variants(
 
 @cache
 def warm_up() -> None:
-    """Load the compiled code now, or compile it, so that the first call of `remesh` is as quick as the rest."""
+    """Load or compile the kernels now, so that the first call of `remesh` is as quick as the rest."""
     square = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
     remesh(Mesh(square, np.array([[0, 1, 2], [0, 2, 3]])), base=4, depth=1)
 
@@ -119,14 +119,12 @@ def _remesh(
         depth = max(
             d for d in range(1, _DEPTH + 1) if d == 1 or size * split ** (2 * d) <= _DEFAULT_RESULT_FACES
         )
-    plan, contact, faults = first_sound(surface, size, int(depth), split, seed, method == "adaptive")
+    plan, contact = first_sound(surface, size, int(depth), split, seed, method == "adaptive")
     repairs, reached = _repairs(content, surface), len(plan.faces[0])
     notes = _repair_notes(repairs)
     if base and reached != base:
         reason = "a closed surface has an even number" if reached == size else _why_larger(surface)
         notes.append(f"The base has {reached:,} faces, not {base:,}: {reason}.")
-    if faults:
-        notes.append(counted("Could not unfold {} tiny face{s}. A larger base may.", faults))
     under_faces, under_vertices = contact.center_feet.faces, contact.owners[contact.anchors]
     maps = Correspondence(content.mesh, surface, contact.mesh, under_faces, under_vertices)
     return Hierarchy(

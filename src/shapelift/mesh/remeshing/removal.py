@@ -126,7 +126,7 @@ def _draft(
     refusals: int,
     adaptive: bool,
 ) -> bool:
-    """Write the chart of the fan's faces from `start` to `end` past the rows in use; False if none will do."""
+    """Write the chart of faces `start` to `end` of the fan past the rows in use; False if none will do."""
     count, second = end - start, min(start, 1)
     sides, point, face = (
         count if closed else count + 1,

@@ -13,20 +13,26 @@ from shapelift.mesh.remeshing.vectors import ZERO, Vector, cross, dot, minus, no
 
 _FOLDED, _SAFE = -0.5, -0.4  # cosines between normals: where a fold begins, and where mending stops
 _COLLAPSED, _THICK = 1e-5, 1e-3  # likewise, of area over squared sides
-_ROUNDS = 100
+_ROUNDS, _CYCLE = 200, 50  # force rises from 0 to 1/2 in each cycle of rounds
+_PLAIN_ROUNDS, _GUESSES = 8, 24  # after those rounds, a vertex also tries so many random places
+_HOPELESS = 0.01  # share of the faces
+_RIM_FORCE = 0.25  # from which a vertex may leave the boundary
 _SHIFT_COST = 0.03  # of a step of one tolerance off the surface, beside a fold's depth
 
 
-def unfold(contact: Contact) -> np.ndarray:
-    """Mend what can be mended, and return the faces that are still folded or collapsed."""
+def unfold(contact: Contact) -> bool:
+    """Mend folded and collapsed faces, with more force in each round; False if some are left."""
     faces = contact.mesh.faces
     normals, found = np.empty((len(faces), 3)), np.empty(len(faces), np.int64)
+    rng = np.random.default_rng(0)
     for done in range(_ROUNDS):
-        if not (count := _find_faults(contact, normals, found)):
-            return found[:0]
-        _mend(contact, normals, np.unique(faces[found[:count]]).astype(np.int64), done / _ROUNDS)
+        count = _find_faults(contact, normals, found)
+        guesses = rng.normal(0, 0.3, (_GUESSES if done >= _PLAIN_ROUNDS else 0, 3))
+        _mend(contact, normals, np.unique(faces[found[:count]]), done % _CYCLE / _CYCLE / 2, guesses)
+        if not count or (done >= _CYCLE and count > _HOPELESS * len(faces)):
+            return not count
         observe(contact, False)
-    return found[: _find_faults(contact, normals, found)]
+    return False
 
 
 @inner
@@ -74,8 +80,8 @@ def _find_faults(contact: Contact, normals: np.ndarray, found: np.ndarray) -> in
 
 
 @inner
-def _to_middle(contact: Contact, vertex: int) -> Vector:
-    """The step to the mean of a vertex's neighbours, less the part along its normal, which would shrink it."""
+def _to_middle(contact: Contact, vertex: int, force: float) -> Vector:
+    """The step to the mean of a vertex's neighbours, less what would shrink the surface."""
     points, first, end = contact.mesh.points, contact.starts[vertex], contact.starts[vertex + 1]
     here, step, normal = row(points, vertex), ZERO, ZERO
     for ring in range(first, end):
@@ -85,29 +91,38 @@ def _to_middle(contact: Contact, vertex: int) -> Vector:
         a, b = row(points, contact.rim[vertex, 0]), row(points, contact.rim[vertex, 1])
         if end - first == 1:  # a flat ear opens only if its tip moves out
             return times(0.1, cross(minus(a, b), row(contact.beneath, contact.rings[first, 0])))
-        return times(dot(step, minus(a, b)) / (dot(minus(a, b), minus(a, b)) + 1e-100), minus(a, b))
+        if force < _RIM_FORCE:
+            return times(dot(step, minus(a, b)) / (dot(minus(a, b), minus(a, b)) + 1e-100), minus(a, b))
     return plus(step, -dot(step, normal) / (dot(normal, normal) + 1e-200), normal)
 
 
 @bare_kernel
-def _mend(contact: Contact, normals: np.ndarray, vertices: np.ndarray, force: float) -> None:
+def _mend(
+    contact: Contact, normals: np.ndarray, vertices: np.ndarray, force: float, guesses: np.ndarray
+) -> None:
     """Try a few places for each vertex, and take the one that mends most for the least change of shape.
 
     Where none helps much, the vertex goes `force` of the way to the middle of its neighbours.
     """
-    points, rings = contact.mesh.points, contact.rings
+    points, rings, hold_rim = contact.mesh.points, contact.rings, force < _RIM_FORCE
     for n in range(len(vertices)):
-        vertex = vertices[n]
-        here, middle = row(points, vertex), _to_middle(contact, vertex)
+        vertex = wide(vertices[n])
+        here, middle = row(points, vertex), _to_middle(contact, vertex, force)
         first, end = contact.starts[vertex], contact.starts[vertex + 1]
         for ring in range(first, end):
             _refresh_neighbors(contact, normals, wide(rings[ring, 0]))
         best, chosen, now = np.inf, ZERO, 0.0
-        for trial in range(4 if contact.rim[vertex, 0] >= 0 else 4 + min(end - first, 8)):
+        plain = 4 + min(end - first, 8)
+        for trial in range(4 if hold_rim and contact.rim[vertex, 0] >= 0 else plain + len(guesses)):
+            a, b = spokes(contact, first + trial % (end - first), here)
             if trial < 4:
                 step = times((0.0, 0.15, 0.5, 1.0)[trial], middle)
+            elif trial < plain:
+                step = times(0.4, a)
             else:
-                step = times(0.4, minus(row(points, rings[first + trial - 4, 1]), here))
+                x, y, z = row(guesses, trial - plain)
+                up = times(1 / (norm(a) + norm(b) + 1e-100), cross(a, b))
+                step = plus(plus(times(x, a), y, b), z, up)
             store(points, vertex, plus(here, 1.0, step))
             cost, shift = 0.0, 0.0
             for ring in range(first, end):

@@ -12,12 +12,14 @@ ZERO = (0.0, 0.0, 0.0)
 
 @inner
 def row(points: np.ndarray, index: int) -> Vector:
-    return points[index, 0], points[index, 1], points[index, 2]
+    i = np.uint64(index)  # unsigned, it needs no check for counting from the end
+    return points[i, 0], points[i, 1], points[i, 2]
 
 
 @inner
 def store(points: np.ndarray, index: int, a: Vector) -> None:
-    points[index, 0], points[index, 1], points[index, 2] = a
+    i = np.uint64(index)
+    points[i, 0], points[i, 1], points[i, 2] = a
 
 
 @inner

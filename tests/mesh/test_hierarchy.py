@@ -1,0 +1,89 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shapelift import ShapeliftError
+from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files import MeshFile, read_mesh
+from shapelift.mesh import remesh, subdivide, surface_error
+from tests.shapes import sphere, square
+from tests.surfaces import cube, joined, moved, slab, soup
+
+
+@given(st.integers(0, 3), st.integers(0, 3), st.integers(0, 1000), st.booleans())
+def test_maps_round_trip(handles, holes, seed, loose):
+    mesh = soup(slab(handles, holes, seed)) if loose else slab(handles, holes, seed)
+    hierarchy, close = remesh(mesh, 200, 3, seed=seed), 0.005 * mesh.diagonal
+    labels = np.arange(len(mesh.faces))
+    np.testing.assert_array_equal(hierarchy.to_source(hierarchy.from_source(labels)), labels)
+    carried = hierarchy.from_source(mesh.vertices, "vertices")
+    np.testing.assert_allclose(carried, hierarchy.mesh.vertices, atol=close)
+    np.testing.assert_allclose(hierarchy.to_source(carried, "vertices"), mesh.vertices, atol=2 * close)
+
+
+def test_labels_follow_the_files_own_polygons(tmp_path):
+    box = cube()
+    quads = box.faces.reshape(-1, 6)[:, [0, 1, 2, 5]] + 1
+    lines = [*(f"v {x} {y} {z}" for x, y, z in box.vertices), *(f"f {a} {b} {c} {d}" for a, b, c, d in quads)]
+    (tmp_path / "box.obj").write_text("\n".join(lines))
+    hierarchy, names = remesh(tmp_path / "box.obj", 48, 2), np.array(list("abcdef"))
+    np.testing.assert_allclose(
+        hierarchy.from_source(box.face_normals[::2]), hierarchy.mesh.face_normals, atol=1e-6
+    )
+    np.testing.assert_array_equal(hierarchy.to_source(hierarchy.from_source(names)), names)
+    assert hierarchy.repairs == ("cut 6 polygons into triangles",)
+
+
+def test_labels_do_not_jump_between_surfaces_that_nearly_touch():
+    ball = sphere(3)
+    hierarchy = remesh(joined(ball, moved(ball, 1.0001)), 40, 2)
+    piece = np.arange(2).repeat(len(ball.faces))
+    carried = hierarchy.from_source(piece)
+    assert (carried[hierarchy.mesh.face_neighbors] == carried[:, None]).all()
+    np.testing.assert_array_equal(hierarchy.to_source(carried), piece)
+
+
+def test_dropped_faces_and_unused_vertices_get_values_too():
+    ball = sphere(2)
+    mesh = Mesh(np.vstack([ball.vertices, [0, 0, 2]]), np.vstack([ball.faces, ball.faces[:9]]))
+    hierarchy = remesh(mesh, 80, 2)
+    np.testing.assert_allclose(hierarchy.to_source(hierarchy.mesh.face_centers), mesh.face_centers, atol=0.1)
+    np.testing.assert_allclose(
+        hierarchy.to_source(hierarchy.mesh.vertices, "vertices")[-1], [0, 0, 1], atol=0.1
+    )
+
+
+def test_values_of_the_wrong_length_are_refused():
+    with pytest.raises(ShapeliftError, match="12 faces"):
+        remesh(cube(), 12, 1).from_source(np.zeros(8))
+
+
+def test_colours_are_saved(tmp_path):
+    ball = sphere(2)
+    remesh(MeshFile(ball, vertex_colors=ball.vertices / 2 + 0.5), 48, 2).save(tmp_path / "ball.ply")
+    saved = read_mesh(tmp_path / "ball.ply")
+    np.testing.assert_allclose(saved.vertex_colors, saved.mesh.vertices / 2 + 0.5, atol=0.02)
+
+
+def test_other_splits_are_not_saved(tmp_path):
+    with pytest.raises(ShapeliftError, match="1-to-4"):
+        remesh(cube(), 12, 1, split=3).save(tmp_path / "cube.obj")
+
+
+def test_a_hierarchy_can_go_to_a_worker():
+    hierarchy = remesh(sphere(2), 20, 2)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(hierarchy)).source_faces, hierarchy.source_faces)
+
+
+def test_error_of_a_lifted_square():
+    error = surface_error(square(), moved(subdivide(square()), shift=[0, 0, 0.1]))
+    assert (error.mean, error.max) == pytest.approx((10 / 2**0.5, 10 / 2**0.5))
+
+
+def test_error_sees_a_missing_part():
+    error = surface_error(joined(square(), moved(square(), shift=[0, 0, 1])), square())
+    assert error.max == pytest.approx(100 / 3**0.5)
+    assert error.mean == pytest.approx(error.max / 2, rel=0.03)
