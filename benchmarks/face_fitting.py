@@ -5,8 +5,8 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from shapelift import ShapeliftError, face
 from shapelift.core.images import read_image, write_image
 from shapelift.core.pictures import contact_sheet
 from shapelift.face.building.adjusting import best_similarity
-from shapelift.face.matching.posterior import gauss_newton, stochastic_descent
+from shapelift.face.matching.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.matching.schedule import Matcher
 from shapelift.face.subjects import found_landmarks
 from training.faces.photos import photo_set
@@ -158,29 +158,31 @@ def speed() -> None:
 
 
 def optimizers() -> None:
-    """CPU seconds that each optimiser takes to one cost: the last stage's, from the landmark fit's start."""
+    """How much sooner Gauss-Newton reaches the paper's optimiser's cost, on the last stage's posterior."""
     for name in ("debruine_zoom_45cm", "nasa_collins", "usnavy_hopper"):
         photo = face.as_photo(FACE / "test_photos" / f"{name}.jpg")
         matcher = Matcher(face.load_model(), [photo], [found_landmarks(photo, 1)[0]])
         matcher.match_landmarks()
         stages = matcher.match_colors()
         next(stages)
-        start = matcher.vector
+        start = matcher.vector  # landmarks and a first light
         list(stages)
-        posterior = matcher.posterior
-        print(f"{name}: cost {posterior.cost(start):.0f} at the start")
-        runs = [
-            (f"Gauss-Newton, {n} steps", partial(gauss_newton, posterior, start, n)) for n in (1, 2, 4, 8)
-        ]
-        rng = np.random.default_rng(0)
-        runs += [
-            (f"stochastic, {n} steps", partial(stochastic_descent, posterior, start, n, rng))
-            for n in (300, 3000)
-        ]
-        for label, run in runs:
-            began = time.process_time()
-            cost = posterior.cost(run())
-            print(f"  {label:24} cost {cost:.0f} in {time.process_time() - began:.2f} s")
+        ours = [_timed(gauss_newton, matcher.posterior, start, steps) for steps in range(1, 11)]
+        for steps in (300, 1000, 3000):
+            cost, seconds = _timed(
+                stochastic_descent, matcher.posterior, start, steps, np.random.default_rng(0)
+            )
+            sooner = min((spent for reached, spent in ours if reached <= cost), default=np.inf)
+            print(
+                f"{name}: {steps} stochastic steps reach {cost:.0f} (best {ours[-1][0]:.0f}) in {seconds:.2f} s; "
+                f"Gauss-Newton in {sooner:.3f} s, {seconds / sooner:.0f} times sooner"
+            )
+
+
+def _timed(optimize: Callable, posterior: Posterior, *arguments: object) -> tuple[float, float]:
+    began = time.process_time()
+    vector = optimize(posterior, *arguments)
+    return posterior.cost(vector), time.process_time() - began
 
 
 PARTS = {part.__name__: part for part in (shape, identity, texture, portraits, speed, optimizers)}

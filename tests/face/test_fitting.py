@@ -106,12 +106,19 @@ def test_a_failed_fit_is_an_error_not_the_mean_face(fault):
     points = head.project(head.model.landmarks["ibug68"])
     landmarks = {
         "shuffled": np.random.default_rng(0).permutation(points),
-        "outside": points * 3,
+        "outside": points + np.array([900, 0]),
         "one place": 0 * points + 100,
         "too few": {"nose_tip": points[30], "chin": points[8]},
     }.get(fault, points)
     with pytest.raises(ShapeliftError, match="landmarks"):
         face.fit(0 * picture + 150 if fault == "blank" else picture, landmarks=landmarks, texture_size=None)
+
+
+def test_landmarks_from_a_larger_copy_are_scaled_with_a_note():
+    picture, _, head = fitted()
+    again = face.fit(picture, landmarks=2.5 * head.project(head.model.landmarks["ibug68"]), options=QUICK)
+    assert again.named_points()["nose_tip"] == pytest.approx(head.named_points()["nose_tip"], abs=2)
+    assert "scaled" in again.notes[0]
 
 
 def test_no_face_is_said_plainly():

@@ -48,6 +48,14 @@ def test_plain_meshes_hold_the_expression_in_millimetres(tmp_path, extension):
     assert (content.texture if extension == "obj" else content.vertex_colors) is not None
 
 
+@pytest.mark.parametrize("extension", ["glb", "obj", "ply"])
+def test_a_mesh_file_can_be_drawn_too(tmp_path, extension):
+    head = toy_head().with_expression({})
+    head.save(tmp_path / f"head.{extension}")
+    again, camera = face.load_head(tmp_path / f"head.{extension}"), head.portrait_camera(64)
+    assert np.abs(face.render(again, camera).astype(int) - face.render(head, camera)).mean() < 1.5
+
+
 def test_glb_is_neutral_in_metres_with_the_expression_as_weights(tmp_path):
     head = toy_head()
     head.save(tmp_path / "head.glb")

@@ -27,11 +27,11 @@ def make_head(
     """The head with these leading coefficients, in standard deviations; with none, the model's mean."""
     model = model if isinstance(model, FaceModel) else load_model(model)
     neutral, colors = Mesh(model.vertices(shape), model.mean.faces), model.albedo(albedo)
-    coefficients = (
+    shape, albedo = (
         np.append([] if given is None else given, np.zeros(len(basis)))[: len(basis)]
         for given, basis in ((shape, model.shape_basis), (albedo, model.albedo_basis))
     )
-    head = Head(model, neutral, *coefficients, colors, np.zeros(len(colors)))
+    head = Head(model, neutral, shape, albedo, colors, np.zeros(len(colors)))
     return replace(head, texture=_baked(model, colors, texture_size))
 
 

@@ -117,7 +117,7 @@ class Head:
         )  # no shoulders
         extent = 1.1 * max((high - low)[1:].max(), 1e-6)
         pivot = tuple(((low + high) / 2).tolist())
-        return Camera((size, size), 3.0 * size, 3.0 * extent, yaw, pitch, roll, pivot=pivot)  # type: ignore[arg-type]
+        return Camera((size, size), 3.0 * size, 3.0 * extent, yaw, pitch, roll, pivot=pivot)
 
     def project(self, points: SurfacePoints, view: int = 0) -> np.ndarray:
         """(N, 2) pixels in a view's photo of points on the head."""

@@ -8,7 +8,7 @@ from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import MeshFile, gltf, write_mesh
+from shapelift.core.mesh_files import MeshFile, gltf, read_mesh, write_mesh
 from shapelift.face.camera import Camera
 from shapelift.face.head import Head, View
 from shapelift.face.light import Light
@@ -70,8 +70,9 @@ def _write_fit(path: StrPath, head: Head) -> None:
 
 
 def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
-    """Open a fit that `Head.save` wrote. Only `with_attribute` needs the `model` that it was fitted with."""
-    format_of(path, ["safetensors"])
+    """Open what `Head.save` wrote. Only `with_identity` and `with_attribute` need the fit's `model`."""
+    if (extension := format_of(path, HEAD_FORMATS)) != "safetensors":
+        return _from_mesh_file(path, extension)
     checkpoint = load_checkpoint(path, _KIND, _VERSION)
     arrays, info = checkpoint.arrays, checkpoint.info
     with parsing(path, "a fit"):
@@ -96,6 +97,19 @@ def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
             info["cost"],
             tuple(info["notes"]),
         )
+
+
+def _from_mesh_file(path: StrPath, extension: str) -> Head:
+    content, empty = read_mesh(path, texture=True), np.zeros(0)
+    mesh = Mesh(content.mesh.vertices / (_METRES if extension == "glb" else 1), content.mesh.faces)
+    model = FaceModel(
+        mesh, empty, albedo_mean=content.vertex_colors, uv=content.uv, uv_faces=content.uv_faces
+    )
+    note = (
+        "A mesh file is drawn without morph targets. For expressions and the photo's light, use --save-fit."
+    )
+    unknown = np.zeros(len(mesh.vertices))
+    return Head(model, mesh, empty, empty, model.albedo(), unknown, content.texture, notes=(note,))
 
 
 def _view(fields: dict) -> View:

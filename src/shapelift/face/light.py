@@ -7,7 +7,7 @@ camera; and the ambient light may vary with direction, or else the shape bends t
 import math
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,9 @@ class Light:
 
     @classmethod
     def from_vector(cls, vector: np.ndarray) -> "Light":
-        v = tuple(vector.tolist())
-        return cls(v[AMBIENT], v[DIRECTED], *v[AZIMUTH : CONTRAST + 1], v[GAIN], v[OFFSET], v[HARMONICS])  # type: ignore[arg-type]
+        v: Any = tuple(vector.tolist())
+        fields = (AMBIENT, DIRECTED, AZIMUTH, ELEVATION, SPECULAR, CONTRAST, GAIN, OFFSET, HARMONICS)
+        return cls(*(v[field] for field in fields))
 
     @cached_property
     def frame(self) -> np.ndarray:

@@ -43,7 +43,7 @@ def render(
 def draw_fit(head: Head, photos: PhotoLike | Sequence[PhotoLike], size: int = 300) -> np.ndarray:
     """A sheet with a row for each photo: itself, the head laid over it, the bare shape, and new views."""
     pictures = []
-    sources = photos if isinstance(photos, list | tuple) else [photos]
+    sources: Sequence = photos if isinstance(photos, list | tuple) else [photos]
     for index, (source, view) in enumerate(zip(sources, head.views, strict=True)):
         photo, camera = as_photo(source), view.camera
         face = camera.project(head.neutral.vertices[head.model.in_region(Region.FACE)])

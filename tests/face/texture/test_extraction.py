@@ -73,6 +73,17 @@ def test_spectacle_frames_and_stray_hair_are_painted_out():
     assert (ours < 0.7 * plain).mean() < 0.15 and "Spectacles" in head.notes[0] and not clean.notes
 
 
+def test_a_mask_and_dark_lenses_are_painted_out():
+    picture, landmarks, head = fitted()
+    image, points, mm = Image.fromarray(picture), head.named_points(), head.views[0].camera.scale
+    covers = {"right_eye": (5, 5, 8), "left_eye": (5, 5, 8), "lower_lip": (120, 180, 235)}
+    for name, color in covers.items():
+        ImageDraw.Draw(image).circle(points[name], 21 * mm, color)
+    covered = face.fit(image, landmarks=landmarks, texture_size=None)
+    colors = covered.vertex_colors[head.model.in_region(face.Region.FACE)]
+    assert (colors[:, 2] > colors[:, 0] + 0.05).mean() < 0.01 and (colors.max(axis=1) < 0.06).mean() < 0.01
+
+
 def test_hair_goes_round_the_back_unless_a_bald_head_is_asked_for():
     truth, anatomy = person(), anatomy_of(face.load_model())
     scalp = (anatomy.above_hairline > 0) & anatomy.skin

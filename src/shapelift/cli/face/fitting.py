@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -87,7 +87,7 @@ def fit(
     ] = False,
     preview: options.Preview = False,
     seed: options.Seed = 0,
-    device: Annotated[str, typer.Option(hidden=True)] = "auto",
+    device: Annotated[str, typer.Option(metavar="NAME", help="No effect: this runs on the CPU.")] = "auto",
     format: options.Format = None,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
@@ -218,7 +218,7 @@ def _angle(help: str) -> typer.models.OptionInfo:
 
 @commands.command(epilog="Example: shapelift face render head.fit.safetensors -o side.png --yaw 40")
 def render(
-    fit: Annotated[str, typer.Argument(metavar="FIT", help="A .safetensors file that `face fit` wrote.")],
+    fit: Annotated[str, typer.Argument(metavar="FIT", help="A fit (.safetensors), or a head's mesh file.")],
     out: options.Output,
     yaw: Annotated[float, _angle("Turn the head to the picture's right.")] = 0,
     pitch: Annotated[float, _angle("Nod it down.")] = 0,
@@ -253,6 +253,7 @@ def render(
         stem = Path(fit).stem.removesuffix(".fit")
         path = Destination(out, _PICTURE_FORMATS, format, overwrite).target(stem, [fit]).path()
         head = face.load_head(fit)
+        report.notes += head.notes if not head.views else ()
         camera, light = head.portrait_camera(size), face.Light()
         if as_photo:
             if as_photo > len(head.views):
@@ -260,15 +261,18 @@ def render(
             camera, light = head.views[as_photo - 1].camera, head.views[as_photo - 1].light
             camera = camera.resized(size / max(camera.size))
         camera = replace(camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll)
-        changes = {"azimuth": light_azimuth, "elevation": light_elevation}
-        changes |= {
-            name: (v,) * 3 for name, v in (("ambient", ambient), ("directed", directed)) if v is not None
-        }  # type: ignore[misc]
-        changes = {name: value for name, value in changes.items() if value is not None}
+        given = {
+            "azimuth": light_azimuth,
+            "elevation": light_elevation,
+            "ambient": ambient,
+            "directed": directed,
+        }
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        changes |= {name: (changes[name],) * 3 for name in changes.keys() & {"ambient", "directed"}}
         if neutral or expression:
             with about(fit):
                 head = head.with_expression(_amounts(expression))
-        chosen = replace(light, **changes) if changes or as_photo else None  # type: ignore[arg-type]
+        chosen = replace(light, **changes) if changes or as_photo else None
         with report.timing():
             picture = face.render(head, camera, chosen, view=(as_photo or 1) - 1, bare=bare)
         write_image(path, picture)

@@ -53,7 +53,7 @@ class LandmarkEvidence:
         noise = self.usual_noise if self.sigma is None else self.sigma + np.median(self.sigma) + 1e-6
         weights = noise**-2 / (noise**-2).sum()
         poses = np.radians([(yaw, pitch) for yaw in range(-100, 101, 10) for pitch in range(-40, 41, 10)])
-        turned = np.array([rotation_matrix(*pose, 0)[:2] for pose in poses]) @ self.on_mean.T
+        turned = np.array([rotation_matrix(yaw, pitch, 0)[:2] for yaw, pitch in poses]) @ self.on_mean.T
         model, seen = turned[:, 0] + 1j * turned[:, 1], (self.targets - np.divide(size, 2)) @ (1, -1j)
         model_centers, seen_center = model @ weights, seen @ weights
         model, seen = model - model_centers[:, None], seen - seen_center

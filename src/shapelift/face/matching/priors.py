@@ -13,6 +13,7 @@ from shapelift.face.camera import FILM_DIAGONAL
 from shapelift.face.matching.unknowns import CAMERA_SIZE, LOG_DISTANCE, LOG_SCALE, PITCH, Layout
 
 _USUAL_FOCAL_LENGTH, _FOCAL_SPREAD, _EXIF_SPREAD = 65.0, 0.7, 0.05  # 35 mm equivalent; spreads in logarithms
+_DIMMEST_WHITE = 180  # a photo with nothing as bright as this is underexposed
 _DISTANCES = (110.0, 50_000.0)
 
 # Most controls are at rest in any one photo, and the others may be anywhere. A cost that rises steeply
@@ -105,4 +106,5 @@ def _light_prior(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     together[3, light.OFFSET] = 0.03
     together[4, light.DIRECTED] = 0.1
     covariance = np.diag(spread.vector**2) + together.T @ together
-    return light.Light(contrast=0 if is_grey else 1).vector, np.linalg.inv(covariance)
+    gain = float(np.clip(np.percentile(sample.max(axis=2), 99.8) / _DIMMEST_WHITE, 0.1, 1))
+    return light.Light(contrast=0 if is_grey else 1, gain=(gain,) * 3).vector, np.linalg.inv(covariance)

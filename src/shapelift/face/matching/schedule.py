@@ -93,8 +93,8 @@ class Matcher:
         """Pauses after each stage."""
         layout = self.layout
         lamps = [lamp[: light.CONTRAST] for lamp in layout.light]
-        terms = [t for t in observe(self.evidence, self.states, LIGHT_STAGE) if not isinstance(t, PointTerm)]
-        self._lower(terms, LIGHT_STAGE, lamps)
+        terms = observe(self.evidence, self.states, LIGHT_STAGE)
+        self._lower([t for t in terms if not isinstance(t, PointTerm)], LIGHT_STAGE, lamps)
         yield
         geometry = [*layout.camera, *layout.expression]
         for stage in COLOR_STAGES:
@@ -108,7 +108,7 @@ class Matcher:
                 self._lower(terms, stage, [*geometry, *layout.light])
             yield
 
-    def _lower(self, terms: list[Term], stage: Stage, per_view: list[np.ndarray]) -> None:
+    def _lower(self, terms: Sequence[Term], stage: Stage, per_view: list[np.ndarray]) -> None:
         """Optimise the stage's components and the listed unknowns of the views."""
         layout, free = self.layout, np.zeros(self.layout.size, bool)
         shared = [layout.shape[: stage.components.shape], layout.albedo[: stage.components.albedo]]

@@ -90,7 +90,7 @@ class State:
             math.degrees(pitch),
             math.degrees(roll),
             (right, up),
-            self.bases.pivot,  # type: ignore[arg-type]
+            self.bases.pivot,
         )
 
     def mesh(self, faces: np.ndarray) -> Mesh:

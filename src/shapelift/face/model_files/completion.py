@@ -80,7 +80,7 @@ def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:
     candidates = np.flatnonzero(guide.in_region(Region.FACE, Region.HEAD))
     chosen = candidates[:: max(1, len(candidates) // _WRAPPING_POINTS)]
     index, adjuster = SurfaceIndex(skin), Adjuster(guide)
-    at_edge = np.isin(skin.faces, skin.halfedges[skin.boundary_halfedges]).any(axis=1)
+    at_edge = np.isin(skin.faces, skin.halfedges[skin.boundary_halfedges]).sum(axis=1) > 0
     shape, placement = (
         np.zeros(len(guide.shape_basis)),
         Placement(pose, np.zeros(len(guide.expression_basis)), 0.3),

@@ -10,7 +10,11 @@ from shapelift.face.model import FaceModel
 
 _KIND, _VERSION = "face-model", 1
 # Eight bits hold a colour component to well under one grey level, but would roughen a shape's normals.
-_BASES = {"shape_basis": np.int16, "expression_basis": np.int16, "albedo_basis": np.int8}
+_BASES: dict[str, type[np.integer]] = {
+    "shape_basis": np.int16,
+    "expression_basis": np.int16,
+    "albedo_basis": np.int8,
+}
 _OPTIONAL = {
     "albedo_mean": np.float32,
     "uv": np.float32,

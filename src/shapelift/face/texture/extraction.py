@@ -71,7 +71,7 @@ def _evenly_exposed(head: Head) -> Head:
         levels.append(np.log(np.average(diffuse, 0, np.maximum(turned[:, 2], 1e-6) ** 2)))
     level = np.mean(levels, axis=0)
     brightness = level.mean()
-    factor = np.exp((0.9 if brightness > 0 else 0.4) * brightness + 0.4 * (level - brightness))
+    factor = np.exp((0.9 if brightness > 0 else 0.7) * brightness + 0.6 * (level - brightness))
     palest = np.percentile(head.vertex_colors[face, 0], 70) * factor[0] ** (1 / GAMMA)
     factor *= (_PALEST_SKIN / max(palest, _PALEST_SKIN)) ** GAMMA
 

@@ -15,6 +15,7 @@ PIXEL = 0.9
 
 _COLOR_BINS = 24
 _EDGE_BAND = 14.0  # millimetres inside the outline where the fit may overhang the background
+_FAINT_BRIDGE = 0.08
 _LEAST_SCALP = 0.35  # share of the scalp in view that must be usable for any of it to be used
 
 
@@ -35,6 +36,8 @@ class Maps:
     spectacles: np.ndarray
     bridge: np.ndarray
     """Of the nose."""
+    roll: float
+    """Degrees by which the head leans."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,9 @@ def screen(maps: Maps, surroundings: np.ndarray) -> Screening:
     stranger = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
     covered = smoothstep(blur(stranger, 11, maps.drawn * (1 - expected)), 0.55, 0.75) * maps.features
     covered = np.maximum(covered, _fringe(maps, unlike_skin, maps.drawn * (1 - expected)))
+    # A mask or dark lenses are odd all over, where lips and eyes are odd only in parts.
+    blanketed = np.maximum(blur(unnatural, 5), blur(unlike_skin, 5) * maps.spectacles * (1 - maps.scalp))
+    covered = np.maximum(covered, grow(smoothstep(blanketed * maps.features, 0.75, 0.9), 9) * maps.features)
     strands, has_spectacles = _strands(maps, brightness, (1 - expected) * maps.face, 1 - unlike_skin)
     foreign = np.maximum.reduce([background, stranger, strands, covered * unlike_skin])
     trust = (1 - blur(grow(foreign * maps.drawn, 1.8), 1.2)) * smoothstep(inset, 1.5, 5)
@@ -140,15 +146,25 @@ def _fringe(maps: Maps, unlike_skin: np.ndarray, bare: np.ndarray) -> np.ndarray
     return smoothstep(blur(hanging, 4, bare), 0.3, 0.5) * maps.features * (blur(bare, 4) > 0.02)
 
 
+def _line_across_nose(maps: Maps, brightness: np.ndarray) -> float:
+    """The contrast of the strongest unbroken one. A bridge of spectacles is such a line; a crease fades."""
+    rows, columns = np.nonzero(maps.bridge > 0.5)
+    if not len(rows):
+        return 0.0
+    down, across = np.mgrid[-14:15, -14:15]
+    places = complex(columns.mean(), rows.mean()) + (across + 1j * down) * np.exp(-1j * np.radians(maps.roll))
+    patch = ndimage.map_coordinates(brightness, [places.imag, places.real], order=1, mode="nearest")
+    line = ndimage.uniform_filter1d(np.abs(patch[2:-2] - (patch[4:] + patch[:-4]) / 2), 3, axis=1)
+    unbroken = ndimage.minimum_filter1d(ndimage.maximum_filter1d(line, 3, axis=0), 13, axis=1)
+    return float(unbroken[:, 10:-10].max())
+
+
 def _strands(
     maps: Maps, brightness: np.ndarray, bare: np.ndarray, skin_like: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     """Long, thin marks on `bare` skin: hairs and frames. Moles and faint wrinkles stay."""
     contrast = np.abs(brightness - blur(brightness, 3.5, bare * skin_like + 0.01 * maps.drawn))
-    # The bridge of a pair of spectacles crosses the nose from side to side, as nothing on a face does.
-    rises = ndimage.uniform_filter1d(brightness[3:] - brightness[:-3], 9, axis=1)
-    across = np.abs(rises[maps.bridge[1:-2] > 0.9])
-    has_spectacles = bool(len(across) and np.percentile(across, 92) > 0.11)
+    has_spectacles = _line_across_nose(maps, brightness) > _FAINT_BRIDGE
     threshold = 0.15 - 0.09 * maps.spectacles * has_spectacles
     labels, count = ndimage.label((contrast > threshold) & (bare > 0.3), np.ones((3, 3)))
     lengths = np.array(

@@ -67,7 +67,11 @@ def source_from(
     )
     picture = window.cut(photo) / np.float32(255)
     misfit = np.log(picture + DARK) - _drawn(sight, np.log((rendered + offset).clip(0, 1) + DARK))
-    maps = Maps(picture, misfit, sight.raster.mask, *np.moveaxis(_drawn(sight, zones.table), 2, 0).copy())
+    face, features, scalp, beard, muzzle, spectacles, bridge = np.moveaxis(
+        _drawn(sight, zones.table), 2, 0
+    ).copy()
+    drawn = sight.raster.mask
+    maps = Maps(picture, misfit, drawn, face, features, scalp, beard, muzzle, spectacles, bridge, camera.roll)
     screening = screen(maps, _surroundings(photo, sight, zones))
     trust = screening.trust * _unshaded_and_clear(sight, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1))
     opaque = 1 if photo.alpha is None else ~grow(window.cut(photo, photo.alpha) < 200, 1)
