@@ -153,14 +153,20 @@ def place(contact: Contact, vertex: int, point: Vector) -> None:
 
 @inner
 def _change_sides(contact: Contact, face: int, center: Vector, facing: Vector, gap: float) -> float:
-    """On a thin sheet a foot may stand on the wrong side. Try those of the face's neighbours and corners."""
+    """On a thin sheet a foot may stand on the wrong side. Walk again from the places round about."""
     feet = contact.center_feet
-    for k in range(6):
-        other = contact.mesh.neighbors[face, k % 3]
-        start = (
-            feet.faces[other] if k < 3 and other >= 0 else contact.anchors[contact.mesh.faces[face, k % 3]]
-        )
-        if dot(facing, row(contact.normals, start)) > 0:
+    for k in range(9):
+        if k < 3:
+            start = contact.anchors[contact.mesh.faces[face, k]]
+        elif k < 6:
+            start = (
+                feet.faces[contact.mesh.neighbors[face, k - 3]]
+                if contact.mesh.neighbors[face, k - 3] >= 0
+                else -1
+            )
+        else:
+            start = contact.surface.neighbors[feet.faces[face], k - 6]
+        if start >= 0 and dot(facing, row(contact.normals, start)) > 0:
             end, _, _, foot, distance = descend(
                 contact.surface, center, contact.owners[start], contact.trail, np.inf
             )

@@ -14,6 +14,7 @@ from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, plus, ro
 
 _QUEUE = 256  # a power of two
 _WIDE_FACES = 30
+_ON_EDGE = 1e-4  # a weight; points beyond a right angle land on its edge, give or take rounding
 
 
 class Walkable(NamedTuple):
@@ -93,7 +94,7 @@ def descend(
     u, v, p = minus(row(points, faces[start, 1]), a), minus(row(points, faces[start, 2]), a), minus(target, a)
     uu, uv, vv, up, vp = dot(u, u), dot(u, v), dot(v, v), dot(u, p), dot(v, p)
     area, s, t = uu * vv - uv * uv, vv * up - uv * vp, uu * vp - uv * up
-    if area > 1e-10 * uu * vv and min(s, t, area - s - t) > 0:  # most walks need no step
+    if area > 1e-10 * uu * vv and min(s, t, area - s - t) > _ON_EDGE * area:  # most walks need no step
         foot = plus(plus(a, s / area, u), t / area, v)
         gap = minus(foot, target)
         if dot(gap, gap) <= trusted * trusted:
@@ -114,13 +115,13 @@ def descend(
             if searching:
                 if squared > 4 * best or head > _WIDE_FACES or best < trusted * trusted / 4:
                     continue
-            elif squared > best * (1 + 1e-6) or min(s, t, 1 - s - t) > 1e-9 or best < 1e-24:
+            elif squared > best * (1 + 1e-6) or min(s, t, 1 - s - t) > _ON_EDGE or best < 1e-24:
                 continue
             normal = cross(u, v)
             every_way = searching or dot(normal, normal) <= 1e-10 * dot(u, u) * dot(v, v)
             for k in range(3):
                 other = neighbors[face, k]
-                leads_on = (every_way or (1 - s - t, s, t)[k] <= 1e-9) and other >= 0
+                leads_on = (every_way or (1 - s - t, s, t)[k] <= _ON_EDGE) and other >= 0
                 if leads_on and visits[other] != visits[-1] and end - head < _QUEUE:
                     queue[end & (_QUEUE - 1)], visits[other] = other, visits[-1]
                     end += 1

@@ -146,7 +146,8 @@ def _read_edges(
         elif work.masses[face] == areas[face] and work.masses[other] == areas[other]:
             cosine = dot(row(normals, face), row(normals, other))
             work.features[corner] = cosine < _CREASE_COSINE
-            bends[tail] += work.lengths[corner] * _angle(min(max(cosine, -1.0), 1.0))
+            if not work.features[corner]:  # a crease becomes an edge, and needs no more faces
+                bends[tail] += work.lengths[corner] * _angle(min(cosine, 1.0))
 
 
 @bare_kernel
