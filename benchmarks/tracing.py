@@ -118,7 +118,7 @@ def speed() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", type=int, default=100, help="in each simulated set; 0 measures speed only")
+    parser.add_argument("--parts", type=int, default=50, help="in each simulated set; 0 measures speed only")
     parser.add_argument("--methods", default=",".join(METHODS))
     arguments = parser.parse_args()
     if arguments.parts:

@@ -65,7 +65,7 @@ def trace(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn a hand drawing, or a photo of one, into a fully constrained sketch."""
-    options = {"width": width, "method": method.value, "model": model, "device": device}
+    options: dict[str, Any] = {"width": width, "method": method.value, "model": model, "device": device}
     job = partial(_trace, settings=parse_settings(settings), extrude=extrude, preview=preview, **options)
     destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
     run_each(job, images, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)

@@ -15,7 +15,7 @@ from shapelift.sketch.tracing.perceptrons import shipped, span_logits
 from shapelift.sketch.tracing.polylines import fit_circle, length_of, tree_of, xy
 from shapelift.sketch.tracing.strokes.reading import Reading
 
-_PRICE = 0.4  # of a primitive: one less likely than this costs more than it gains
+_PRICE = 0.37  # of a primitive: one less likely than this costs more than it gains
 _STRICTNESS = 1.3  # the worth that a plotted primitive loses for each pixel that it is off its ink
 _ROUNDED_CORNERS = 0.08  # pen widths of misfit that thinning alone causes
 _LOOP_STARTS = 10

@@ -38,7 +38,7 @@ class Example:
     """For each primitive."""
 
 
-def turned(sketch: Sketch, turn: complex) -> Sketch:
+def _turned(sketch: Sketch, turn: complex) -> Sketch:
     def move(at: tuple[float, float]) -> tuple[float, float]:
         point = complex(*at) * turn
         return point.real, point.imag
@@ -50,7 +50,7 @@ def _laid_out_anyhow(
     sketch: Sketch, size: int, share: float, rng: np.random.Generator
 ) -> tuple[Sketch, tuple[int, int]]:
     lean = rng.uniform(0, 7) if rng.random() < 0.12 else rng.normal(0, 0.03) * (rng.random() < 0.3)
-    return laid_out(turned(sketch, 1j ** int(rng.integers(4)) * np.exp(1j * lean)), size, share)
+    return laid_out(_turned(sketch, 1j ** int(rng.integers(4)) * np.exp(1j * lean)), size, share)
 
 
 def _any_hand(rng: np.random.Generator) -> Hand:
@@ -69,12 +69,10 @@ def _scanned(cover: np.ndarray, rng: np.random.Generator) -> tuple[Ink, int]:
     """The ink, perhaps without grey levels; and by how much it was enlarged, as small pictures are."""
     if rng.random() < 0.25:
         cover = (cover > 110) * np.uint8(255)
-    factor = (
-        rng.integers(1, 4) if max(cover.shape) < 300 else 1 + (max(cover.shape) < 400 and rng.random() < 0.5)
-    )
-    enlarged = Image.fromarray(cover).resize(
-        (factor * cover.shape[1], factor * cover.shape[0]), Image.Resampling.BICUBIC
-    )
+    height, width = cover.shape
+    side = max(height, width)
+    factor = rng.integers(1, 4) if side < 300 else 1 + (side < 400 and rng.random() < 0.5)
+    enlarged = Image.fromarray(cover).resize((factor * width, factor * height), Image.Resampling.BICUBIC)
     return ink_of(softened(np.asarray(enlarged))), int(factor)
 
 
@@ -102,8 +100,10 @@ def simulated_example(sketch: Sketch, rng: np.random.Generator) -> Example:
 def labelled_edges(
     sketch: Sketch, rng: np.random.Generator
 ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The surroundings of the E edges of a drawing, most often an annotated one, and (E, 2) for each: the
-    share of it that is annotation, and how much it matters."""
+    """The surroundings of the E edges of a drawing, most often an annotated one, and (E, 2) targets.
+
+    The first says whether an edge is an annotation, and the second how much that matters.
+    """
     annotated = rng.random() < 0.72
     if not annotated and rng.random() < 0.45:
         sketch = random_figure(rng)
@@ -135,7 +135,7 @@ def labelled_edges(
 
 def _carriers(primitives: tuple[Primitive, ...]) -> np.ndarray:
     """For each primitive, the first one on the same line or circle: ink cannot show where those meet."""
-    keys = []
+    keys: list[tuple[complex, complex, complex]] = []
     for each in primitives:
         if isinstance(each, Line):
             way = np.exp(1j * each.angle)

@@ -153,7 +153,7 @@ def _grain(strength: np.ndarray) -> float:
 def _is_grainy(mask: np.ndarray) -> bool:
     """Pencil and chalk on rough paper leave pinholes."""
     pinholes = closed(mask, 1) & ~mask
-    return np.count_nonzero(pinholes) > 0.05 * np.count_nonzero(mask)
+    return bool(np.count_nonzero(pinholes) > 0.05 * np.count_nonzero(mask))
 
 
 def _haze(strength: np.ndarray, mask: np.ndarray) -> float:

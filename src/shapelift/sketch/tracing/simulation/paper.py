@@ -17,7 +17,7 @@ _PRINTS = np.array([[0.66, 0.78, 0.92], [0.72, 0.72, 0.72], [0.7, 0.85, 0.78]])
 def _blotches(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
     """(H, W, 1) smooth noise of about unit variance."""
     coarse = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
-    return np.asarray(coarse.resize(shape[1::-1], Image.Resampling.BICUBIC))[..., None]
+    return np.asarray(coarse.resize((shape[1], shape[0]), Image.Resampling.BICUBIC))[..., None]
 
 
 def photographed(cover: np.ndarray, paper: str, angled: bool, rng: np.random.Generator) -> np.ndarray:

@@ -83,7 +83,7 @@ def hand_strokes(
             )
             points = (
                 _continued(points, order)
-                + np.linspace(*slip, len(order))
+                + np.linspace(slip[0], slip[1], len(order))
                 + again * 0.004 * size * unit(slip[0])
             )
             push = pushes @ np.sin((points * waves).real + phases)

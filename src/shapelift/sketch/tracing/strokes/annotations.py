@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from shapelift.sketch.tracing.perceptrons import annotation_logits, shipped
-from shapelift.sketch.tracing.polylines import extent_of, tree_of, xy
+from shapelift.sketch.tracing.polylines import bulge_of, extent_of, tree_of, xy
 from shapelift.sketch.tracing.strokes.graph import Edge, Graph, cycles_in
 from shapelift.sketch.tracing.strokes.surroundings import surroundings
 
@@ -42,20 +42,36 @@ def take_annotations(graph: Graph, mask: np.ndarray) -> list[np.ndarray]:
     split_at_corners(graph)
     verdicts = annotation_logits(shipped("annotations"), *surroundings(graph, mask))
     logits = dict(zip(graph.edges, verdicts.tolist(), strict=True))
-    _judge_small_marks(graph, logits)
+    logits |= {edge: -_CLOSING for edge in logits if _is_sweeping(edge, graph.size)}
+    written = _judge_small_marks(graph, logits)
     apart: set[Edge] = set()
     if sum(edge.length for edge, logit in logits.items() if logit > _SURE) > _LEAST_EVIDENCE * graph.size:
         apart = {edge for edge, logit in logits.items() if logit > 0}
         _close_outlines(graph, logits, apart)
         _peel(graph, logits, apart)
+    if not written:  # then lines are annotations only if they leave a whole part behind
+        opened = any(len(_kept_at(graph, node, apart)) == 1 for edge in apart for node in edge.nodes)
+        apart = set() if opened or len(apart) == len(logits) else apart
     removed = graph.remove(edge for edge in logits if edge in apart)
     graph.dissolve()
     return removed
 
 
-def _judge_small_marks(graph: Graph, logits: dict[Edge, float]) -> None:
-    """Give each one verdict. A plain loop is a hole, however small, unless it stands in a row of writing."""
-    loops = []
+def _is_sweeping(edge: Edge, size: float) -> bool:
+    """Dimension lines are straight and writing is small, so a large, winding edge is neither."""
+    return (
+        edge.length > size
+        and np.ptp(xy(edge.points), axis=0).min() > 0.2 * size
+        and bulge_of(edge.points) > 0.2
+    )
+
+
+def _judge_small_marks(graph: Graph, logits: dict[Edge, float]) -> bool:
+    """Give each small mark one verdict, and say whether any is writing.
+
+    A plain loop is a hole, however small, unless it stands in a row of writing.
+    """
+    loops, written = [], False
     for edges in graph.components():
         points = np.concatenate([edge.points for edge in edges])
         if (extent := extent_of([points])) < _LETTER * graph.size:
@@ -65,6 +81,8 @@ def _judge_small_marks(graph: Graph, logits: dict[Edge, float]) -> None:
             tails = lengths @ [any(map(graph.is_free, edge.ends)) for edge in edges]
             if mean > 0 and cycles_in(edges) == 1 and tails < 0.1 * lengths.sum():
                 loops.append((edges, points, extent))
+            elif mean > 0:
+                written = True
     looped = {edge for edges, _, _ in loops for edge in edges}
     writing = [edge.points for edge, logit in logits.items() if logit > 0 and edge not in looped]
     for _ in range(_LONGEST_ROW if loops and writing else 0):
@@ -73,6 +91,7 @@ def _judge_small_marks(graph: Graph, logits: dict[Edge, float]) -> None:
         writing += [loop[1] for loop in compress(loops, beside)]
         loops = list(compress(loops, np.logical_not(beside)))
     logits |= {edge: -_SURE for edges, _, _ in loops for edge in edges}
+    return written
 
 
 def _kept_at(graph: Graph, node: int, apart: set[Edge]) -> list[Edge]:

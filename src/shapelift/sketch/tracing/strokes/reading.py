@@ -14,7 +14,7 @@ from shapelift.sketch.tracing.strokes.mending import drop_doubles, join_ends, jo
 from shapelift.sketch.tracing.strokes.skeleton import skeleton_of
 from shapelift.sketch.tracing.strokes.tangles import take_crossing_lines, take_grazed_rings
 
-_CONVINCING, _SMALLEST_PART = 100, 5  # pen widths
+_CONVINCING, _SMALLEST_OUTLINE, _SMALLEST_PART = 100, 25, 5  # pen widths
 _DOUBTFUL_HAZE = 0.13
 _LEAST_PART = 0.15  # of the length of the annotations
 _PALE = 0.5  # of the darkness of the part
@@ -54,7 +54,7 @@ def read_strokes(ink: Ink, annotations: bool = True) -> Reading:
     join_ends(graph, boldly=True)
     join_sides(graph)
     trim_spurs(graph)
-    _drop_specks(graph, 0.03)
+    _drop_specks(graph, 0.1 if apart else 0.03)  # among annotations, loose scraps are more of them
     if annotations:
         apart += _take_pale_strays(graph, ink.strength)
     strokes = take_grazed_rings(graph) + take_crossing_lines(graph)
@@ -64,16 +64,15 @@ def read_strokes(ink: Ink, annotations: bool = True) -> Reading:
 
 
 def check_drawing(reading: Reading, ink: Ink) -> None:
-    """Refuse what would give a made-up sketch. A long closed outline is believed whatever surrounds it."""
+    """Refuse what would give a made-up sketch. A long closed outline is believed most readily."""
     solid = [stroke for stroke in reading.strokes if not stroke.construction]
-    if sum(length_of(stroke.points) for stroke in solid if stroke.closed) > _CONVINCING * reading.pen:
-        return
-    if ink.haze > _DOUBTFUL_HAZE:
+    drawn = sum(length_of(stroke.points) for stroke in solid)
+    closed = sum(length_of(stroke.points) for stroke in solid if stroke.closed)
+    written, outlined = sum(map(length_of, reading.annotations)), closed > _CONVINCING * reading.pen
+    if ink.haze > _DOUBTFUL_HAZE and not (outlined and closed > 0.3 * (drawn + written)):
         raise ShapeliftError(NO_DRAWING)
-    drawn, written = (
-        sum(length_of(stroke.points) for stroke in solid),
-        sum(map(length_of, reading.annotations)),
-    )
+    if outlined and reading.size > _SMALLEST_OUTLINE * reading.pen:
+        return
     if drawn <= _LEAST_PART * written and (written or reading.strokes):
         raise ShapeliftError("shows only writing or dashes. Draw the part's outline as a solid line.")
     if not solid or reading.size < _SMALLEST_PART * reading.pen:

@@ -18,7 +18,7 @@ _MOST_STEPS = 60  # of the search from one edge
 
 def take_grazed_rings(graph: Graph) -> list[Stroke]:
     """Remove each round face that another stroke grazes, but for the edges that the two share."""
-    rings, spent = [], []
+    rings, spent = [], list[Edge]()
     for face in _faces(graph):
         points, own = points_of(face), {end.edge for end in face}
         _, radius, misfit = fit_circle(points)

@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from shapelift.core.checkpoints import load_checkpoint
+from shapelift.sketch import load
+from shapelift.sketch.tracing.perceptrons import shipped
+from tests.sketch.drawings import PLATE, kinds, plate, with_sizes
+
+
+@pytest.fixture
+def napkin(tmp_path):
+    with_sizes(plate()).save(tmp_path / "napkin.jpg")
+    return tmp_path / "napkin.jpg"
+
+
+def test_trace_sets_sizes_and_previews(cli, napkin, tmp_path):
+    out = tmp_path / "part.FCStd"
+    outcome = cli(
+        "sketch", "trace", napkin, "--width", 80, "--set", "height=2in", "-o", out, "--preview", "--json"
+    )
+    (record,) = outcome.records
+    assert (outcome.status, record["dof"], record["annotated"]) == (0, 0, True)
+    assert "estimates" in outcome.stderr
+    assert kinds(load(out)) == kinds(PLATE)
+    assert load(out).bounds == pytest.approx((0, 0, 80, 50.8), abs=1e-6)
+    assert max(Image.open(tmp_path / "part.preview.png").size) == 1000
+
+
+def test_a_blank_page_fails_alone(cli, napkin, tmp_path):
+    Image.new("L", (200, 200), "white").save(tmp_path / "blank.png")
+    outcome = cli(
+        "sketch", "trace", tmp_path / "blank.png", napkin, "-o", tmp_path / "out", "--json", "--jobs", 1
+    )
+    blank, drawn = outcome.records
+    assert (outcome.status, blank["ok"], drawn["ok"]) == (1, False, True)
+    assert "blank.png: shows no drawing" in blank["error"]
+    assert [each.name for each in (tmp_path / "out").iterdir()] == ["napkin.json"]
+
+
+def test_the_default_method_leaves_torch_unloaded(napkin):
+    script = "import sys, shapelift; shapelift.sketch.trace(sys.argv[1]); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, napkin], check=True)
+
+
+def test_an_image_run_resumes_to_the_same_weights_and_traces(cli, napkin, tmp_path):
+    PLATE.save(tmp_path / "plate.json")
+    run, weights = tmp_path / "run", []
+    for flags in ([], ["--resume"]):
+        assert (
+            cli("sketch", "train", "image", tmp_path / "plate.json", "-o", run, "--steps", 2, *flags).status
+            == 0
+        )
+        weights.append(load_checkpoint(run / "image.safetensors", "sketch-image", 1).arrays)
+    assert all(np.array_equal(array, weights[1][name]) for name, array in weights[0].items())
+    outcome = cli(
+        "sketch", "trace", napkin, "-o", tmp_path / "a.json", "--method", "combined", "--model", run
+    )
+    assert outcome.status == 0
+    assert kinds(load(tmp_path / "a.json")) == kinds(PLATE)
+
+
+def test_train_strokes_writes_weights_like_the_shipped_ones(cli, tmp_path):
+    PLATE.save(tmp_path / "plate.json")
+    outcome = cli(
+        "sketch",
+        "train-strokes",
+        tmp_path / "plate.json",
+        "-o",
+        tmp_path / "run",
+        "--drawings",
+        4,
+        "--steps",
+        3,
+    )
+    assert outcome.status == 0
+    for name in ("strokes", "annotations"):
+        arrays = load_checkpoint(tmp_path / "run" / f"{name}.safetensors", f"sketch-{name}", 1).arrays
+        assert {key: each.shape for key, each in arrays.items()} == {
+            key: each.shape for key, each in shipped(name).items()
+        }

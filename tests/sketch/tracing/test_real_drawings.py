@@ -1,0 +1,25 @@
+import numpy as np
+
+from benchmarks.tracing import is_polygon, traced
+from benchmarks.tracing_data import diagrams, shape_users
+from shapelift.sketch.measures import Score, primitive_score
+
+
+def test_hand_drawn_diagrams(data):
+    scores = (
+        primitive_score(traced(path, "strokes").primitives, truth.primitives, 8)
+        for path, truth in diagrams().items()
+    )
+    assert sum(scores, Score()).f1 >= 0.92
+
+
+def test_shapes_of_unseen_users(data):
+    pictures = [each for user in shape_users(test=True) for each in sorted(user.glob("images/[rt]*/*.png"))][
+        ::12
+    ]
+    assert (
+        np.mean(
+            [is_polygon(traced(each, "strokes"), 3 if "triangle" in each.name else 4) for each in pictures]
+        )
+        > 0.9
+    )
