@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -26,15 +27,17 @@ def test_a_long_batch_moves_to_other_processes(monkeypatch):
     assert processes[0] == os.getpid() != processes[-1]
 
 
-def test_a_cluster_delivers_each_result_once_when_a_worker_dies():
+def test_a_cluster_delivers_each_result_once_when_a_worker_dies(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
 
     def job(number):
         time.sleep(0.05)
+        Path(f"{number}.txt").touch()
         return number, os.getpid()
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster:
+        monkeypatch.chdir(tmp_path)
         results = []
         for result in run_batch(job, range(30), scheduler=cluster.scheduler_address):
             results.append(result)
@@ -42,3 +45,4 @@ def test_a_cluster_delivers_each_result_once_when_a_worker_dies():
                 os.kill(result[1], 9)
     assert [number for number, _ in results] == list(range(30))
     assert len({process for _, process in results}) >= 2
+    assert len(list(tmp_path.glob("*.txt"))) == 30

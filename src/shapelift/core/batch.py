@@ -2,9 +2,12 @@
 
 import logging
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir
+from pathlib import Path
 from typing import Any, TypeVar
 
 from shapelift.core.errors import ShapeliftError
@@ -14,7 +17,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORKER_START_SECONDS = 1.5  # what a new process spends on imports and on loading compiled kernels
-_QUEUED_PER_WORKER = 4
+_QUEUED_PER_WORKER = 16  # enough that one slow item does not idle the others
+
+_working_folder_lock = threading.Lock()  # the threads of a Dask worker share one
 
 
 def run_batch(
@@ -112,6 +117,14 @@ def _leave_interrupts_to_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
+def _attempt_in(folder: Path, job: Callable[[Item], Result], item: Item) -> Result | ShapeliftError:
+    """Relative paths must mean on a worker what they meant to the caller."""
+    if not folder.is_dir():
+        return ShapeliftError(f"a worker cannot see {folder}. Run from a folder that the cluster shares.")
+    with _working_folder_lock, chdir(folder):
+        return attempt(job, item)
+
+
 def _on_cluster(
     job: Callable[[Item], Result], items: Sequence[Item], address: str
 ) -> Iterator[Result | ShapeliftError]:
@@ -125,4 +138,6 @@ def _on_cluster(
         raise ShapeliftError(f"no Dask scheduler answers at {address}. Check the address.") from error
     with client:
         ahead = max(2, sum(client.nthreads().values())) * _QUEUED_PER_WORKER
-        yield from _in_order(lambda item: client.submit(attempt, job, item, pure=False), items, ahead)
+        yield from _in_order(
+            lambda item: client.submit(_attempt_in, Path.cwd(), job, item, pure=False), items, ahead
+        )

@@ -1,6 +1,7 @@
 from .building.corresponding import ScanResult as ScanResult
 from .building.pipeline import Build as Build
 from .building.pipeline import build as build
+from .building.pipeline import scan_sources as scan_sources
 from .camera import Camera as Camera
 from .editing import caricature as caricature
 from .editing import make_head as make_head

@@ -22,6 +22,7 @@ from .remeshing.accuracy import SurfaceError as SurfaceError
 from .remeshing.accuracy import surface_error as surface_error
 from .remeshing.pipeline import remesh as remesh
 from .remeshing.pipeline import remesh_variants as remesh_variants
+from .remeshing.pipeline import warm_up as warm_up
 from .repairing import Repaired as Repaired
 from .repairing import repair as repair
 from .subdivision import child_corners as child_corners

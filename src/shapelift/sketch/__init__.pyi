@@ -42,6 +42,7 @@ from .solver.solving import solve as solve
 from .tracing.learning.scoring import train_strokes as train_strokes
 from .tracing.learning.training import train_image as train_image
 from .tracing.pipeline import LARGEST_PHOTO_SIDE as LARGEST_PHOTO_SIDE
+from .tracing.pipeline import prepare_tracing as prepare_tracing
 from .tracing.pipeline import trace as trace
 from .tracing.pipeline import trace_drawing as trace_drawing
 from .tracing.pipeline import trace_strokes as trace_strokes

@@ -1,6 +1,8 @@
 """Wavefront OBJ."""
 
+import os
 import re
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,6 +81,8 @@ def _write_material(path: Path, texture: np.ndarray) -> str:
 
     # Many readers cut these names at a space. The picture's suffix keeps it off a photo of the same stem.
     stem = re.sub(r"[\s#]", "_", path.stem)
+    if stem != path.stem:  # "a b.obj" must not take the material of "a_b.obj"
+        stem += f"_{zlib.crc32(os.fsencode(path.stem)):08x}"
     write_image(path.with_name(f"{stem}_texture.png"), texture)
     write_text(
         path.with_name(f"{stem}.mtl"), f"newmtl surface\nKd 1 1 1\nKs 0 0 0\nmap_Kd {stem}_texture.png\n"
