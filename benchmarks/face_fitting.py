@@ -174,7 +174,7 @@ def optimizers() -> None:
             )
             sooner = min((spent for reached, spent in ours if reached <= cost), default=np.inf)
             print(
-                f"{name}: {steps} stochastic steps reach {cost:.0f} (best {ours[-1][0]:.0f}) in {seconds:.2f} s; "
+                f"{name}: {steps} steps reach {cost:.0f} (best {ours[-1][0]:.0f}) in {seconds:.2f} s; "
                 f"Gauss-Newton in {sooner:.3f} s, {seconds / sooner:.0f} times sooner"
             )
 
