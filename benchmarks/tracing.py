@@ -17,6 +17,8 @@ from shapelift.sketch import SimulatedDrawing, Sketch, diagnose, generate_part, 
 from shapelift.sketch.measures import Score, primitive_score
 
 METHODS = "strokes", "network", "combined"
+COMPARED = "hand_drawn_diagrams", "the same, unseen noise", "written sizes", "clean renders"
+"""The sets that the slower methods run on too."""
 Case = tuple[Path | np.ndarray, Sketch, float]
 """A picture, its truth, and the tolerance in pixels."""
 
@@ -67,9 +69,9 @@ def accuracy(count: int, methods: list[str]) -> None:
     print(f"{'Primitive F1':32}" + "".join(f"{method:>10}" for method in methods))
     constrained = []
     for name, cases in case_sets(count).items():
-        scores = dict.fromkeys(methods, Score())
+        scores = {method: Score() for method in methods if method == "strokes" or name in COMPARED}
         for picture, truth, tolerance in cases:
-            for method in methods:
+            for method in scores:
                 sketch = traced(picture, method)
                 scores[method] += primitive_score(sketch.primitives, truth.primitives, tolerance)
                 if method == "strokes":

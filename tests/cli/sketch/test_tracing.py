@@ -82,3 +82,13 @@ def test_train_strokes_writes_weights_like_the_shipped_ones(cli, tmp_path):
         assert {key: each.shape for key, each in arrays.items()} == {
             key: each.shape for key, each in shipped(name).items()
         }
+
+
+def test_two_processes_train_the_image_model(tmp_path):
+    PLATE.save(tmp_path / "plate.json")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = ["-m", "shapelift", "sketch", "train", "image", tmp_path / "plate.json", "--steps", "2"]
+    subprocess.run(
+        [*torchrun, "--nproc-per-node=2", *command, "-o", tmp_path / "run"], check=True, timeout=300
+    )
+    assert load_checkpoint(tmp_path / "run" / "image.safetensors", "sketch-image", 1).info["steps"] == 2

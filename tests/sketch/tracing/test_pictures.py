@@ -120,3 +120,10 @@ NO_DRAWINGS = {
 def test_what_is_no_drawing_is_refused(name):
     with pytest.raises(ShapeliftError, match=r"no drawing|not look like a line drawing|only writing"):
         trace(np.asarray(NO_DRAWINGS[name]()))
+
+
+def test_a_frame_that_fills_the_picture_is_not_taken_for_rulings():
+    image = Image.new("L", (600, 600), "white")
+    for margin in (12, 30):
+        ImageDraw.Draw(image).rectangle((margin, margin, 600 - margin, 600 - margin), outline=0, width=2)
+    assert kinds(trace(np.asarray(image))) == {"line": 8}

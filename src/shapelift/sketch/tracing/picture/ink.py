@@ -11,7 +11,7 @@ from shapelift.sketch.tracing.picture.rulings import without_rulings
 
 _WIDEST_PEN = 1 / 18  # of the picture
 _FAINTEST = 12  # of 255: no ink is paler
-_FAINT = 45
+_FAINT = 45  # as pale as creases are
 _MOST_INK = 0.3  # of the paper
 _MOST_HAZE = 0.3
 
@@ -46,7 +46,7 @@ def find_ink(pixels: np.ndarray, on_paper: np.ndarray | None = None) -> Ink:
     if on_paper is not None:
         strength *= on_paper
     noise = 4.5 * (usual - low) + 4
-    unruled, ruling = without_rulings(strength, noise, on_paper)
+    unruled, ruling = without_rulings(strength, noise, _level(strength), on_paper)
     strength = _without_stains(unruled)
     ink = ink_of(strength, max(noise, _grain(strength)))
     if _is_grainy(ink.mask):
@@ -84,13 +84,10 @@ def _is_light_on_dark(pixels: np.ndarray, on_paper: np.ndarray | None, radius: i
     grey = red.astype(np.int16) + green + blue
     side = min(2 * radius, *grey.shape)
     rows, columns = -(-np.array(grey.shape) // side)
-    patches = np.pad(
-        grey, [(0, rows * side - grey.shape[0]), (0, columns * side - grey.shape[1])], "symmetric"
-    )
-    usual = np.median(patches.reshape(rows, side, columns, side)[:, ::3, :, ::3], axis=(1, 3)).astype(
-        np.int16
-    )
-    usual = usual.repeat(side, 0).repeat(side, 1)[: grey.shape[0], : grey.shape[1]]
+    height, width = grey.shape
+    patches = np.pad(grey, [(0, rows * side - height), (0, columns * side - width)], "symmetric")
+    usual = np.median(patches.reshape(rows, side, columns, side)[:, ::3, :, ::3], axis=(1, 3))
+    usual = usual.astype(np.int16).repeat(side, 0).repeat(side, 1)[:height, :width]
     dark = np.minimum(closed(grey, radius // 2), usual) - grey
     light = grey - np.maximum(opened(grey, radius // 2), usual)
     paper = True if on_paper is None else on_paper[::2, ::2]
@@ -117,11 +114,8 @@ def _without_stains(strength: np.ndarray) -> np.ndarray:
     """Less what is broad and paler than the ink: narrow shadows, folds, smudges and shading."""
     level = _level(strength)
     dark = strength > level // 2
-    pen = (
-        2.5
-        * np.count_nonzero(dark)
-        / (np.count_nonzero(dark[1:] ^ dark[:-1]) + np.count_nonzero(dark[:, 1:] ^ dark[:, :-1]) + 1)
-    )
+    rim = np.count_nonzero(dark[1:] ^ dark[:-1]) + np.count_nonzero(dark[:, 1:] ^ dark[:, :-1])
+    pen = 2.5 * np.count_nonzero(dark) / (rim + 1)
     radius = round(max(4, max(strength.shape) / 130, 1.2 * pen))
     broad = opened(strength, radius)
     return strength - broad * (dilated(broad, 2 * radius) < 0.65 * level)

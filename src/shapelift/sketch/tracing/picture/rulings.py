@@ -7,14 +7,14 @@ from skimage.transform import hough_line
 from shapelift.sketch.tracing.picture.filters import dilated
 
 _COARSE_SIDE = 400
-_LEAST_LINES = 5
+_LEAST_LINES, _MANY_LINES = 5, 11
 _LEAST_COVER = 0.72  # of its way across the paper that a ruling shows
 _BAND = 9  # pixels to either side in which a ruling may wander
 _SHORTEST_RUN = 25  # pixels along a ruling; what is shorter crosses it
 
 
 def without_rulings(
-    strength: np.ndarray, floor: float, on_paper: np.ndarray | None
+    strength: np.ndarray, floor: float, ink: float, on_paper: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
     """`strength` less each line that crosses the whole paper, if there are many; and their darkness.
 
@@ -33,7 +33,9 @@ def without_rulings(
             image, mask, angle = wiped.T, None if mask is None else mask.T, np.pi / 2 - angle
         if level := _wipe(image, mask, angle, distance * factor, floor):
             levels.append(level)
-    return (wiped, float(np.median(levels))) if len(levels) >= _LEAST_LINES else (strength, 0)
+    # A few lines as dark as the `ink` are the sides of a part that fills the picture.
+    pale = len(levels) >= _LEAST_LINES and np.median(levels) < 0.75 * ink
+    return (wiped, float(np.median(levels))) if pale or len(levels) >= _MANY_LINES else (strength, 0)
 
 
 def _long_lines(marked: np.ndarray) -> list[tuple[float, float]]:

@@ -15,7 +15,8 @@ from shapelift.sketch.tracing.strokes.skeleton import skeleton_of
 from shapelift.sketch.tracing.strokes.tangles import take_crossing_lines, take_grazed_rings
 
 _CONVINCING, _SMALLEST_OUTLINE, _SMALLEST_PART = 100, 25, 5  # pen widths
-_DOUBTFUL_HAZE = 0.13
+_DOUBTFUL_HAZE, _SOME_HAZE = 0.13, 0.06
+_DENSE = 0.1  # of the picture, in ink
 _LEAST_PART = 0.15  # of the length of the annotations
 _PALE = 0.5  # of the darkness of the part
 
@@ -69,7 +70,8 @@ def check_drawing(reading: Reading, ink: Ink) -> None:
     drawn = sum(length_of(stroke.points) for stroke in solid)
     closed = sum(length_of(stroke.points) for stroke in solid if stroke.closed)
     written, outlined = sum(map(length_of, reading.annotations)), closed > _CONVINCING * reading.pen
-    if ink.haze > _DOUBTFUL_HAZE and not (outlined and closed > 0.3 * (drawn + written)):
+    murky = ink.haze > _DOUBTFUL_HAZE or (ink.haze > _SOME_HAZE and ink.mask.mean() > _DENSE)
+    if murky and not (outlined and closed > 0.3 * (drawn + written)):
         raise ShapeliftError(NO_DRAWING)
     if outlined and reading.size > _SMALLEST_OUTLINE * reading.pen:
         return
