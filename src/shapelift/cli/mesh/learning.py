@@ -132,11 +132,11 @@ def predict(
     stamp = max(
         (file.stat().st_mtime_ns for file in [run, *run.glob("*.safetensors")] if file.exists()), default=0
     )
-    model = _loaded(run.absolute() if scheduler else run, device, stamp)
+    model = _loaded(run, device, stamp)
     if model.task == "segmentation":
         output = output or Path("predictions")
     destination = Destination(output, ("labels", "ply"), overwrite=overwrite) if output else None
-    job = partial(_predict, run.absolute() if scheduler else run, device, stamp, votes, seed, overwrite)
+    job = partial(_predict, run, device, stamp, votes, seed, overwrite)
     run_each(job, meshes, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
 
 
