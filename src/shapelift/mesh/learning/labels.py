@@ -1,8 +1,10 @@
 """Label files: one whole number for each face, vertex or edge, in the mesh file's own order."""
 
+import csv
 import json
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ MAX_CLASSES = 1000
 _FIELD = re.compile(
     r"(scalar_|face_|vertex_|sub_)?(labels?|class(es|ification)?|seg(ments?|mentation)?|parts?|category)(_id)?"
 )
+_HEADER_LINES = 10
 _SEPARATORS = str.maketrans(",;\t\"'", "     ")
 
 
@@ -118,34 +121,59 @@ def _from_json(document: list | dict, field: str | None) -> tuple[np.ndarray, st
 
 
 def _from_text(text: str, field: str | None) -> np.ndarray:
-    """A column or a row of numbers, or a table with a running index or named columns."""
-    lines = re.sub(r"#.*", "", text).translate(_SEPARATORS).split("\n")
-    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    start = next((i for i, (_, line) in enumerate(rows) if all(map(_is_number, line.split()))), None)
-    if start is None:
+    """A column or a row of numbers, or a table with a running index or a named column."""
+    lines = enumerate(text.split("\n"), 1)
+    rows = [(n, line) for n, line in lines if line.partition("#")[0].translate(_SEPARATORS).strip()]
+    cells = _named_column(rows, field)
+    if cells is None:
+        cells = [(n, line.partition("#")[0].translate(_SEPARATORS).split()) for n, line in rows]
+        cells = list(dropwhile(lambda row: not all(map(_is_number, row[1])), cells))  # titles and headers
+    if not cells:
         raise ShapeliftError("holds no numbers. Give one whole number a line.")
-    header, rows = rows[start - 1][1].split() if start else [], rows[start:]
     try:
-        table = np.loadtxt([line for _, line in rows], ndmin=2)
+        table = np.array([words for _, words in cells], float)
     except ValueError as error:
-        width = len(rows[0][1].split())
-        number, line = next(
-            row for row in rows if len(row[1].split()) != width or not all(map(_is_number, row[1].split()))
+        number, words = next(
+            (n, words)
+            for n, words in cells
+            if len(words) != len(cells[0][1]) or not all(map(_is_number, words))
         )
         raise ShapeliftError(
-            f"line {number} ('{line.strip()[:40]}') is no label. Give one whole number a line."
+            f"line {number} ('{' '.join(words)[:40]}') is no label. Give one whole number a line."
         ) from error
     if 1 in table.shape:
         return table.ravel()
-    is_indexed = np.array_equal(np.sort(table[:, 0]) - table[:, 0].min(), np.arange(len(table)))
-    table = table[table[:, 0].argsort()] if is_indexed else table
-    table = table[:, 1:] if is_indexed else table
-    if table.shape[1] == 1:
-        return table[:, 0]
-    if len(header) < table.shape[1]:
-        raise ShapeliftError(f"has {table.shape[1]} columns and no names for them. Give one label a line.")
-    header = header[-table.shape[1] :]
-    return table[:, header.index(_only_field(header, field, "columns"))]
+    if table.shape[1] == 2 and _is_index(table[:, 0]):
+        return table[table[:, 0].argsort(), 1]
+    raise ShapeliftError(f"has {table.shape[1]} columns, and none is named for labels. Use --label-field.")
+
+
+def _named_column(rows: list[tuple[int, str]], field: str | None) -> list[tuple[int, list[str]]] | None:
+    """The numbered cells under a header that names the labels, ordered by the first column if it counts."""
+    for start, (_, header) in enumerate(rows[:_HEADER_LINES], 1):
+        delimiter = next((each for each in "\t;," if each in header), " ")
+        names = [name.strip(" \"'") for name in header.split(delimiter)]
+        if len(names) < 2 or not any(is_label_field(name, field) for name in names):
+            continue
+        column = names.index(_only_field(names, field, "columns"))
+        table = list(
+            csv.reader((line for _, line in rows[start:]), delimiter=delimiter, skipinitialspace=True)
+        )
+        if not table or len(table[0]) != len(names) or not any(_is_number(cell.strip()) for cell in table[0]):
+            continue  # it was a title
+        cells = [
+            (n, ["".join(row[column : column + 1]).strip()])
+            for (n, _), row in zip(rows[start:], table, strict=True)
+        ]
+        if column and all(row[0].strip().isdecimal() for row in table):
+            index = np.array([int(row[0]) for row in table])
+            return [cells[i] for i in index.argsort()] if _is_index(index) else cells
+        return cells
+    return None
+
+
+def _is_index(column: np.ndarray) -> bool:
+    return np.array_equal(np.sort(column) - column.min(), np.arange(len(column)))
 
 
 def _is_number(word: str) -> bool:
