@@ -45,9 +45,7 @@ def peer_time(mesh):
 
 
 def wild():
-    print(
-        "Wild meshes, base 256, depth 3. In brackets: error over Liu et al.'s, time over fast_simplification's."
-    )
+    print("Wild meshes, base 256, depth 3. In brackets: over Liu et al., and over fast_simplification.")
     with (DATA / "mesh" / "peer_remesh.csv").open() as file:
         peers = list(csv.DictReader(file))
     ratios, slowness = {"adaptive": [], "maps": []}, []
@@ -56,7 +54,8 @@ def wild():
         large = len(mesh.faces) >= LARGE
         hierarchy, spent = timed(remesh_afresh, mesh, 256, 3, repeats=3 if large else 1)
         error, base = hierarchy.error, len(hierarchy.base.faces)
-        line = f"  {peer['file']:26} {len(mesh.faces):7,} faces, base {base:5,}, {error.mean:.4f}% / {error.max:.2f}%"
+        line = f"  {peer['file']:26} {len(mesh.faces):7,} faces, base {base:5,}, "
+        line += f"{error.mean:.4f}% / {error.max:.2f}%"
         if peer["base_reached"]:
             theirs = np.array([float(peer["mean_error_pct"]), float(peer["max_error_pct"])])
             size = min(256, int(peer["base_reached"]))
@@ -75,7 +74,7 @@ def wild():
 
 
 def labelled():
-    print("Labelled sets: every mesh is remeshed, and every fifth measured. Medians.")
+    print("Labelled sets: every mesh is remeshed, and every tenth measured. Medians.")
     runs = [("shrec_16", 48, 4, "adaptive"), ("shrec_16", 48, 4, "maps"), ("cubes_2class", 48, 4, "adaptive")]
     runs += [("human_seg", 256, 3, "adaptive"), ("coseg_vases", 256, 3, "adaptive")]
     for name, base, depth, method in runs:
@@ -84,11 +83,12 @@ def labelled():
             hierarchy, spent = timed(remesh, read_mesh(path).mesh, base, depth, method=method)
             times.append(spent)
             exact += len(hierarchy.base.faces) == base
-            if index % 5 == 0:
+            if index % 10 == 0:
                 errors.append((hierarchy.error.mean, hierarchy.error.max))
         mean, worst = np.median(errors, axis=0)
         print(
-            f"  {name}, {method}, depth {depth}: base {base} on {exact} of {len(times)}, {mean:.4f}% / {worst:.2f}%, "
+            f"  {name}, {method}, depth {depth}: base {base} on {exact} of {len(times)}, "
+            f"{mean:.4f}% / {worst:.2f}%, "
             f"{np.median(times):.1f} ms (95% under {np.percentile(times, 95):.1f})"
         )
 

@@ -57,6 +57,8 @@ class Subdivision:
     """(V,) a base face that holds each vertex of the finest level."""
     weights: np.ndarray
     """(V, 3) the vertex's barycentric weights in that face."""
+    center_weights: np.ndarray
+    """(F / B, 3) with B base faces, finest face i has its centre at row i // B, in base face i % B."""
 
     def levels(self, vertices: np.ndarray) -> tuple[Mesh, ...]:
         pairs = zip(self.vertex_counts, self.faces, strict=True)
@@ -84,13 +86,14 @@ def plan_subdivision(base: Mesh, split: int, depth: int) -> Subdivision:
     order = np.argsort(birth, kind="stable")
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    table = rank[table]
+    ranked = rank[table]
     lattice_points, base_faces = np.divmod(holders[order], face_count)
     return Subdivision(
-        [table[faces].transpose(0, 2, 1).reshape(-1, 3) for faces in pattern_faces],
+        [ranked[faces].transpose(0, 2, 1).reshape(-1, 3) for faces in pattern_faces],
         np.cumsum(np.bincount(birth, minlength=depth + 1)).tolist(),
         base_faces,
         (points / steps)[lattice_points],
+        points[pattern_faces[-1]].mean(axis=1) / steps,
     )
 
 

@@ -29,6 +29,8 @@ def test_a_scrambled_sheet_is_unfolded():
 
 def test_the_inputs_own_knife_edges_are_left_alone():
     contact = contact_with_itself(Mesh(cube().vertices @ [[1, 0, 0], [9, 1, 0], [0, 0, 1]], cube().faces))
+    contact.center_feet.faces[:], contact.moved[:] = np.arange(12), True
+    observe(contact, True)
     before = contact.mesh.points.copy()
     assert unfold(contact)
     np.testing.assert_array_equal(contact.mesh.points, before)

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
-from shapelift.mesh.remeshing.contact import Contact, make_contact
+from shapelift.mesh.remeshing.contact import Contact, make_contact, observe
 from shapelift.mesh.remeshing.decimation import Decimation, Stage, decimate
 from shapelift.mesh.remeshing.fitting import fit
 from shapelift.mesh.remeshing.surface import Surface, measure_faces
@@ -78,6 +78,12 @@ def _attempt(
     rounds, wanted = decimation.rounds[: len(surface.shape.points)], max(len(points) // 2, _MIN_PROBES)
     probes = np.flatnonzero(rounds >= (np.partition(rounds, -wanted)[-wanted] if len(rounds) > wanted else 0))
     contact = make_contact(surface, points, faces, anchors % len(surface.areas), probes)
+    # A walk from a corner may set out on the wrong side of a knife edge. The map knows better.
+    doubtful = np.flatnonzero(contact.shapes <= 0)
+    rows, base_faces = np.divmod(doubtful, len(numbers))
+    under = decimation.lift(numbers[base_faces], plan.center_weights[rows])[1]
+    contact.center_feet.faces[doubtful], contact.moved[doubtful] = under % len(surface.areas), True
+    observe(contact, False)
     if adaptive:
         fit(contact)
     if not unfold(contact):

@@ -23,8 +23,7 @@ from shapelift.mesh.remeshing.walking import (
 
 _TOLERANCE = 0.12  # of the square root of a face's mean area
 _TROUBLE = 3.0  # tolerances, beyond which a gap keeps the vertices round it moving
-SWEEPS = 3
-"""How many sweeps a vertex stays active."""
+_HOT = 3  # for so many sweeps
 
 
 class Contact(NamedTuple):
@@ -194,7 +193,7 @@ def observe(contact: Contact, with_probes: bool) -> None:
                 if contact.pulls[vertex] < 0 or misses[n] > misses[contact.pulls[vertex]]:
                     contact.pulls[vertex] = n
                 if misses[n] > _TROUBLE * tolerance:
-                    heat[vertex] = max(heat[vertex], SWEEPS - 1)
+                    heat[vertex] = max(heat[vertex], _HOT - 1)
     for face in range(len(faces)):
         if contact.moved[face]:
             a = row(points, faces[face, 0])
@@ -208,4 +207,4 @@ def observe(contact: Contact, with_probes: bool) -> None:
             contact.gaps[face], contact.shapes[face], contact.moved[face] = gap, shape(u, v, normal), False
             if gap > _TROUBLE * tolerance:
                 for k in range(3):
-                    heat[faces[face, k]] = SWEEPS
+                    heat[faces[face, k]] = _HOT

@@ -9,14 +9,14 @@ import numpy as np
 from shapelift.core.jit import bare_kernel, inner
 from shapelift.core.progress import report
 from shapelift.mesh.connectivity import wide
-from shapelift.mesh.remeshing.contact import SWEEPS, Contact, observe, place, shape, spokes
+from shapelift.mesh.remeshing.contact import Contact, observe, place, shape, spokes
 from shapelift.mesh.remeshing.vectors import ZERO, Vector, cross, dot, minus, norm, plus, row, times
 from shapelift.mesh.remeshing.walking import descend
 
 Planes = tuple[Vector, Vector, Vector]
 """Normal equations for a step: the matrix's xx, yy, zz, its yz, zx, xy, and the right-hand side."""
 
-_MAX_SWEEPS, _MOVES_PER_VERTEX, _POLISHES = 40, 5, 2
+_FULL_SWEEPS, _MAX_SWEEPS, _MOVES_PER_VERTEX, _POLISHES = 2, 40, 4, 2
 _DENSE = 50_000  # vertices, above which the map alone is nearly good enough
 _MIN_SHAPE = 0.02
 _SETTLED, _POLISHED = 0.02, 0.002  # gaps, in tolerances, that a move could only spoil
@@ -29,7 +29,7 @@ _SPRING, _ATTRACTION = 0.7, 1.5
 def fit(contact: Contact) -> None:
     count = len(contact.heat)
     dense = count > _DENSE
-    np.maximum(contact.heat, 1 if dense else SWEEPS, out=contact.heat)
+    np.maximum(contact.heat, 1 if dense else _FULL_SWEEPS, out=contact.heat)
     budget, moves = count * (2 if dense else _MOVES_PER_VERTEX), 0
     for _ in range(_MAX_SWEEPS):
         active = int(np.count_nonzero(contact.heat))

@@ -109,7 +109,10 @@ def _mend(
         vertex = wide(vertices[n])
         here, middle = row(points, vertex), _to_middle(contact, vertex, force)
         first, end = contact.starts[vertex], contact.starts[vertex + 1]
+        outward = ZERO
         for ring in range(first, end):
+            a, b = spokes(contact, ring, here)
+            outward = plus(outward, 1.0, cross(a, b))
             _refresh_neighbors(contact, normals, wide(rings[ring, 0]))
         best, chosen, now = np.inf, ZERO, 0.0
         plain = 4 + min(end - first, 8)
@@ -124,7 +127,7 @@ def _mend(
                 up = times(1 / (norm(a) + norm(b) + 1e-100), cross(a, b))
                 step = plus(plus(times(x, a), y, b), z, up)
             store(points, vertex, plus(here, 1.0, step))
-            cost, shift = 0.0, 0.0
+            cost, shift = 0.0, abs(dot(step, outward)) / (norm(outward) + 1e-100)  # which a tip's faces miss
             for ring in range(first, end):
                 cost += max(1 - _refresh(contact, normals, wide(rings[ring, 0])) / _THICK, 0.0)
                 shift = max(shift, abs(dot(step, row(contact.beneath, rings[ring, 0]))))

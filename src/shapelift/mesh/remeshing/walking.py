@@ -135,7 +135,7 @@ def nearest_starts(surface: Walkable, faces: np.ndarray) -> np.ndarray:
     starts = np.full(len(surface.faces), -1, np.int32)
     starts[faces] = np.arange(len(faces))
     queue = np.argsort(starts < 0, kind="stable")
-    _spread(surface.neighbors, starts, queue, np.count_nonzero(starts >= 0))
+    _spread(surface.neighbors, starts, queue, int(np.count_nonzero(starts >= 0)))
     return starts
 
 
