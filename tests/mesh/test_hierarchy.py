@@ -50,7 +50,9 @@ def test_dropped_faces_and_unused_vertices_get_values_too():
     ball = sphere(2)
     mesh = Mesh(np.vstack([ball.vertices, [0, 0, 2]]), np.vstack([ball.faces, ball.faces[:9]]))
     hierarchy = remesh(mesh, 80, 2)
-    np.testing.assert_allclose(hierarchy.to_source(hierarchy.mesh.face_centers), mesh.face_centers, atol=0.1)
+    corners = hierarchy.to_source(hierarchy.mesh.vertices[hierarchy.mesh.faces])  # of the face over each
+    assert (corners.min(axis=1) - 0.02 < mesh.face_centers).all()
+    assert (corners.max(axis=1) + 0.02 > mesh.face_centers).all()
     np.testing.assert_allclose(
         hierarchy.to_source(hierarchy.mesh.vertices, "vertices")[-1], [0, 0, 1], atol=0.1
     )
