@@ -68,9 +68,8 @@ def split_strokes(
             )
             straight = worth[span].argmax() == 0 or len(piece.points) < 4 or abs(piece.sweep) < _FLATTEST_ARC
             pieces.append(replace(piece, type="line") if straight else piece)
-    return _with_circles_completed(
-        [piece for piece in pieces if np.ptp(xy(piece.points), 0).max() > 0.5], reading.pen
-    )
+    pieces = [each for each in pieces if each.type == "circle" or abs(each.points[-1] - each.points[0]) > 0.5]
+    return _with_circles_completed(pieces, reading.pen)
 
 
 def _best_cover(spans: Spans, worth: np.ndarray) -> list[int]:

@@ -41,6 +41,8 @@ def tidied(reading: Reading, level: bool, proposals: list[Primitive] | None = No
         raise ShapeliftError(BLANK)
     judged = judged_spans(reading, (lambda spans: _agreement(spans, proposals, size)) if proposals else None)
     pieces = split_strokes(reading, judged)
+    if not pieces:
+        raise ShapeliftError(BLANK)
     check_limit(len(pieces), MOST_PRIMITIVES, "lines and arcs", "Crop the picture to one part.")
     looseness = looseness_of(pieces, pen)
     if looseness < _PLOTTED and pen < _FINE_PEN * size:
