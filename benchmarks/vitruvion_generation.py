@@ -52,7 +52,9 @@ class Retrieval:
 
     def _index(self, length: int) -> tuple[list[np.ndarray], np.ndarray]:
         if length not in self.by_length:
-            wholes = [normalised_drawing(each, length).shapes for each in self.training if len(each) > length]
+            # Only sketches with about as much left to draw, which the model is not told.
+            fitting = (each for each in self.training if length < len(each) <= 1.5 * length + 1)
+            wholes = [normalised_drawing(each, length).shapes for each in fitting]
             self.by_length[length] = wholes, np.stack([each[:length] for each in wholes])
         return self.by_length[length]
 

@@ -18,7 +18,7 @@ from shapelift.sketch.solver.unknowns import Unknowns
 
 # The confidence that a relation needs. A joint, or a true relation to the origin or an axis, does no harm.
 # Points in line, unless they are holes, are often so only through other constraints.
-_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED, _LEAST = 0.05, 0.37, 0.88, 0.55
+_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED, _LEAST = 0.05, 0.45, 0.88, 0.55
 _SURELY_TRUE = 0.7
 _ANCHOR_PLACE = 0.85
 """Anchors go before any relation that is less likely than this."""

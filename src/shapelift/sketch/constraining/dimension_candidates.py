@@ -1,8 +1,8 @@
 """The dimensions that a designer might give a sketch, best first.
 
 Overall sizes lead, then radii and round angles. Lengths follow from the shortest up, so that what is left to
-follow from the others is long, and can absorb a change. Holes are located from the nearest edges of their part,
-parts from those of the drawing, and the drawing from the origin.
+follow from the others is long, and can absorb a change. Holes are located from the nearest edges of their
+part, parts from those of the drawing, and the drawing from the origin.
 """
 
 import math
@@ -159,7 +159,7 @@ class _Proposer:
         points = np.unique(self.vertices[part.points])
         # Ends and centres of arcs mostly follow from the rest, so they come last.
         delays = 2 * layout.size * (layout.kind[points] == ARC) * (1 + layout.is_end[points])
-        found = []
+        found: list[tuple[float, str, int, int]] = []
         for axis, turn in _AXES:
             for edge in self._extremes(part, turn):
                 gaps = abs(((layout.position[points] - layout.position[edge]) * turn).real)

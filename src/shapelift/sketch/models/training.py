@@ -33,7 +33,7 @@ from shapelift.sketch.sketch import Sketch
 
 SIZES = range(2, 49)
 """How many primitives a sketch must have to be trained on."""
-_PARTS_A_STEP = {"primitives": 6.0, "pointer": 4.0, "ranker": 1.0}
+_PARTS_A_STEP = {"primitives": 6.0, "pointer": 4.0, "ranker": 2.0}
 _MOST_PARTS = 200_000
 _POINTER_NOISE = 0.0225
 _VALIDATION_SKETCHES = 384
@@ -52,7 +52,7 @@ PRESETS = {
     "small": {
         "primitives": Recipe(StackSize(layers=4, width=128, heads=4, feed_forward=384), 5000, 24, 4e-3),
         "pointer": Recipe(StackSize(layers=2, width=96, heads=3, feed_forward=192), 1500, 24, 4e-3),
-        "ranker": Recipe({"width": 64, "layers": 4}, 5000, 24, 4e-3),
+        "ranker": Recipe({"width": 48, "layers": 3}, 2000, 24, 5e-3),
     },
     "paper": {
         "primitives": Recipe(PAPER_SIZE, 200_000, 256, 1e-3, 0.01),
