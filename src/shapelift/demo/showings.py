@@ -18,6 +18,7 @@ from shapelift.demo import examples
 T = TypeVar("T")
 
 _SIZE = 640
+_SKETCH_SIZE = 330  # small, so that the dimensions stay legible beside it
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def segmenting(folder: Path) -> Showing:
         "Segment a mesh",
         f"A small SubdivNet learned generated animals in {training_seconds:.0f} s, compilation included, "
         f"and then labelled one that it had not seen: {found.summary}.",
-        "shapelift mesh predict segmenter.safetensors creature.stl -o .",
+        "shapelift mesh predict segmenter.safetensors creature.stl -o labelled",
         {"Input": draw_mesh(shape, size=_SIZE), "Labels": draw_mesh(shape, found.face_colors, size=_SIZE)},
         ["segmenter.safetensors", "creature.labels", "creature.ply"],
         seconds,
@@ -99,9 +100,9 @@ def constraining(folder: Path) -> Showing:
         "shapelift sketch constrain bracket.dxf -o bracket.FCStd\n"
         f"shapelift sketch solve bracket.FCStd --set {name}={value:g} --extrude 4 -o bracket-edited.stl",
         {
-            "Input": sketch.preview_image(drawing, size=_SIZE),
-            "Constrained": sketch.preview_image(result, size=_SIZE),
-            f"With {name} = {value:g}": sketch.preview_image(edited.sketch, size=_SIZE),
+            "Input": sketch.preview_image(drawing, size=_SKETCH_SIZE),
+            "Constrained": sketch.preview_image(result, size=_SKETCH_SIZE),
+            f"With {name} = {value:g}": sketch.preview_image(edited.sketch, size=_SKETCH_SIZE),
         },
         ["bracket.dxf", "bracket.FCStd", "bracket-edited.stl"],
         seconds,
@@ -129,15 +130,15 @@ def completing(folder: Path) -> Showing:
     half = replace(whole, primitives=whole.primitives[:-2])
     half.save(folder / "unfinished.json")
     results, seconds = _timed(lambda: sketch.complete(half, 2))
-    pictures = {"Input": sketch.preview_image(half, size=_SIZE)}
+    pictures = {"Input": sketch.preview_image(half, size=_SKETCH_SIZE)}
     for index, result in enumerate(results):
         result.save(folder / f"unfinished-{index}.json")
         bare = replace(result, constraints=())
-        pictures[f"Suggestion {index + 1}"] = sketch.preview_image(bare, size=_SIZE)
+        pictures[f"Suggestion {index + 1}"] = sketch.preview_image(bare, size=_SKETCH_SIZE)
     return Showing(
         "Complete a sketch",
         "The primitive model suggests how a sketch might go on. Each suggestion is solved and constrained.",
-        "shapelift sketch complete unfinished.json -n 2 -o .",
+        "shapelift sketch complete unfinished.json -n 2 -o completed",
         pictures,
         ["unfinished.json", *(f"unfinished-{index}.json" for index in range(len(results)))],
         seconds,

@@ -15,6 +15,8 @@ Move = Callable[[XY], XY]
 
 @dataclass(frozen=True, slots=True)
 class Point:
+    """A point that stands alone."""
+
     id: str
     at: XY
     construction: bool = False
@@ -48,6 +50,8 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """A straight segment from `start` to `end`."""
+
     id: str
     start: XY
     end: XY
@@ -81,6 +85,8 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Circle:
+    """A whole circle."""
+
     id: str
     center: XY
     radius: float
