@@ -41,7 +41,7 @@ class ScanResult:
     pose: Similarity | None = None
     """Call it to take `vertices` to the scan's own frame and unit."""
     misfit: float | None = None
-    """Mean distance in mm from the face to the smooth fit that the flow started from."""
+    """Mean distance in mm from the middle of the face to the embedded model's nearest head."""
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
 
@@ -64,12 +64,14 @@ def register_all(
             else:
                 alignments[index], done[index], seconds = outcome
                 results[index].seconds += seconds
+                if number == 0:  # later models have seen the scan, and flatter it
+                    results[index].misfit = done[index].misfit
         if len(done) < 2:
             break
         reference = _next_reference(list(done.values()), guide) if number + 1 < rounds else None
     for index, found in done.items():
         result = results[index]
-        result.colors, result.measured, result.misfit = found.colors, found.measured, found.misfit
+        result.colors, result.measured = found.colors, found.measured
         _set_shape(result, found.vertices, found.pose)
 
 

@@ -21,8 +21,8 @@ WEIGHTS = Path(__file__).parents[1] / "weights" / "landmarker.safetensors"
 _SEARCH_AREAS = (320**2, 640**2)  # in pixels; the second only where the first shows no face
 _LEAST_PROPOSAL, _SURE_PROPOSAL = -1.2, 1.0  # logits
 _MOST_FACES, _MOST_REJECTIONS = 32, 4
-_PROMISING_LOGIT, _LEAST_LOGIT = -1.0, 5.0
-_MOST_DOUBT = 0.08  # median uncertainty of the points, over the crop's radius
+_PROMISING_LOGIT, _LEAST_LOGIT = -1.0, 8.0
+_MOST_DOUBT = 0.045  # median uncertainty of the points, over the crop's radius
 _LAPLACE_TO_SIGMA = math.sqrt(3)
 
 
