@@ -42,9 +42,8 @@ def main():
             page.wait_for_selector("#sketch:not([inert])")
             print(f"page usable after {time.perf_counter() - start:.2f} s (target 2 s)")
             times = page.evaluate(_DRAG, chain.to_dict())
-    print(
-        f"drag round trip at {len(chain.primitives)} primitives: median {statistics.median(times):.1f} ms (target 16 ms)"
-    )
+    median = statistics.median(times)
+    print(f"drag round trip at {len(chain.primitives)} primitives: median {median:.1f} ms (target 16 ms)")
 
 
 if __name__ == "__main__":

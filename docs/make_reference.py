@@ -29,7 +29,8 @@ def _commands(command, path):
         return
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     names = "".join(f" {each.metavar or each.name.upper()}" for each in arguments)
-    yield f"\n### `{path}{names}`\n\n{inspect.cleandoc(command.help)}\n\n| Option | Meaning | Default |\n|---|---|---|"
+    yield f"\n### `{path}{names}`\n\n{inspect.cleandoc(command.help)}\n"
+    yield "| Option | Meaning | Default |\n|---|---|---|"
     for option in command.params:
         if option not in arguments:
             flags = ", ".join(f"`{flag}`" for flag in (*option.opts, *option.secondary_opts))

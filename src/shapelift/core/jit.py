@@ -9,28 +9,31 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+def _compiled(function: Function, **changes: Any) -> Function:
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options.update(changes)
+    return cast(Function, numba.njit(**options)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. Division by zero gives inf or NaN, as in NumPy."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def bare_kernel(function: Function) -> Function:
     """A `kernel` that allocates nothing. It counts no references, so passing arrays to `inner` is free."""
-    return cast(Function, numba.njit(**_OPTIONS | {"_nrt": False})(function))
+    return _compiled(function, _nrt=False)
 
 
 def fast_kernel(function: Function) -> Function:
     """A `kernel` that may reorder floating-point sums, so that reductions vectorise."""
-    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz", "arcp"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
 def inner(function: Function) -> Function:
     """A function that only kernels call. With no entry point for Python it compiles sooner."""
-    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, cache=False, no_cpython_wrapper=True)
 
 
 class _CompileNotice(event.Listener):

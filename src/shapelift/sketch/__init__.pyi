@@ -1,8 +1,8 @@
 from .builder import SketchBuilder as SketchBuilder
 from .constraining.pipeline import constrain as constrain
-from .constraints import Constraint as Constraint
 from .constraints import DIMENSIONS as DIMENSIONS
 from .constraints import SIGNATURES as SIGNATURES
+from .constraints import Constraint as Constraint
 from .drawing.layout import Annotation as Annotation
 from .drawing.layout import annotate as annotate
 from .drawing.previews import preview_image as preview_image
