@@ -22,9 +22,10 @@ class Zones:
             anatomy.skin,
         )
         self.skin, self.face = skin, model.in_region(Region.FACE)
+        self.ears = smoothstep(x, 78, 83) * smoothstep(y, 14, 8) * (y > -55) * skin
         self.scalp = smoothstep(anatomy.above_hairline, -16, -8) * skin
         """Where hair belongs, if there is any."""
-        self.hair = smoothstep(anatomy.above_hairline, -8, 10) * skin
+        self.hair = smoothstep(anatomy.above_hairline, -8, 10) * (1 - self.ears) * skin
         """Where hair is filled in."""
         self.crown = self.scalp * smoothstep(y, 18, 30)
         """The scalp above the ears, which are easily taken for hair."""
@@ -37,11 +38,10 @@ class Zones:
         above_jaw = y - np.interp(x, *marks[8:17, :2].T)
         behind = smoothstep(anatomy.bearing, 70, 80) * smoothstep(anatomy.above_hairline, 6, -2)
         neck = smoothstep(anatomy.to_jaw, 10, 28) * smoothstep(above_jaw, 8, 0) * smoothstep(y, -30, -45)
-        self.beyond = np.maximum(behind, neck) * skin
+        self.beyond = np.maximum.reduce([behind, neck, self.ears]) * skin
         """Ears, which no model lines up with, and the neck, which is in a collar or in shadow."""
         self.periphery = np.maximum.reduce([smoothstep(anatomy.bearing, 42, 60), self.hair, neck]) * skin
         """Where a photo from the front says little about the albedo."""
-        self.ears = behind * smoothstep(x, 70, 80) * (y > -50) * skin
 
         cheek_line = marks[30, 1] + 8 * smoothstep(x, 20, 10) + 14 * smoothstep(anatomy.bearing, 45, 65)
         self.beard = smoothstep(y - cheek_line, 6, -2) * (1 - self.beyond) * skin
