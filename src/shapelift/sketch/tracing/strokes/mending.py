@@ -11,6 +11,7 @@ _AIMED_GAP = 7.0, 0.07  # is closed if the strokes head into it
 _SPUR = 3.5, 0.035
 _OVERSHOOT = 7.0, 0.07
 _DOUBLING = 1.8, 0.022
+_BROAD = 1.5  # the coarseness from which a loose tail is never meant
 _LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
 
 
@@ -53,6 +54,8 @@ def _bridge(graph: Graph, first: End, second: End, boldly: bool) -> np.ndarray |
             return None
     elif width > max(1.5 * graph.pen, 0.8 * max(first.edge.length, second.edge.length)):
         return None
+    elif first.far.node == second.far.node and _coarseness(graph) > _BROAD:
+        return None  # two tails of a crossed corner
     ahead = (gap / out).real, (-gap / back).real
     if max(ahead) < -0.5 * graph.pen and (out / back).real < 0:
         return None  # they have passed each other
@@ -127,6 +130,10 @@ def _is_spur(graph: Graph, root: End) -> bool:
         return length < 0.5 * max(other.edge.length for other in others)
     reach = graph.reach(6, 0.05)
     coarseness = _coarseness(graph)
+    if coarseness > _BROAD and any(
+        other.edge.length > 1.5 * length and not graph.is_free(other.far) for other in others
+    ):
+        return True
     return length < coarseness * graph.reach(*_OVERSHOOT) and any(
         angle_between(-root.heading(reach), other.heading(reach)) < 0.6
         and length < 0.5 * coarseness * extent_of([other.points])
