@@ -85,7 +85,7 @@ def milliseconds(sketch: Sketch, rough: bool) -> float:
     return 1e3 * (time.process_time() - start)
 
 
-def main(limit: int = 300) -> None:
+def main(limit: int = 500) -> None:
     designs, rng = held_out_sketches(limit), np.random.default_rng(0)
     measure(designs, rough=False)
     measure(designs, rough=True)

@@ -212,6 +212,11 @@ def test_the_wrench(data):
     changed = solve(result, {name: 1.1 * result.dimensions[name].value})
     assert changed.solved
     assert 0 < largest_move(result, changed.sketch) < 0.05 * result.size
+    longer = solve(result, {"span_x": 1.3 * result.dimensions["span_x"].value})
+    assert longer.solved
+    for before, after in zip(result.primitives, longer.sketch.primitives, strict=True):
+        if before.length < 0.2 * result.size:  # only the long sides stretch
+            assert after.length == pytest.approx(before.length, rel=0.05)
 
 
 def test_real_sketches_match_their_designers_and_satisfy_freecad(data):

@@ -90,7 +90,7 @@ class _Proposer:
             if each.type in ("parallel", "perpendicular", "collinear", "equal", "tangent")
             for ref in each.refs
         }
-        angles, sizes, slopes, spare = [], [], [], []
+        angles, sizes, spare = [], [], []
         for curve in (*self.lines, *self.arcs):
             ref, (start, end), chord = layout.refs[curve], layout.ends_of[curve], layout.chord[curve]
             run_and_rise = [
@@ -110,11 +110,10 @@ class _Proposer:
                 angles.append(angle)
                 run_and_rise = [max(run_and_rise, key=itemgetter(0))]
             # A line has a length and an angle, or else a run and a rise: a mix would turn it when resized.
-            sizes += [(abs(chord), length)] if ref in related else run_and_rise
-            slopes += [angle] if ref in related else []
+            sizes += [(abs(chord), length), (abs(chord), angle)] if ref in related else run_and_rise
             spare += [*(each for _, each in run_and_rise), length, angle]
         shortest_first = (each for _, each in sorted(sizes, key=itemgetter(0)))
-        yield from (*angles, *self._corner_angles(), *shortest_first, *slopes, *spare)
+        yield from (*angles, *self._corner_angles(), *shortest_first, *spare)
 
     def _bulges(self) -> Iterator[Constraint]:
         """Where a radius cannot be changed freely, as in a half circle, the centre is placed from an end."""

@@ -54,9 +54,11 @@ def _robustly_dimensioned(sketch: Sketch) -> Sketch:
             best, fewest = result, len(faults)
         if not faults:
             break
-        # Users want the overall sizes most, and mending another fault often mends theirs.
-        lesser = {
-            index: each for index, each in faults.items() if not str(chosen[index].name).endswith(OVERALL)
+        # Mending one fault often mends others. A radius that barely spans its chord blocks all near it,
+        # so it goes first; users want the overall sizes most, so they go last.
+        tight = {at: each for at, each in faults.items() if chosen[at].type == "radius" and not each}
+        lesser = tight or {
+            at: each for at, each in faults.items() if not str(chosen[at].name).endswith(OVERALL)
         }
         front, back = set(), set()
         for index, flipped in (lesser or faults).items():
