@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -86,3 +87,29 @@ def test_an_interrupted_batch_goes_on_and_reports_every_input(tmp_path, capsys):
     assert [record.get("resumed") for record in records] == [False, None, True]
     assert "b.txt: no such file" in records[1]["error"]
     assert sorted(file.name for file in out.out.iterdir()) == ["a.txt", "c.txt"]
+
+
+def test_ctrl_c_stops_a_parallel_batch_with_one_message(tmp_path):
+    write_text(
+        tmp_path / "a.json", '{"units": "mm", "primitives": [{"id": "p", "type": "point", "at": [0, 0]}]}'
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "shapelift",
+        "sketch",
+        "convert",
+        *["a.json"] * 3000,
+        "-o",
+        "out",
+        "--jobs",
+        "2",
+    ]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as batch:
+        batch.stdout.readline()
+        batch.send_signal(signal.SIGINT)
+        messages = batch.communicate(timeout=100)[1]
+    assert batch.returncode == 130
+    assert len(messages.splitlines()) == 1 and "--resume" in messages

@@ -60,6 +60,9 @@ def showing_progress() -> Iterator[None]:
     try:
         with reporting(bars if sys.stderr.isatty() else None):
             yield
+    except KeyboardInterrupt:
+        say("Stopped. The results so far are whole; batches and training go on with --resume.")
+        raise
     finally:
         log.removeHandler(messages)
         if bars.display:

@@ -6,7 +6,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,7 +87,7 @@ def _in_order(submit: Callable[[Item], Any], items: Sequence[Item], ahead: int) 
     pending: deque[Any] = deque()
     for item in items:
         pending.append(submit(item))
-        if len(pending) >= ahead:
+        while pending and (len(pending) >= ahead or pending[0].done()):
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
@@ -101,15 +102,26 @@ def _on_cores(
     threads = str(max(1, loky.cpu_count() // workers))
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), threads)
     pool = loky.ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_parent, env=limits)
+    running: set[Future] = set()
+
+    def submit(item: Item) -> Future:
+        # No more than loky's call queue holds: it cannot be shut down cleanly with a backlog.
+        if len(running) >= 2 * workers:
+            running.difference_update(wait(running, return_when=FIRST_COMPLETED).done)
+        running.add(future := pool.submit(attempt, job, item))
+        return future
+
     try:
-        yield from _in_order(
-            lambda item: pool.submit(attempt, job, item), items, workers * _QUEUED_PER_WORKER
-        )
+        yield from _in_order(submit, items, workers * _QUEUED_PER_WORKER)
     except loky.BrokenProcessPool as error:
         raise ShapeliftError(
             "a worker was killed, most likely for lack of memory. Use fewer --jobs."
         ) from error
     finally:
+        with suppress(loky.BrokenProcessPool):
+            last = pool.submit(int)  # once this has been handed on, so has everything before it
+            while not (last.running() or last.done()):
+                time.sleep(0.002)
         pool.shutdown(kill_workers=True)
 
 
