@@ -1,5 +1,7 @@
 """The `shapelift` command."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -64,6 +66,10 @@ def app(
 
 
 def main() -> None:
+    # Importing torch and Numba makes very many lasting objects. Searching them for garbage, again and again
+    # as they load and once more at exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         commands(prog_name="shapelift")
     except ShapeliftError as error:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from shapelift import ShapeliftError
+from shapelift.demo.examples import bracket
 from shapelift.sketch import Line, load
 from shapelift.sketch.formats.curves import approximate
 from tests.sketch.parts import plate, total_length
@@ -185,3 +186,10 @@ def test_a_symbol_is_fitted_to_its_use(tmp_path):
     symbol = '<symbol id="hole" viewBox="-1 -1 2 2"><circle r="1"/></symbol>'
     [hole] = svg(tmp_path, symbol + '<use href="#hole" x="40" y="20" width="20" height="20"/>').primitives
     assert (*hole.center, hole.radius) == pytest.approx((25, 35, 5))
+
+
+@pytest.mark.parametrize("line_end", [b"  \r\n", b"\r"])
+def test_a_dxf_with_padded_lines_reads_alike(tmp_path, line_end):
+    bracket().save(tmp_path / "a.dxf")
+    (tmp_path / "b.dxf").write_bytes((tmp_path / "a.dxf").read_bytes().replace(b"\n", line_end))
+    assert load(tmp_path / "b.dxf").primitives == load(tmp_path / "a.dxf").primitives

@@ -50,20 +50,25 @@ class Posterior:
         for term in self.terms:
             residuals, jacobian, unknowns = term.rows(states, self.components)
             assert jacobian is not None and unknowns is not None
-            loss, pull = _loss(term, residuals)
+            loss, pull, stiffness = _loss(term, residuals)
             cost += loss
             flat = jacobian.reshape(-1, len(unknowns))
             gradient[unknowns] += (residuals * pull[:, None]).astype(np.float32).ravel() @ flat
             if curvature:
-                jacobian *= np.sqrt(pull, dtype=np.float32)[:, None, None]
+                jacobian *= np.sqrt(stiffness, dtype=np.float32)[:, None, None]
                 hessian[np.ix_(unknowns, unknowns)] += flat.T @ flat
         return cost, gradient, hessian
 
 
-def _loss(term: Term, residuals: np.ndarray) -> tuple[float, np.ndarray]:
-    """The term's cost, and its (N,) derivatives by the squared residuals."""
+def _loss(term: Term, residuals: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The term's cost, its (N,) derivatives by the squared residuals, and each row's weight in the Hessian.
+
+    The derivatives themselves overstate the curvature at outliers, which shortens every step; the true
+    curvature there is negative. The weight lies between the two.
+    """
     excess = np.einsum("nr,nr->n", residuals, residuals) / term.tolerance**2
-    return float(term.tolerance**2 * term.weights @ np.log1p(excess)), term.weights / (1 + excess)
+    pull = term.weights / (1 + excess)
+    return float(term.tolerance**2 * term.weights @ np.log1p(excess)), pull, pull / np.sqrt(1 + excess)
 
 
 def gauss_newton(posterior: Posterior, vector: np.ndarray, steps: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from shapelift.core.errors import ShapeliftError
 from shapelift.mesh.nn import lanes
 from shapelift.mesh.nn.fused_convolution import fused_convolve
-from shapelift.mesh.nn.layers import child_centers, levels_down
+from shapelift.mesh.nn.layers import levels_down
 from shapelift.mesh.nn.patterns import check_pattern
 from shapelift.mesh.nn.tensor import MeshTensor
 
@@ -67,11 +67,11 @@ class MeshConv(nn.Module):
             values = values.to(torch.get_autocast_dtype(device))  # before the gathers, which then move less
         steps = levels_down(faces, self.stride)
         if self.kernel_size == 1:
-            result = nn.functional.linear(_central(values, topology.split, steps), self.weight)
+            result = nn.functional.linear(_central(values, topology.child_centers, steps), self.weight)
         else:
             pattern = topology.pattern(faces.level, self.kernel_size, self.dilation)
             method = fused_convolve if self.fused and lanes.supports(values) else convolve
-            result = method(values, _central(pattern, topology.split, steps), self.weight)
+            result = method(values, _central(pattern, topology.child_centers, steps), self.weight)
         coarse_count = len(topology.twins[faces.level - steps]) // 3
         if len(result) > coarse_count:
             result = result.unflatten(0, (-1, coarse_count)).mean(dim=0)
@@ -86,11 +86,11 @@ class MeshConv(nn.Module):
         )
 
 
-def _central(rows: Tensor, split: int, steps: int) -> Tensor:
+def _central(rows: Tensor, centers: list[list[float]], steps: int) -> Tensor:
     """The rows of the children at their parents' centres, `steps` times over."""
     if steps == 0:
         return rows
-    spread = [round(sum(weight**2 for weight in center), 9) for center in child_centers(split)]
-    children = rows.unflatten(0, (split**2, -1))
-    central = [children[c] for c in range(split**2) if spread[c] == min(spread)]
-    return torch.cat([_central(child, split, steps - 1) for child in central])
+    spread = [round(sum(weight**2 for weight in center), 9) for center in centers]
+    children = rows.unflatten(0, (len(centers), -1))
+    central = [children[c] for c in range(len(centers)) if spread[c] == min(spread)]
+    return torch.cat([_central(child, centers, steps - 1) for child in central])

@@ -9,13 +9,6 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.mesh.nn import lanes
 from shapelift.mesh.nn.fused_norm import NormalizeAndRectify
 from shapelift.mesh.nn.tensor import MeshTensor
-from shapelift.mesh.subdivision import child_corners
-
-
-@torch.compiler.assume_constant_result
-def child_centers(split: int) -> list[list[float]]:
-    """(split², 3) barycentric coordinates of each child's centre in its parent."""
-    return (child_corners(split).mean(axis=1) / split).tolist()
 
 
 def levels_down(faces: MeshTensor, stride: int | None) -> int:
@@ -102,7 +95,7 @@ class Upsample(nn.Module):
             raise ShapeliftError(f"level {faces.level} is the finest there is, and cannot be upsampled.")
         if self.mode == "nearest":
             return faces.with_values(values.repeat(topology.split**2, 1), faces.level + 1)
-        outside = (0.5 - 1.5 * values.new_tensor(child_centers(topology.split))).clamp(min=0)  # (S, 3)
+        outside = (0.5 - 1.5 * values.new_tensor(topology.child_centers)).clamp(min=0)  # (S, 3)
         weights = torch.cat([1 - outside.sum(dim=1, keepdim=True), outside], dim=1)
         sources = values.index_select(0, topology.pattern(faces.level, 3, 1).T.ravel().long())  # (4 F, C)
         return faces.with_values((weights @ sources.view(4, -1)).view(-1, values.shape[1]), faces.level + 1)

@@ -14,6 +14,7 @@ from torch import Tensor
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.mesh.nn.patterns import closed_twins, pattern_columns
+from shapelift.mesh.subdivision import child_corners
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,12 @@ class Topology:
     split: int = 2
     """Each face has split² children."""
     _patterns: dict[tuple[int, int, int], Tensor] = field(default_factory=dict, repr=False)
+    child_centers: list[list[float]] = field(init=False, repr=False)
+    """(split², 3) barycentric coordinates of each child's centre: plain numbers, for torch.compile."""
+
+    def __post_init__(self) -> None:
+        centers = child_corners(self.split).mean(axis=1) / self.split
+        object.__setattr__(self, "child_centers", centers.tolist())
 
     @classmethod
     def of_twins(cls, twins: Sequence[np.ndarray], split: int = 2) -> "Topology":

@@ -1,6 +1,7 @@
 """DXF drawings, from R12 on, seen from above."""
 
 import cmath
+import io
 import math
 import re
 from collections.abc import Iterable
@@ -33,7 +34,11 @@ _SPLINE_FRAME_VERTEX = 16
 
 
 def read_dxf(path: Path, units: str | None) -> Sketch:
-    document = ezdxf.readfile(path) if is_binary_dxf_file(str(path)) else recover.readfile(path)[0]
+    if is_binary_dxf_file(str(path)):
+        document = ezdxf.readfile(path)
+    else:  # with padded lines, ezdxf would find no entities
+        lines = (line.rstrip() for line in path.read_bytes().splitlines())
+        document = recover.read(io.BytesIO(b"\n".join(lines)))[0]
     reader = _Reader(document, Collector(units or _UNITS.get(document.header.get("$INSUNITS", 0))))
     out, read = reader.out, None
     for layout in map(document.layouts.get, document.layouts.names_in_taborder()):

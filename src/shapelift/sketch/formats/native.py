@@ -47,7 +47,7 @@ def to_text(sketch: Sketch) -> str:
 def from_dict(content: Mapping[str, Any]) -> Sketch:
     if not isinstance(content, Mapping) or content.get("format", FORMAT) != FORMAT:
         raise ShapeliftError(f'is not a sketch. A sketch is an object with "format": "{FORMAT}".')
-    if content.get("version", VERSION) != VERSION:
+    if content.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ShapeliftError(
             f"has version {content['version']!r}, and this release reads version {VERSION}. Update shapelift."
         )
