@@ -23,11 +23,11 @@ def main():
         write_image(folder / "napkin.jpg", sketch.simulate_drawing(examples.bracket()).pixels)
         write_image(folder / "portrait.jpg", examples.astronaut())
         batches = [
-            (["mesh", "remesh"], "shape.ply", 100),
+            (["mesh", "remesh"], "shape.ply", 400),
             (["mesh", "predict", folder / "run"], "shape.ply", 100),
-            (["sketch", "constrain"], "plate.dxf", 200),
+            (["sketch", "constrain"], "plate.dxf", 800),
             (["sketch", "trace"], "napkin.jpg", 100),
-            (["face", "fit"], "portrait.jpg", 20),
+            (["face", "fit"], "portrait.jpg", 50),
         ]
         for words, name, count in batches:
             inputs = [shutil.copy(folder / name, folder / f"{k}-{name}") for k in range(count)]

@@ -146,7 +146,10 @@ def main():
         for large in (False, True):
             for name, size, in_python, arguments, in_app in cases(folder, App(client), run, large):
                 times = map(seconds, (in_python, partial(command, *name.split(), *arguments), in_app))
-                print(f"| `{name}` | {size} | {' | '.join(f'{each:.2f} s' for each in times)} |", flush=True)
+                print(
+                    f"| `{name}` | {size} | {' | '.join(f'{each * 1000:,.0f} ms' for each in times)} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

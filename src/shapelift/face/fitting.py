@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
@@ -48,6 +49,8 @@ class FitOptions:
     """Used instead of the photos' EXIF."""
 
 
+# The products are small, and the idle threads of NumPy and SciPy would fight each other for the cores.
+@threadpool_limits.wrap(1, user_api="blas")
 def fit(
     photos: PhotoLike | Sequence[PhotoLike],
     *,
