@@ -105,8 +105,9 @@ def test_ctrl_c_stops_a_parallel_batch_with_one_message(tmp_path):
         "--jobs",
         "2",
     ]
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
     with subprocess.Popen(
-        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed
     ) as batch:
         batch.stdout.readline()
         batch.send_signal(signal.SIGINT)
