@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from benchmarks.data import DATA
+from corpora.layout import DATA
 
 BENCHMARKS = [
     "remeshing",

@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from benchmarks.browser import browser, running_app
+from harness.browser import browser, running_app
 from shapelift import sketch
 
 _DRAG = """async (sketch) => {

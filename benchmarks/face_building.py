@@ -7,17 +7,17 @@ from itertools import permutations
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.face_data import ict_file, scan
+from corpora.faces import ict_file, scan
 from shapelift import face
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import sample_surface
-from shapelift.face.building.adjusting import Adjuster, Placement, Planes, best_similarity
-from shapelift.face.building.aligning import align
-from shapelift.face.building.registering import Target, register
+from shapelift.face.building.alignment import align
+from shapelift.face.building.registration import Target, register
 from shapelift.face.building.scans import Scan
-from shapelift.face.schemes import Anchors
+from shapelift.face.model.icp import Adjuster, Placement, Planes, best_similarity
+from shapelift.face.model.schemes import Anchors
 
 AVERAGES = [f"facefuns_avg_{name}" for name in ("f26", "f46", "f66", "m18", "m36", "m56")]
 OTHERS = ["facefuns_example", "lee_perry_smith", "meshmonk_demoface"]

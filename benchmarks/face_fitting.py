@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.data import CACHE
-from benchmarks.face_data import FACE, ict_file, scan
 from benchmarks.face_fitting_scenes import YAWS, face_points, nose_tip, photograph, shape_error
+from corpora.faces import FACE, ict_file, scan
+from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
 from shapelift.core.images import read_image, write_image
 from shapelift.core.pictures import contact_sheet
-from shapelift.face.building.adjusting import best_similarity
-from shapelift.face.matching.posterior import Posterior, gauss_newton, stochastic_descent
-from shapelift.face.matching.schedule import Matcher
-from shapelift.face.subjects import found_landmarks
+from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
+from shapelift.face.fitting.schedule import Matcher
+from shapelift.face.landmarks.inputs import found_landmarks
+from shapelift.face.model.icp import best_similarity
 from training.faces.photos import photo_set
 
 OUT = CACHE / "face_fitting"

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from shapelift.core.images import read_image
-from shapelift.face.landmarker import find_faces
+from shapelift.face.landmarks import find_faces
 from training.faces.labelling import MEASURED, MEASURED_PLACED
 from training.faces.photos import Shot, photo_set
 

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.app import staircase
-from benchmarks.browser import running_app
+from harness.browser import running_app
 from shapelift import face, mesh, sketch
 from shapelift.core.images import write_image
 from shapelift.core.mesh_files import write_mesh

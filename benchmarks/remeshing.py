@@ -16,11 +16,11 @@ from multiprocessing import get_context
 import fast_simplification
 import numpy as np
 
-from benchmarks.data import DATA, unpacked
+from corpora.layout import DATA, unpacked
+from corpora.surfaces import torus
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import read_mesh
 from shapelift.mesh import remesh, warm_up
-from tests.surfaces import torus
 
 LARGE = 20_000
 

@@ -12,10 +12,10 @@ from xml.etree import ElementTree
 import ezdxf
 import numpy as np
 
-from benchmarks import freecad, solvespace
-from benchmarks.data import unpacked
+from corpora.layout import unpacked
+from harness import freecad, solvespace
 from shapelift.sketch import Sketch, Solution, diagnose, iter_sketches, solve
-from shapelift.sketch.constraints import owner
+from shapelift.sketch.document.constraints import owner
 
 HOLDING = 1e-5
 SAME_SHAPE = 1e-4

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import CACHE, unpacked
 from benchmarks.subdivnet_scans import write_scans
+from corpora.layout import CACHE, unpacked
 from shapelift import mesh
 
 SETS = {

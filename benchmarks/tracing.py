@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.tracing_data import diagrams, held_out_sketches, parts_in, shape_users, unseen_drawing
+from corpora.drawings import diagrams, held_out_sketches, parts_in, shape_users, unseen_drawing
 from shapelift import ShapeliftError
 from shapelift.core.images import write_image
 from shapelift.sketch import SimulatedDrawing, Sketch, diagnose, generate_part, simulate_drawing, trace

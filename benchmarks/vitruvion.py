@@ -10,7 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks import data, freecad
+from corpora import layout as data
+from harness import freecad
 from shapelift.sketch import (
     Sketch,
     constrain,
@@ -20,9 +21,9 @@ from shapelift.sketch import (
     read_sketches,
     roughened,
 )
-from shapelift.sketch.evaluation import MEASURED_SIZES, Constraining
+from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
 from shapelift.sketch.measures import Score
-from shapelift.sketch.shapes import primitives_of, shapes_of, transformed
+from shapelift.sketch.training.evaluation import MEASURED_SIZES, Constraining
 
 POINTER_SKETCHES = 200
 

@@ -11,17 +11,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks import data
 from benchmarks.vitruvion import held_out_sketches
+from corpora import layout as data
 from shapelift.sketch import Primitive, Sketch, complete, diagnose, read_sketches, sample
-from shapelift.sketch.evaluation import completion_f1, first_part, sketch_bits
-from shapelift.sketch.models import tokens
-from shapelift.sketch.models.continuing import flaws
-from shapelift.sketch.models.corpus import fingerprint
-from shapelift.sketch.models.decoding import decode
-from shapelift.sketch.models.loading import load_model
-from shapelift.sketch.models.primitives import PrimitiveModel, normalised_drawing
-from shapelift.sketch.shapes import frame_of, primitives_of, shapes_of, transformed
+from shapelift.sketch.generation.reranking import flaws
+from shapelift.sketch.geometry.shapes import frame_of, primitives_of, shapes_of, transformed
+from shapelift.sketch.networks import tokens
+from shapelift.sketch.networks.decoding import decode
+from shapelift.sketch.networks.fingerprints import fingerprint
+from shapelift.sketch.networks.loading import load_model
+from shapelift.sketch.networks.primitive_model import PrimitiveModel, normalised_drawing
+from shapelift.sketch.training.evaluation import completion_f1, first_part, sketch_bits
 
 TRAINING_SETS = ("freecad_permissive", "sketchgraphs_t16_ops", "sketchgraphs_sample_json")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.browser import browser, running_app
+from harness.browser import browser, running_app
 
 FOLDER = Path(__file__).with_name("images")
 

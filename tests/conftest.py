@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
-from benchmarks import data as real_data
+from corpora import layout as real_data
 from shapelift import ShapeliftError
 from shapelift.cli.main import commands
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from benchmarks.data import ROOT
+from corpora.layout import ROOT
 from docs import make_reference
 from shapelift import sketch
 from shapelift.core.images import write_image

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.browser import CHROMIUM, browser, running_app
+from harness.browser import CHROMIUM, browser, running_app
 
 
 @pytest.fixture(scope="session")

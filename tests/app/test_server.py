@@ -4,7 +4,7 @@ import httpx
 import pytest
 from starlette.testclient import TestClient, WebSocketDisconnect
 
-from benchmarks.browser import running_app
+from harness.browser import running_app
 from shapelift.app import guard, jobs
 from shapelift.app.server import create_app
 from shapelift.core.images import encode_image

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapelift import face
 from shapelift.core.mesh import Mesh
-from shapelift.face.model import at_vertices
+from shapelift.face.model.morphable import at_vertices
 
 BACKDROP = (40, 170, 70)
 LAMP = face.Light(ambient=(0.4, 0.4, 0.42), directed=(0.8, 0.76, 0.7), azimuth=30, elevation=20)
@@ -61,7 +61,7 @@ def fitted():
 
 def face_distance(one, other):
     """Mean millimetres between the faces of two heads' neutral meshes, after the best similarity."""
-    from shapelift.face.building.adjusting import best_similarity
+    from shapelift.face.model.icp import best_similarity
 
     rows = one.model.in_region(face.Region.FACE)
     source, target = one.neutral.vertices[rows], other.neutral.vertices[rows]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.data import CACHE
+from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
 from shapelift.core.mesh_files import read_mesh
 from tests.face.heads import fitted, toy_model

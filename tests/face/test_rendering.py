@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 from shapelift.face import Camera, Light, render_mesh
-from shapelift.face.light import Shading
 from shapelift.face.pixels import bilinear, spline
+from shapelift.face.rendering.light import Shading
 from tests.face.heads import toy_model
 
 FORWARD = np.array([[0.0, 0, 1]])

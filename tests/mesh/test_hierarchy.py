@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpora.surfaces import cube, joined, moved, slab, soup
 from shapelift import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.mesh import remesh, subdivide, surface_error
 from tests.shapes import sphere, square
-from tests.surfaces import cube, joined, moved, slab, soup
 
 
 @given(st.integers(0, 3), st.integers(0, 3), st.integers(0, 1000), st.booleans())

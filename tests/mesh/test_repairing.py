@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpora.surfaces import blocks, cube, grid, joined, moved, slab, soup, topology, volume
 from shapelift import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.mesh import repair
 from tests.shapes import sphere
-from tests.surfaces import blocks, cube, grid, joined, moved, slab, soup, topology, volume
 
 
 def test_a_clean_mesh_needs_nothing():

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from corpora.surfaces import slab, topology
 from shapelift.core.mesh import Mesh
 from shapelift.mesh import child_corners, find_levels, subdivide
 from tests.shapes import sphere
-from tests.surfaces import slab, topology
 
 
 def test_children_of_one_triangle_are_in_the_documented_order():

@@ -15,8 +15,8 @@ from shapelift.sketch import (
     primitive_score,
     sample,
 )
-from shapelift.sketch.models.continuing import flaws
-from shapelift.sketch.shapes import shapes_of
+from shapelift.sketch.generation.reranking import flaws
+from shapelift.sketch.geometry.shapes import shapes_of
 
 
 def chain(*points):

@@ -4,7 +4,7 @@ import pytest
 
 from shapelift import ShapeliftError
 from shapelift.sketch import Arc, Circle, Constraint, Line, Sketch, SketchBuilder
-from shapelift.sketch.units import parse_angle, parse_length
+from shapelift.sketch.document.units import parse_angle, parse_length
 from tests.sketch.parts import plate
 
 

@@ -8,7 +8,7 @@ import trimesh
 from shapelift import face
 from shapelift.core.mesh import Mesh
 from shapelift.core.progress import reporting
-from shapelift.face.landmarker.crops import Crop
+from shapelift.face.landmarks.crops import Crop
 from training.faces import labelling, locating
 from training.faces.augmenting import Augmenter
 from training.faces.detecting import new_detector, train_detector

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.data import CACHE
-from shapelift.face.model_files import EMBEDDED
+from corpora.layout import CACHE
+from shapelift.face.model.files import EMBEDDED
 from training.faces.recipe import Recipe
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.face.building.statistics import Components, principal_components
-from shapelift.face.light import LUMINANCE
-from shapelift.face.model import FaceModel, Region
+from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import smoothstep
-from training.faces.complexions import BLACK, Colorist, Complexion
+from shapelift.face.rendering.light import LUMINANCE
+from training.faces.delighting import BLACK, Colorist, Complexion
 from training.faces.shapes import importance
 
 ALBEDO_COMPONENTS = 54

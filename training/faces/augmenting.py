@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.core.jit import fast_kernel, inner
-from shapelift.face.landmarker.crops import Crop
+from shapelift.face.landmarks.crops import Crop
 from training.faces.clutter import clutter
 from training.faces.examples import Example
 

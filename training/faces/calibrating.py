@@ -13,11 +13,11 @@ from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.building.adjusting import Adjuster, best_similarity
-from shapelift.face.model import FaceModel, Region
-from shapelift.face.schemes import SCHEMES, Anchors
+from shapelift.face.model.icp import Adjuster, best_similarity
+from shapelift.face.model.morphable import FaceModel, Region
+from shapelift.face.model.schemes import SCHEMES, Anchors
+from training.faces.multi_view import Sighting, Sitting, first_view, refit
 from training.faces.photos import FACE, Shot
-from training.faces.sittings import Sighting, Sitting, first_view, refit
 
 _MEDIAPIPE, _WEBMORPH = "mediapipe478", "webmorph189"
 _SURE_OF_68 = [8, 27, 30, 33, *range(36, 49), 51, 54, 57, *range(60, 68)]

@@ -1,6 +1,6 @@
 """The notices that travel inside the weight files."""
 
-from benchmarks.face_data import FACE
+from corpora.faces import FACE
 
 _CREDITS = [
     "Heads sampled from ICT-FaceKit, USC Institute for Creative Technologies (MIT licence).",

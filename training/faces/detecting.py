@@ -8,8 +8,8 @@ from torch import nn
 from torch.nn import functional
 
 from shapelift.core.training import Schedule, Step, train
-from shapelift.face.landmarker.crops import Crop
-from shapelift.face.landmarker.networks import DETECTOR_RADII, DETECTOR_STRIDE, DETECTOR_UNIT, detector
+from shapelift.face.landmarks.crops import Crop
+from shapelift.face.landmarks.networks import DETECTOR_RADII, DETECTOR_STRIDE, DETECTOR_UNIT, detector
 from training.faces.layers import Trainable, muon_and_adam
 from training.faces.locating import Lessons
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage, spatial
 
-from shapelift.face.landmarker.crops import Crop
+from shapelift.face.landmarks.crops import Crop
 
 STORED_RADIUS = 76
 """A little more than a training crop's, so that bilinear sampling neither blurs nor aliases."""

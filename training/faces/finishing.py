@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.face_data import FACE
-from shapelift.face.anatomy import Anatomy
+from corpora.faces import FACE
 from shapelift.face.building.statistics import attribute_direction
-from shapelift.face.model import FaceModel, combine
+from shapelift.face.model.anatomy import Anatomy
+from shapelift.face.model.morphable import FaceModel, combine
 from training.faces import shapes
 from training.faces.albedo import learn_albedo
-from training.faces.complexions import Complexion
 from training.faces.credits import notices
-from training.faces.sittings import Sitting
+from training.faces.delighting import Complexion
+from training.faces.multi_view import Sitting
 from training.faces.template import Template
 
 

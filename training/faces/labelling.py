@@ -8,14 +8,14 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.anatomy import Anatomy
-from shapelift.face.camera import Camera
-from shapelift.face.model import FaceModel, Region
+from shapelift.face.model.anatomy import Anatomy
+from shapelift.face.model.morphable import FaceModel, Region
+from shapelift.face.model.schemes import SCHEMES
 from shapelift.face.pixels import Window
-from shapelift.face.rendering import Sight
-from shapelift.face.schemes import SCHEMES
+from shapelift.face.rendering.camera import Camera
+from shapelift.face.rendering.renderer import Sight
 from training.faces.calibrating import Scheme, attach, opened, pupils
-from training.faces.sittings import Sighting, Sitting, View
+from training.faces.multi_view import Sighting, Sitting, View
 from training.faces.symmetry import mirror_of, spread_points
 
 DENSE_POINTS = 216

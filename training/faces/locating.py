@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn import functional
 
 from shapelift.core.training import Schedule, Step, train
-from shapelift.face.landmarker.crops import Crop, standardized
-from shapelift.face.landmarker.networks import CROP_SIDE, locator, points_and_log_sigma
+from shapelift.face.landmarks.crops import Crop, standardized
+from shapelift.face.landmarks.networks import CROP_SIDE, locator, points_and_log_sigma
 from training.faces.augmenting import Augmenter
 from training.faces.examples import Example
 from training.faces.layers import Trainable, muon_and_adam

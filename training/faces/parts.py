@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapelift.face.model import Region
+from shapelift.face.model.morphable import Region
 
 # Distance from the eye's axis and colour of each ring: pupil, iris, limbus, white.
 _EYE_RINGS = (

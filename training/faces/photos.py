@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.face_data import FACE, mediapipe_points
+from corpora.faces import FACE, mediapipe_points
 
 _TEMPLATE_TO_PIXELS = 2 / 3
 

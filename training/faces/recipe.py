@@ -11,28 +11,28 @@ from typing import Any
 import joblib
 import numpy as np
 
-from benchmarks.face_data import ict_file
+from corpora.faces import ict_file
 from shapelift.core.checkpoints import save_checkpoint
 from shapelift.core.files import atomic_path
 from shapelift.core.images import read_image
 from shapelift.core.training import is_main_process
-from shapelift.face.building.adjusting import Adjuster
-from shapelift.face.landmarker.crops import crop_around
-from shapelift.face.landmarker.finding import FILE_KIND, FILE_VERSION, Landmarker
-from shapelift.face.model import FaceModel
-from shapelift.face.model_files import load_model
+from shapelift.face.landmarks.crops import crop_around
+from shapelift.face.landmarks.detection import FILE_KIND, FILE_VERSION, Landmarker
+from shapelift.face.model.files import load_model
+from shapelift.face.model.icp import Adjuster
+from shapelift.face.model.morphable import FaceModel
 from training.faces import calibrating, labelling, shapes
 from training.faces.augmenting import Augmenter
-from training.faces.complexions import Colorist, Complexion
 from training.faces.credits import notices
+from training.faces.delighting import Colorist, Complexion
 from training.faces.detecting import new_detector, train_detector
 from training.faces.examples import Example, example_of, with_matte
 from training.faces.finishing import finish_model
 from training.faces.layers import Trainable
 from training.faces.locating import Lessons, new_locator, train_locator
+from training.faces.multi_view import Sitting, refit
 from training.faces.photos import photo_set
 from training.faces.relabelling import refit_with_profiles
-from training.faces.sittings import Sitting, refit
 from training.faces.synthesis import Studio
 from training.faces.template import Template, make_template
 from training.faces.warm_up import warm_up_lessons

@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.core.images import read_image
-from shapelift.face.building.adjusting import Adjuster
-from shapelift.face.landmarker.finding import Landmarker
-from shapelift.face.model import Region
-from shapelift.face.schemes import anchors
+from shapelift.face.landmarks.detection import Landmarker
+from shapelift.face.model.icp import Adjuster
+from shapelift.face.model.morphable import Region
+from shapelift.face.model.schemes import anchors
 from training.faces.calibrating import Scheme, corrected, sightings_of
+from training.faces.multi_view import Sighting, Sitting, first_view, refit
 from training.faces.photos import Shot
-from training.faces.sittings import Sighting, Sitting, first_view, refit
 
 _INFLATION = 2.0
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapelift.face.anatomy import Anatomy
 from shapelift.face.building.statistics import principal_components
-from shapelift.face.model import FaceModel, Region
+from shapelift.face.model.anatomy import Anatomy
+from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import smoothstep
 from training.faces.symmetry import mirror_of
 from training.faces.template import Template

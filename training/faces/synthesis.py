@@ -7,13 +7,13 @@ from PIL import Image
 
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh, unit
-from shapelift.face.anatomy import Anatomy
-from shapelift.face.camera import Camera
-from shapelift.face.landmarker.crops import CROP_RADIUS_MM, crop_around
-from shapelift.face.light import GAMMA, Light, Shading
-from shapelift.face.model import FaceModel, Region
+from shapelift.face.landmarks.crops import CROP_RADIUS_MM, crop_around
+from shapelift.face.model.anatomy import Anatomy
+from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import Window, smoothstep
-from shapelift.face.rendering import Sight
+from shapelift.face.rendering.camera import Camera
+from shapelift.face.rendering.light import GAMMA, Light, Shading
+from shapelift.face.rendering.renderer import Sight
 from training.faces.examples import Example, example_of
 from training.faces.labelling import CROP_CENTER_MM, MEASURED, crop_head
 from training.faces.shapes import random_controls

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
-from shapelift.face.model import FaceModel, Region
+from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.mesh import remesh
 from training.faces import parts
 from training.faces.symmetry import mirror_of

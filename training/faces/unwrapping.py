@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from shapelift.core.mesh import Mesh
-from shapelift.face.building.smoothing import graph_laplacian, spread
+from shapelift.face.model.smoothing import graph_laplacian, spread
 
 
 def boundary_loops(mesh: Mesh) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapelift.core.images import read_image
 from shapelift.core.mesh_files import read_mesh
-from shapelift.face.landmarker.crops import crop_around
+from shapelift.face.landmarks.crops import crop_around
 from training.faces.augmenting import Augmenter
 from training.faces.examples import example_of, with_matte
 from training.faces.locating import Lessons

@@ -6,12 +6,19 @@ from os import PathLike
 
 
 class ShapeliftError(Exception):
-    """A fault that the user can mend. The message gives the cause and the remedy."""
+    """A fault that the user can mend. The message gives the cause and the remedy.
 
-    def __init__(self, message: str, path: str | PathLike[str] | None = None) -> None:
+    `option` is the argument at fault. Messages and notes name an argument by its Python name, in backticks;
+    the command line rewords that as its flag, and the app as its field.
+    """
+
+    def __init__(
+        self, message: str, path: str | PathLike[str] | None = None, *, option: str | None = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.path = path
+        self.option = option
 
     def __str__(self) -> str:
         return self.message if self.path is None else f"{self.path}: {self.message}"

@@ -11,14 +11,14 @@ from shapelift import ShapeliftError
 from shapelift.core.batch import run_batch
 from shapelift.core.files import write_text
 from shapelift.core.images import encode_image
-from shapelift.demo import showings
-from shapelift.demo.showings import Showing
+from shapelift.demo import cases
+from shapelift.demo.cases import Case
 
 # One process for each part, so that their kernels compile side by side.
 _PARTS = (
-    (showings.remeshing, showings.segmenting),
-    (showings.constraining, showings.tracing, showings.completing),
-    (showings.fitting,),
+    (cases.remeshing, cases.segmenting),
+    (cases.constraining, cases.tracing, cases.completing),
+    (cases.fitting,),
 )
 
 _HEAD = """<!doctype html>
@@ -44,9 +44,9 @@ To try your own files in the browser, run <code>shapelift app</code>.</p>
 """
 
 
-def write_report(folder: Path) -> tuple[Path, list[Showing]]:
-    """Run every showing into `folder`. Returns the page's path and what it shows."""
-    shown: list[Showing] = []
+def write_report(folder: Path) -> tuple[Path, list[Case]]:
+    """Run every case into `folder`. Returns the page's path and what it shows."""
+    shown: list[Case] = []
     for result in run_batch(partial(_show, folder), _PARTS, jobs=os.cpu_count(), task="Demo"):
         if isinstance(result, ShapeliftError):
             raise result
@@ -56,11 +56,11 @@ def write_report(folder: Path) -> tuple[Path, list[Showing]]:
     return page, shown
 
 
-def _show(folder: Path, part: tuple[Callable[[Path], Showing], ...]) -> list[Showing]:
-    return [showing(folder) for showing in part]
+def _show(folder: Path, part: tuple[Callable[[Path], Case], ...]) -> list[Case]:
+    return [case(folder) for case in part]
 
 
-def _section(shown: Showing) -> str:
+def _section(shown: Case) -> str:
     figures = "".join(
         f'<figure><img alt="{escape(caption)}" src="data:image/webp;base64,'
         f'{base64.b64encode(encode_image(picture, "webp")).decode()}">'

@@ -11,10 +11,10 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh
-from shapelift.face.head import Head
-from shapelift.face.model import FaceModel, combine
-from shapelift.face.model_files import load_model
-from shapelift.face.texture.painting import paint_texture
+from shapelift.face.head.head import Head
+from shapelift.face.model.files import load_model
+from shapelift.face.model.morphable import FaceModel, combine
+from shapelift.face.texture.baking import paint_texture
 
 
 def make_head(

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import count, pairwise
 from typing import TYPE_CHECKING, Any
 
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.primitives import Arc, Circle, Line, Point, Primitive
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.units import parse_angle, parse_length, unit_named
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.units import parse_angle, parse_length, unit_named
+from shapelift.sketch.geometry.primitives import Arc, Circle, Line, Point, Primitive
 
 if TYPE_CHECKING:
     from shapelift.sketch.solver.solving import Solution

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.primitives import Primitive
-from shapelift.sketch.shapes import LINE, POINT, shapes_of
-from shapelift.sketch.sketch import DATUMS, Sketch
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import DATUMS, Sketch
+from shapelift.sketch.geometry.primitives import Primitive
+from shapelift.sketch.geometry.shapes import LINE, POINT, shapes_of
 from shapelift.sketch.solver.linear import RowSpace, errors
 
 _HOLDS = 1e-6

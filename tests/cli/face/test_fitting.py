@@ -103,7 +103,7 @@ def test_a_result_never_replaces_the_model(cli, tmp_path):
 
 
 def test_ict_facekit_with_supplied_landmarks(cli, data, tmp_path):
-    from benchmarks.face_data import FACE, ict_folder, landmark_file
+    from corpora.faces import FACE, ict_folder, landmark_file
 
     name = "test_photos/nasa_collins.jpg"
     flags = ("--model", ict_folder(), "--landmarks", landmark_file(name), "--json", *SMALL)

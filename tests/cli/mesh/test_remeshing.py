@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import trimesh
 
+from corpora.surfaces import moved, slab, topology, torus
 from shapelift.core.images import read_image
 from shapelift.core.mesh_files import MESH_FORMATS, read_mesh, write_mesh
 from shapelift.mesh import remesh
-from tests.surfaces import moved, slab, topology, torus
 
 
 @pytest.mark.parametrize("extension", MESH_FORMATS)

@@ -4,8 +4,8 @@ import pytest
 from shapelift import face
 from shapelift.core.mesh import Mesh
 from shapelift.core.raster import rasterize
-from shapelift.face.landmarker.finding import embedded_landmarker
-from shapelift.face.model_files import EMBEDDED
+from shapelift.face.landmarks.detection import embedded_landmarker
+from shapelift.face.model.files import EMBEDDED
 
 
 @pytest.fixture(scope="module")

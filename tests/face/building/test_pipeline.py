@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from shapelift import ShapeliftError, face
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
-from shapelift.face.building.corresponding import read_if_corresponding
+from shapelift.face.building.correspondence import read_if_corresponding
 
 
 def head(seed):
@@ -99,7 +99,7 @@ def test_one_usable_scan_is_too_few(tmp_path):
 
 def test_real_scans_correspond(data):
     from benchmarks import face_building
-    from benchmarks.face_data import scan
+    from corpora.faces import scan
 
     rng, originals = np.random.default_rng(0), [scan(name) for name in face_building.AVERAGES[::5]]
     scans, moved = zip(*(face_building.disturbed(each, rng) for each in originals), strict=True)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapelift import face
-from shapelift.face.anatomy import anatomy_of
+from shapelift.face.model.anatomy import anatomy_of
 from tests.face.heads import LAMP, fitted, person, shot
 
 FLAT = face.Light(ambient=(1, 1, 1), directed=(0, 0, 0))

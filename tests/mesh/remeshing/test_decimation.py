@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
+from corpora.surfaces import grid, slab, topology
 from shapelift.core.jit import kernel
 from shapelift.mesh.remeshing.decimation import decimate
 from shapelift.mesh.remeshing.flattening import flatten, triangulate
 from shapelift.mesh.remeshing.surface import prepare
 from tests.shapes import sphere
-from tests.surfaces import grid, slab, topology
 
 
 @kernel

@@ -4,14 +4,14 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpora.surfaces import blocks, compact, cube, grid, joined, moved, slab, soup, topology, torus, volume
 from shapelift import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.mesh import find_levels, remesh, remesh_variants, repair, subdivide
-from shapelift.mesh.remeshing import attempts
+from shapelift.mesh.remeshing import retries as attempts
 from tests.shapes import sphere, square
-from tests.surfaces import blocks, compact, cube, grid, joined, moved, slab, soup, topology, torus, volume
 
 surfaces = st.builds(slab, st.integers(0, 4), st.integers(0, 4), st.integers(0, 1000))
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks import freecad, solver_real, solvespace
+from benchmarks import solver_real
+from harness import freecad, solvespace
 from shapelift.sketch import Circle, Constraint, SketchBuilder, diagnose, load, load_all, solve
 from tests.sketch.parts import EVERY_CONSTRAINT, PLATE_AREA, loose_parts, plate, shape
 

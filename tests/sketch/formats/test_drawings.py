@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from shapelift import ShapeliftError
 from shapelift.demo.examples import bracket
 from shapelift.sketch import Line, load
-from shapelift.sketch.formats.curves import approximate
+from shapelift.sketch.geometry.biarcs import approximate
 from tests.sketch.parts import plate, total_length
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapelift.sketch import Constraint, solve
-from shapelift.sketch.constraints import SIGNATURES
+from shapelift.sketch.document.constraints import SIGNATURES
 from shapelift.sketch.solver.equations import SLANT
 from shapelift.sketch.solver.linear import RowSpace, errors, linearize
 from shapelift.sketch.solver.lowering import lower

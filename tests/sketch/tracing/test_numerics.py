@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from shapelift.sketch.tracing.fitting.adjusting import Term, step
-from shapelift.sketch.tracing.picture.filters import closed, dilated
-from shapelift.sketch.tracing.picture.sheet import box_corners, homography, projected, true_size
-from shapelift.sketch.tracing.polylines import fit_circle, fit_line
-from shapelift.sketch.tracing.simulation.pen import matern
+from shapelift.sketch.geometry.polylines import fit_circle, fit_line
+from shapelift.sketch.synthetic.pen import matern
+from shapelift.sketch.tracing.fit.gauss_newton import Term, step
+from shapelift.sketch.tracing.page.filters import closed, dilated
+from shapelift.sketch.tracing.page.sheet import box_corners, homography, projected, true_size
 
 
 @given(st.integers(0, 1000), st.integers(0, 6))

@@ -1,7 +1,7 @@
 import numpy as np
 
 from benchmarks.tracing import is_polygon, traced
-from benchmarks.tracing_data import diagrams, shape_users
+from corpora.drawings import diagrams, shape_users
 from shapelift.sketch.measures import Score, primitive_score
 
 

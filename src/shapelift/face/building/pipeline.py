@@ -12,9 +12,8 @@ from shapelift.core.files import StrPath, files_in
 from shapelift.core.limits import check_limit
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MESH_FORMATS, MeshFile
-from shapelift.face.anatomy import Anatomy
 from shapelift.face.building.attributes import Labels, label_columns, read_labels
-from shapelift.face.building.corresponding import (
+from shapelift.face.building.correspondence import (
     ScanResult,
     align_corresponding,
     read_if_corresponding,
@@ -28,8 +27,9 @@ from shapelift.face.building.statistics import (
     leave_one_out,
     principal_components,
 )
-from shapelift.face.model import FaceModel
-from shapelift.face.model_files import load_model, with_all_parts
+from shapelift.face.model.anatomy import Anatomy
+from shapelift.face.model.files import load_model, with_all_parts
+from shapelift.face.model.morphable import FaceModel
 
 MAX_SCANS = 5000
 _FILLED_IN_WEIGHT = 1e-3  # what no scan shows follows the rest, and does not order the components

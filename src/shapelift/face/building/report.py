@@ -7,9 +7,9 @@ import numpy as np
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.pictures import contact_sheet, draw_curves
-from shapelift.face.camera import Camera
-from shapelift.face.light import Light
-from shapelift.face.rendering import render_mesh
+from shapelift.face.rendering.camera import Camera
+from shapelift.face.rendering.light import Light
+from shapelift.face.rendering.renderer import render_mesh
 
 if TYPE_CHECKING:
     from shapelift.face.building.pipeline import Build

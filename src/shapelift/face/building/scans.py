@@ -10,7 +10,7 @@ from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.rendering import texture_colors
+from shapelift.face.rendering.renderer import texture_colors
 
 ScanSource = StrPath | Mesh | MeshFile
 _LEAST_COLOR_SPREAD = 0.01  # exporters give an untextured mesh one flat colour

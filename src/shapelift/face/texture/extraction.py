@@ -11,14 +11,14 @@ import numpy as np
 from scipy.ndimage import zoom
 
 from shapelift.core.images import Photo, to_uint8
-from shapelift.face.anatomy import anatomy_of
-from shapelift.face.head import Head
-from shapelift.face.light import GAMMA, Light, Shading
-from shapelift.face.model import FaceModel, Region, at_vertices
+from shapelift.face.head.head import Head
+from shapelift.face.model.anatomy import anatomy_of
+from shapelift.face.model.morphable import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
-from shapelift.face.texture.painting import Coat, paint, paint_texture
+from shapelift.face.rendering.light import GAMMA, Light, Shading
+from shapelift.face.texture.baking import Coat, paint, paint_texture
+from shapelift.face.texture.region_masks import Zones, zones_of
 from shapelift.face.texture.sources import Source, source_from
-from shapelift.face.texture.zones import Zones, zones_of
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours

@@ -7,13 +7,13 @@ from scipy.ndimage import distance_transform_edt
 
 from shapelift.core.images import Photo
 from shapelift.core.mesh import Mesh, unit
-from shapelift.face.head import View
-from shapelift.face.light import Shading
-from shapelift.face.matching.terms import DARK
+from shapelift.face.fitting.terms import DARK
+from shapelift.face.head.head import View
 from shapelift.face.pixels import Window, bilinear, smoothstep
-from shapelift.face.rendering import Sight
-from shapelift.face.texture.screening import PIXEL, Maps, blur, grow, screen
-from shapelift.face.texture.zones import Zones
+from shapelift.face.rendering.light import Shading
+from shapelift.face.rendering.renderer import Sight
+from shapelift.face.texture.occlusion import PIXEL, Maps, blur, grow, screen
+from shapelift.face.texture.region_masks import Zones
 
 # In millimetres.
 _SHADING_BLUR = 2.5  # the fit is not exact enough to undo the shading of anything smaller

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.mesh.nn import lanes
+from shapelift.mesh.nn import simd
 from shapelift.mesh.nn.fused_convolution import fused_convolve
 from shapelift.mesh.nn.layers import levels_down
 from shapelift.mesh.nn.patterns import check_pattern
@@ -70,7 +70,7 @@ class MeshConv(nn.Module):
             result = nn.functional.linear(_central(values, topology.child_centers, steps), self.weight)
         else:
             pattern = topology.pattern(faces.level, self.kernel_size, self.dilation)
-            method = fused_convolve if self.fused and lanes.supports(values) else convolve
+            method = fused_convolve if self.fused and simd.supports(values) else convolve
             result = method(values, _central(pattern, topology.child_centers, steps), self.weight)
         coarse_count = len(topology.twins[faces.level - steps]) // 3
         if len(result) > coarse_count:

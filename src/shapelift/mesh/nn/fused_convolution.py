@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from shapelift.core.jit import bare_kernel
-from shapelift.mesh.nn.lanes import WIDTH, as_array, load, magnitude, store, where_positive, zeros
+from shapelift.mesh.nn.simd import WIDTH, as_array, load, magnitude, store, where_positive, zeros
 
 _BLOCK_BYTES = 1 << 21  # of terms, for each thread: they should still be in cache when they are multiplied
 _PREFER_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"

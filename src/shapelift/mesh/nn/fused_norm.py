@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from shapelift.core.jit import bare_kernel
-from shapelift.mesh.nn.lanes import WIDTH, as_array, load, store, where_positive, zeros
+from shapelift.mesh.nn.simd import WIDTH, as_array, load, store, where_positive, zeros
 
 _BLOCK_ROWS = 128  # partial sums keep float32 accurate, and a block in cache while its columns are read
 

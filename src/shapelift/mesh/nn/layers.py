@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.mesh.nn import lanes
+from shapelift.mesh.nn import simd
 from shapelift.mesh.nn.fused_norm import NormalizeAndRectify
 from shapelift.mesh.nn.tensor import MeshTensor
 
@@ -115,8 +115,8 @@ class BatchNorm(nn.BatchNorm1d):
 
     def forward(self, faces: MeshTensor) -> MeshTensor:  # type: ignore[override]
         values = faces.values
-        fits = values.shape[1] == self.num_features and self.num_features % lanes.WIDTH == 0
-        fits = fits and self.weight.dtype == torch.float32 and lanes.supports(values)
+        fits = values.shape[1] == self.num_features and self.num_features % simd.WIDTH == 0
+        fits = fits and self.weight.dtype == torch.float32 and simd.supports(values)
         if not (self.fused and self.relu and self.training and self.momentum and fits):
             values = super().forward(values)
             return faces.with_values(values.relu_() if self.relu else values)

@@ -9,7 +9,7 @@ import numpy as np
 from shapelift.core.jit import bare_kernel, inner
 from shapelift.core.progress import report
 from shapelift.mesh.connectivity import wide
-from shapelift.mesh.remeshing.contact import Contact, observe, place, shape, spokes
+from shapelift.mesh.remeshing.foot_points import Contact, observe, place, shape, spokes
 from shapelift.mesh.remeshing.vectors import ZERO, Vector, cross, dot, minus, norm, plus, row, times
 from shapelift.mesh.remeshing.walking import descend
 

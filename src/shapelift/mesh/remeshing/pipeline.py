@@ -13,8 +13,8 @@ from shapelift.core.limits import MAX_FACES, check_limit
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.mesh.hierarchy import Hierarchy
-from shapelift.mesh.remeshing.attempts import MAX_RESULT_FACES, first_sound
 from shapelift.mesh.remeshing.correspondence import Correspondence
+from shapelift.mesh.remeshing.retries import MAX_RESULT_FACES, first_sound
 from shapelift.mesh.remeshing.surface import Surface, prepare
 from shapelift.mesh.remeshing.walking import walkable
 from shapelift.mesh.repairing import counted

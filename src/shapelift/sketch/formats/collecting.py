@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import Any
 
 from shapelift.core.limits import check_limit
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.formats.curves import Curve, Piece, approximate
-from shapelift.sketch.primitives import XY, Arc, Circle, Line, Point, Primitive
-from shapelift.sketch.sketch import MAX_PRIMITIVES, Sketch
-from shapelift.sketch.units import millimetres
-from shapelift.sketch.wording import counted, listed
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import MAX_PRIMITIVES, Sketch
+from shapelift.sketch.document.units import millimetres
+from shapelift.sketch.document.wording import counted, listed
+from shapelift.sketch.geometry.biarcs import Curve, Piece, approximate
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive
 
 CURVE_TOLERANCE_MM = 0.01
 

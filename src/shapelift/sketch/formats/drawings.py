@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from shapelift.sketch.document.outlines import Edge, Outline, by_layer, cut_curves, find_outlines, largest_gap
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.units import millimetres
 from shapelift.sketch.formats.collecting import CURVE_TOLERANCE_MM, Collector
-from shapelift.sketch.formats.curves import Piece, ellipse, piece_through
-from shapelift.sketch.outlines import Edge, Outline, by_layer, cut_curves, find_outlines, largest_gap
-from shapelift.sketch.primitives import Line
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.units import millimetres
+from shapelift.sketch.geometry.biarcs import Piece, ellipse, piece_through
+from shapelift.sketch.geometry.primitives import Line
 
 _ROUND = 1e-6
 """An ellipse whose axes agree within this share is a circle."""

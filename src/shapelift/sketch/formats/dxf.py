@@ -17,14 +17,14 @@ from ezdxf.math import Matrix44, Vec3
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
+from shapelift.sketch.document.outlines import by_layer, cut_curves, find_outlines, largest_gap
+from shapelift.sketch.document.sketch import MAX_PRIMITIVES, Sketch
+from shapelift.sketch.document.units import MILLIMETRES
+from shapelift.sketch.document.wording import counted
 from shapelift.sketch.formats.collecting import Collector
-from shapelift.sketch.formats.curves import Piece, spline
 from shapelift.sketch.formats.drawings import add_conic, add_pieces, conic_pieces, finish_drawing
-from shapelift.sketch.outlines import by_layer, cut_curves, find_outlines, largest_gap
-from shapelift.sketch.primitives import Circle, Line
-from shapelift.sketch.sketch import MAX_PRIMITIVES, Sketch
-from shapelift.sketch.units import MILLIMETRES
-from shapelift.sketch.wording import counted
+from shapelift.sketch.geometry.biarcs import Piece, spline
+from shapelift.sketch.geometry.primitives import Circle, Line
 
 _UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m", 9: "mil", 10: "yd", 13: "um"}
 """By $INSUNITS."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.files import StrPath, existing_file, format_of
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.units import unit_named
+from shapelift.sketch.document.wording import listed
 from shapelift.sketch.formats import native
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.units import unit_named
-from shapelift.sketch.wording import listed
 
 READ_FORMATS = {
     "json": "a sketch in JSON",

@@ -6,10 +6,10 @@ from typing import Any
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.primitives import XY, Arc, Circle, Line, Point, Primitive
-from shapelift.sketch.sketch import MAX_PRIMITIVES, Sketch
-from shapelift.sketch.units import parse_angle, parse_length, unit_named
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import MAX_PRIMITIVES, Sketch
+from shapelift.sketch.document.units import parse_angle, parse_length, unit_named
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive
 
 FORMAT = "shapelift.sketch"
 VERSION = 1

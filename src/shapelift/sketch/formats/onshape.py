@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.constraints import DIMENSIONS, SIGNATURES, Constraint
-from shapelift.sketch.formats import curves
+from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constraint
+from shapelift.sketch.document.sketch import DATUMS, Sketch
+from shapelift.sketch.document.units import parse_angle, parse_length
 from shapelift.sketch.formats.collecting import Collector, Refs
-from shapelift.sketch.sketch import DATUMS, Sketch
+from shapelift.sketch.geometry import biarcs
 from shapelift.sketch.solver.linear import errors
-from shapelift.sketch.units import parse_angle, parse_length
 
 EXTERNAL = "external"
 """Stands for a reference to anything outside the sketch."""
@@ -86,7 +86,7 @@ def add_entity(out: Collector, fields: Mapping[str, Any]) -> Refs:
         center, radius = _MM * point("xcenter", "ycenter"), _MM * fields["radius"]
         x_axis = point("xdir", "ydir") / abs(point("xdir", "ydir"))
         y_axis = x_axis * (-1j if fields.get("clockwise") else 1j)
-        rim = curves.ellipse(
+        rim = biarcs.ellipse(
             center, radius * x_axis, _MM * fields.get("minorradius", fields["radius"]) * y_axis
         )
         if "minorradius" in fields:
@@ -100,7 +100,7 @@ def add_entity(out: Collector, fields: Mapping[str, Any]) -> Refs:
     if fields.get("controlpoints"):
         table = np.reshape(fields["controlpoints"], (-1, 3 if fields.get("isrational") else 2))
         poles = (_MM * (table[:, 0] + 1j * table[:, 1])).tolist()
-        curve, breaks = curves.spline(poles, table[:, 2:].ravel().tolist(), fields["knots"], fields["degree"])
+        curve, breaks = biarcs.spline(poles, table[:, 2:].ravel().tolist(), fields["knots"], fields["degree"])
         low, high = span or (breaks[0], breaks[-1])
         return out.joined_curve("spline", curve, [low, *(at for at in breaks if low < at < high), high])
     out.left_out["text(s), picture(s) or other curve(s)"] += 1
@@ -219,7 +219,7 @@ def _fields(item: Mapping[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in item.get("message", item).items()}
 
 
-def _interpolated(fields: Mapping[str, Any]) -> curves.Curve:
+def _interpolated(fields: Mapping[str, Any]) -> biarcs.Curve:
     """A cubic spline through the points, with centripetal parameters from 0 to 1."""
     from scipy.interpolate import CubicSpline
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath, atomic_path, format_of, write_bytes
+from shapelift.sketch.document.outlines import cut_curves
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.units import MILLIMETRES
+from shapelift.sketch.document.wording import counted
 from shapelift.sketch.formats import native
-from shapelift.sketch.outlines import cut_curves
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.units import MILLIMETRES
-from shapelift.sketch.wording import counted
 
 WRITE_FORMATS = ("json", "fcstd", "slvs", "dxf", "svg", "png", "stl")
 
@@ -31,7 +31,7 @@ def save(
     if format == "json":
         write_bytes(path, native.to_text(sketch).encode(errors="backslashreplace"))
     elif format == "png" or Path(path).name.lower().endswith(".preview.svg"):
-        from shapelift.sketch.drawing.previews import write_preview
+        from shapelift.sketch.export.previews import write_preview
 
         write_preview(sketch, path)
     elif format in ("dxf", "svg"):
@@ -69,7 +69,7 @@ def _save_model(
 ) -> list[str]:
     if format == "stl" and height is not None:
         from shapelift.core.mesh_files import write_mesh
-        from shapelift.sketch.extrusion import extrude
+        from shapelift.sketch.export.extrusion import extrude
 
         write_mesh(path, extrude(sketch, height))
         return []

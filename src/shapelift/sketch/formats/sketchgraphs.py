@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.formats.collecting import Collector, Refs
 from shapelift.sketch.formats.onshape import EXTERNAL, Relation, add_entity, add_relations
-from shapelift.sketch.sketch import Sketch
 
 _LIST_MAGIC, _DICTIONARY_MAGIC = -2356038617, 87374267
 _MAX_SEQUENCE_BYTES = 50_000_000

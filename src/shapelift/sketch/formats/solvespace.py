@@ -6,12 +6,22 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
-from shapelift.sketch.constraints import Constraint, owner
-from shapelift.sketch.drawing.layout import annotate
-from shapelift.sketch.formats.exporting import Helpers, for_cad
-from shapelift.sketch.joins import Joins
-from shapelift.sketch.primitives import XY, Arc, Circle, Line, Point, bearing, between, polar, side_of
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.constraints import Constraint, owner
+from shapelift.sketch.document.joins import Joins
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.export.annotations import annotate
+from shapelift.sketch.formats.cad_vocabulary import Helpers, for_cad
+from shapelift.sketch.geometry.primitives import (
+    XY,
+    Arc,
+    Circle,
+    Line,
+    Point,
+    bearing,
+    between,
+    polar,
+    side_of,
+)
 from shapelift.sketch.solver.solving import diagnose
 
 _MOST_UNKNOWNS = 2048

@@ -14,14 +14,14 @@ import svgelements
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
+from shapelift.sketch.document.outlines import Edge, by_layer, cut_curves, find_outlines, largest_gap
+from shapelift.sketch.document.sketch import MAX_PRIMITIVES, Sketch
+from shapelift.sketch.document.units import MILLIMETRES
+from shapelift.sketch.export.markup import MAX_XML_BYTES, SVG_NAMESPACE, to_xml
 from shapelift.sketch.formats.collecting import Collector
-from shapelift.sketch.formats.curves import Piece
 from shapelift.sketch.formats.drawings import add_conic, add_pieces, conic_pieces, finish_drawing
-from shapelift.sketch.formats.markup import MAX_XML_BYTES, SVG_NAMESPACE, to_xml
-from shapelift.sketch.outlines import Edge, by_layer, cut_curves, find_outlines, largest_gap
-from shapelift.sketch.primitives import XY, Line
-from shapelift.sketch.sketch import MAX_PRIMITIVES, Sketch
-from shapelift.sketch.units import MILLIMETRES
+from shapelift.sketch.geometry.biarcs import Piece
+from shapelift.sketch.geometry.primitives import XY, Line
 
 _PIXEL_MM = 25.4 / 96
 _PAGE_UNITS = {unit: MILLIMETRES[unit] for unit in ("mm", "cm", "in", "pt")} | {"pc": 25.4 / 6}

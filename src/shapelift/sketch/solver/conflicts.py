@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from shapelift.core.progress import report
-from shapelift.sketch.constraints import owner
-from shapelift.sketch.sketch import DATUMS, Sketch
+from shapelift.sketch.document.constraints import owner
+from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.solver.lowering import lower
 from shapelift.sketch.solver.newton import Newton
 

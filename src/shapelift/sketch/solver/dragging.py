@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.primitives import XY
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.geometry.primitives import XY
+from shapelift.sketch.solver.flips import Watch
 from shapelift.sketch.solver.lowering import lower
 from shapelift.sketch.solver.newton import Newton
 from shapelift.sketch.solver.solving import remeasured
-from shapelift.sketch.solver.watch import Watch
 
 _GRIP = 100.0
 """What is held outweighs all other slots together by this much."""

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.solver.echelon import KEEP_ANY, KEEP_NONE, KEEP_WHOLE_GROUPS, Echelon
 from shapelift.sketch.solver.lowering import System, lower
 from shapelift.sketch.solver.unknowns import CONSTANTS

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from shapelift.sketch.constraints import SIGNATURES, Constraint
-from shapelift.sketch.joins import Joins
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.constraints import SIGNATURES, Constraint
+from shapelift.sketch.document.joins import Joins
+from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.solver.equations import (
     ACROSS,
     ALONG,

@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.units import parse_angle, parse_length
+from shapelift.sketch.document.wording import counted, listed
 from shapelift.sketch.solver.conflicts import minimal_conflict
-from shapelift.sketch.solver.following import Outcome, settle
+from shapelift.sketch.solver.continuation import Outcome, settle
+from shapelift.sketch.solver.flips import Watch
 from shapelift.sketch.solver.linear import find_dependent
 from shapelift.sketch.solver.lowering import System, lower
 from shapelift.sketch.solver.newton import Newton
 from shapelift.sketch.solver.unknowns import CONSTANTS, Unknowns
-from shapelift.sketch.solver.watch import Watch
-from shapelift.sketch.units import parse_angle, parse_length
-from shapelift.sketch.wording import counted, listed
 
 _NUDGE = 0.02
 
@@ -58,7 +58,7 @@ class Solution:
         return f"solved, {freedom}" + (f", {counted(extra, 'redundant constraint')}" if extra else "")
 
     def _repr_svg_(self) -> str:
-        from shapelift.sketch.drawing.previews import preview_svg
+        from shapelift.sketch.export.previews import preview_svg
 
         return preview_svg(self.sketch, self)
 

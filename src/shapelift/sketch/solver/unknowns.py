@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from shapelift.sketch.primitives import Arc, Circle, Line, Point, Primitive
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.geometry.primitives import Arc, Circle, Line, Point, Primitive
 
 ORIGIN, X_AXIS, Y_AXIS = 0, 2, 6
 CONSTANTS = 10

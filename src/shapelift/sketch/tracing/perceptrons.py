@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from shapelift.core.checkpoints import load_checkpoint
-from shapelift.sketch.models.storage import EMBEDDED
+from shapelift.sketch.networks.weights import EMBEDDED
 
 Weights = Mapping[str, Any]
 """`NAME_weight` (inputs, outputs) and `NAME_bias` for each layer."""

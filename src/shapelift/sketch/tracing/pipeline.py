@@ -14,16 +14,16 @@ from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
 from shapelift.core.images import Photo, decode_image, read_image, to_uint8
 from shapelift.core.progress import report, reporting
-from shapelift.sketch.constraining.pipeline import constrain
-from shapelift.sketch.sketch import MAX_COORDINATE, Sketch
-from shapelift.sketch.tracing.fitting.tidying import Tidied, tidied
-from shapelift.sketch.tracing.picture.ink import Ink, find_ink, ink_of
-from shapelift.sketch.tracing.picture.views import View, view_of
-from shapelift.sketch.tracing.polylines import as_complex, box_of, extent_of, length_of, resampled
+from shapelift.sketch.autoconstrain.pipeline import constrain
+from shapelift.sketch.document.sketch import MAX_COORDINATE, Sketch
+from shapelift.sketch.document.wording import counted
+from shapelift.sketch.geometry.polylines import as_complex, box_of, extent_of, length_of, resampled
+from shapelift.sketch.geometry.rasterization import inked
+from shapelift.sketch.tracing.fit.vectorization import Tidied, tidied
+from shapelift.sketch.tracing.page.ink import Ink, find_ink, ink_of
+from shapelift.sketch.tracing.page.views import View, view_of
 from shapelift.sketch.tracing.results import Tracing
-from shapelift.sketch.tracing.simulation.pen import inked
-from shapelift.sketch.tracing.strokes.reading import Reading, check_drawing, read_strokes
-from shapelift.sketch.wording import counted
+from shapelift.sketch.tracing.strokes.extraction import Reading, check_drawing, read_strokes
 
 METHODS = ("strokes", "network", "combined")
 LARGEST_PHOTO_SIDE = 4080
@@ -156,7 +156,7 @@ def _upright(reading: Reading) -> Reading:
 def _interpreted(reading: Reading, method: str, level: bool, model: StrPath | None, device: str) -> Tidied:
     if method == "strokes":
         return tidied(reading, level)
-    from shapelift.sketch.tracing.learning.network import proposed  # torch is slow to import
+    from shapelift.sketch.tracing.image_model import proposed  # torch is slow to import
 
     proposals = proposed([each.points for each in reading.strokes if not each.construction], model, device)
     if method == "combined":

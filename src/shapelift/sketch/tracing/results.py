@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from shapelift.sketch.drawing.previews import preview_image
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.tracing.polylines import box_of, xy
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.export.previews import preview_image
+from shapelift.sketch.geometry.polylines import box_of, xy
 
 _ANNOTATION_GREY = (150, 150, 150)
 _ROOM = 0.24  # of the part, on each side, for its dimensions

@@ -13,13 +13,13 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
-from shapelift.sketch.constraints import DIMENSIONS, SIGNATURES, Constraint
-from shapelift.sketch.formats import curves
+from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constraint
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.wording import counted
+from shapelift.sketch.export.markup import MAX_XML_BYTES
 from shapelift.sketch.formats.collecting import Collector, Refs
 from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Kind
-from shapelift.sketch.formats.markup import MAX_XML_BYTES
-from shapelift.sketch.sketch import Sketch
-from shapelift.sketch.wording import counted
+from shapelift.sketch.geometry import biarcs
 
 _CONSTRUCTION_BIT = 2
 Place = tuple[Refs, str]
@@ -226,10 +226,10 @@ def _add_conic(out: Collector, shape: Element) -> Refs:
     major, minor = x_axis * number["MajorRadius"], y_axis * number["MinorRadius"]
     if "Hyperbola" in shape.tag:
         return out.joined_curve("hyperbola", lambda t: center + major * np.cosh(t) + minor * np.sinh(t), span)
-    return out.joined_curve("ellipse", curves.ellipse(center, major, minor), span)
+    return out.joined_curve("ellipse", biarcs.ellipse(center, major, minor), span)
 
 
-def _spline(shape: Element) -> tuple[curves.Curve, list[float]]:
+def _spline(shape: Element) -> tuple[biarcs.Curve, list[float]]:
     degree = int(shape.attrib["Degree"])
     poles = [_point(pole) for pole in shape.iter("Pole")]
     weights = [float(pole.get("Weight", 1)) for pole in shape.iter("Pole")]
@@ -241,7 +241,7 @@ def _spline(shape: Element) -> tuple[curves.Curve, list[float]]:
         turns, place = np.divmod(np.arange(-extra, len(knots) + extra), len(poles))
         knots = knots[place] + turns * period
         poles, weights = poles + poles[:extra], weights + weights[:extra]
-    return curves.spline(poles, weights, knots.tolist(), degree)
+    return biarcs.spline(poles, weights, knots.tolist(), degree)
 
 
 def _point(element: Element, prefix: str = "") -> complex:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement
 
-from shapelift.sketch.constraints import Constraint, owner
+from shapelift.sketch.document.constraints import Constraint, owner
+from shapelift.sketch.document.joins import Joins
+from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Kind
-from shapelift.sketch.joins import Joins
-from shapelift.sketch.primitives import XY, Circle, Line, Point, Primitive
-from shapelift.sketch.sketch import DATUMS, Sketch
+from shapelift.sketch.geometry.primitives import XY, Circle, Line, Point, Primitive
 
 _Entry = tuple[Kind, tuple[str, ...], Constraint]
 """FreeCAD's kind and references for a constraint of ours."""

@@ -8,15 +8,15 @@ from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.constraints import Constraint
-from shapelift.sketch.extrusion import find_profile
-from shapelift.sketch.formats.exporting import for_cad
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.joins import Joins
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.export.extrusion import find_profile
+from shapelift.sketch.export.markup import to_xml
+from shapelift.sketch.formats.cad_vocabulary import for_cad
 from shapelift.sketch.formats.freecad.sketches import constraint_list, geometry_list
-from shapelift.sketch.formats.markup import to_xml
-from shapelift.sketch.formats.splitting import split_sketch
-from shapelift.sketch.joins import Joins
-from shapelift.sketch.primitives import Circle
-from shapelift.sketch.sketch import Sketch
+from shapelift.sketch.formats.partition import split_sketch
+from shapelift.sketch.geometry.primitives import Circle
 from shapelift.sketch.solver.solving import solve
 
 _SLOW_TO_EDIT = 300

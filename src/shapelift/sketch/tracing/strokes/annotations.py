@@ -10,10 +10,10 @@ from itertools import compress
 import numpy as np
 from scipy import ndimage
 
+from shapelift.sketch.geometry.polylines import bulge_of, extent_of, tree_of, xy
 from shapelift.sketch.tracing.perceptrons import annotation_logits, shipped
-from shapelift.sketch.tracing.polylines import bulge_of, extent_of, tree_of, xy
 from shapelift.sketch.tracing.strokes.graph import Edge, Graph, cycles_in
-from shapelift.sketch.tracing.strokes.surroundings import surroundings
+from shapelift.sketch.tracing.strokes.node_features import surroundings
 
 _SURE = 2.5  # the logit from which an edge counts as evidence that the drawing is annotated at all
 _LEAST_EVIDENCE = 0.06  # of the drawing, in length

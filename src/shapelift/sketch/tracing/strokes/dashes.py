@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapelift.sketch.tracing.polylines import length_of, resampled, tree_of, unit
+from shapelift.sketch.geometry.polylines import length_of, resampled, tree_of, unit
 from shapelift.sketch.tracing.strokes.graph import Graph, Stroke, points_of
 
 _LONGEST_DASH = 0.2  # of the drawing

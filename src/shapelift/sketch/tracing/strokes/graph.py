@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapelift.sketch.tracing.polylines import angle_between, extent_of, length_of, resampled
+from shapelift.sketch.geometry.polylines import angle_between, extent_of, length_of, resampled
 
 _SHARPEST_CONTINUATION = np.radians(70)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapelift.sketch.tracing.polylines import angle_between, extent_of, resampled, tree_of, xy
+from shapelift.sketch.geometry.polylines import angle_between, extent_of, resampled, tree_of, xy
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
 
 # Each in pen widths, and as a share of the drawing.

@@ -5,9 +5,9 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.tracing.picture.filters import closed, dilated, opened
-from shapelift.sketch.tracing.picture.ink import BLANK, NO_DRAWING, Ink
-from shapelift.sketch.tracing.polylines import resampled, smoothed, unit, values_at
+from shapelift.sketch.geometry.polylines import resampled, smoothed, unit, values_at
+from shapelift.sketch.tracing.page.filters import closed, dilated, opened
+from shapelift.sketch.tracing.page.ink import BLANK, NO_DRAWING, Ink
 from shapelift.sketch.tracing.strokes.graph import Graph
 
 MOST_JUNCTIONS = 12_000

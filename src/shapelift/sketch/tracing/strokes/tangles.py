@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapelift.sketch.tracing.polylines import bulge_of, fit_circle
+from shapelift.sketch.geometry.polylines import bulge_of, fit_circle
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, Stroke, points_of
 
 _GRAZING = 0.65  # radians

@@ -1,0 +1,73 @@
+"""The face data in the formats that users have it in, unpacked into the ignored cache."""
+
+import json
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from corpora.layout import CACHE, DATA
+from shapelift.core.files import write_text
+from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files import MeshFile
+
+FACE = DATA / "face"
+
+
+def ict_folder() -> Path:
+    """ICT-FaceKit as its authors publish it, except that the modes' OBJ files do not repeat the faces."""
+    folder = CACHE / "data" / "ict_facekit"
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=folder.parent))
+        for name in ("generic_neutral_mesh.obj", "vertex_indices.json"):
+            shutil.copyfile(FACE / "ict_facekit" / name, scratch / name)
+        packed = np.load(FACE / "ict_facekit" / "ict_shapes.npz")
+        neutral, unit = packed["neutral_cm"], packed["delta_unit_cm"]
+        for kind in ("identity", "expression"):
+            for name, delta in zip(packed[f"{kind}_names"], packed[f"{kind}_delta"], strict=True):
+                values = tuple((neutral + delta * unit).ravel().tolist())
+                (scratch / f"{name}.obj").write_text("v %.5f %.5f %.5f\n" * len(neutral) % values)
+        scratch.rename(folder)
+    return folder
+
+
+def ict_file() -> Path:
+    """The same model in our own format, which opens in a fraction of the time."""
+    from shapelift.face.model.files import ict
+
+    file = CACHE / "data" / "ict_facekit.safetensors"
+    if not file.exists():
+        ict.read(ict_folder()).save(file)
+    return file
+
+
+@cache
+def mediapipe_points() -> dict[str, np.ndarray]:
+    """MediaPipe's (478, 2) points for each photo, by its path under `FACE`."""
+    packed = np.load(FACE / "landmarks" / "mediapipe478.npz")
+    return dict(zip(packed["names"].tolist(), packed["points"].astype(float), strict=True))
+
+
+def landmark_file(photo: str) -> Path:
+    """The JSON file of 478 points for a photo such as "test_photos/nasa_collins.jpg"."""
+    file = (CACHE / "data" / "landmarks" / photo).with_suffix(".json")
+    if not file.exists():
+        write_text(file, json.dumps(mediapipe_points()[photo].tolist()))
+    return file
+
+
+def scan(name: str) -> MeshFile:
+    """One of the test scans in millimetres, with its texture if it has one."""
+    from shapelift.core.images import read_image
+
+    arrays = dict(np.load(FACE / "scans" / f"{name}.npz"))
+    if "faces" not in arrays:
+        arrays = dict(np.load(FACE / "scans" / "facefuns_example.npz")) | arrays
+    mesh = Mesh(arrays["vertices"] * (52 if name == "lee_perry_smith" else 1), arrays["faces"])
+    if "uv" not in arrays:
+        return MeshFile(mesh)
+    texture = read_image(FACE / "scans" / f"{name}.jpg").pixels
+    return MeshFile(mesh, uv=arrays["uv"], uv_faces=arrays["uv_faces"], texture=texture)

@@ -1,0 +1,52 @@
+"""Whether a fit worked. One that did not is an error, never a head."""
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.face.fitting.schedule import Matcher
+from shapelift.face.fitting.terms import ColorTerm
+from shapelift.face.fitting.unknowns import State
+from shapelift.face.pixels import spline
+
+_MOST_LANDMARK_ERROR = 4.5  # millimetres
+_MOST_SHAPE_SPREAD = 2.5  # root mean square of the coefficients; real heads have 1
+_LEAST_LIKENESS = 0.15
+_SMALL_FACE = 0.4  # pixels a millimetre
+
+
+def landmark_error(matcher: Matcher, state: State) -> float:
+    evidence = matcher.evidence[state.view].landmarks[0]
+    misses = np.linalg.norm(evidence.pixels(state) - evidence.targets, axis=1)
+    return float(np.median(misses) / state.camera.scale)
+
+
+def likeness(matcher: Matcher, view: int) -> float:
+    """The correlation between the photo's brightness and the rendered head's, over the face."""
+    states = matcher.states
+    term = next((t for t in matcher.posterior.terms if isinstance(t, ColorTerm) and t.view == view), None)
+    if term is None or len(term.weights) < 20:
+        return 0.0
+    pixels = states[view].camera.to_pixels(states[view].corners(term.triangles).mean(axis=1))[:, :2]
+    photographed = spline(term.picture, term.window.from_photo(pixels))[0].mean(axis=1)
+    rendered = photographed + term.rows(states, None).residuals[:, 0] * term.noise
+    spreads = np.cov(photographed, rendered)
+    return float(spreads[0, 1] / np.sqrt((spreads[0, 0] + 1e-4) * (spreads[1, 1] + 1e-4)))
+
+
+def check_fit(matcher: Matcher, view: int, *, photometric: bool) -> list[str]:
+    """Raise if the head does not match this view; otherwise, what the user should know of it."""
+    state, shape = matcher.states[view], matcher.vector[matcher.layout.shape]
+    error = landmark_error(matcher, state)
+    if not error < _MOST_LANDMARK_ERROR or shape @ shape > _MOST_SHAPE_SPREAD**2 * max(len(shape), 20):
+        raise ShapeliftError(
+            f"the fit failed: no plausible head matches the landmarks (they stay {error:.1f} mm off). "
+            "Check their order and that left and right are the person's own, or try another photo."
+        )
+    if photometric and not likeness(matcher, view) > _LEAST_LIKENESS:
+        raise ShapeliftError(
+            "the fit failed: the photo shows no face where the landmarks are. "
+            "Check that they belong to this photo at this size, or try a clearer photo."
+        )
+    if state.camera.scale < _SMALL_FACE:
+        return [f"The face is only about {140 * state.camera.scale:.0f} pixels wide, so the head is rough."]
+    return []

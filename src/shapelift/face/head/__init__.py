@@ -1,0 +1,1 @@
+"""The head that a fit returns, with its files and previews."""

@@ -1,5 +1,0 @@
-"""The embedded landmarker: it finds faces, and dense points with their uncertainties."""
-
-from shapelift.face.landmarker.finding import find_faces
-
-__all__ = ["find_faces"]

@@ -1,0 +1,70 @@
+"""A picture at the scales that the networks take."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from shapelift.face.landmarks import networks
+from shapelift.face.landmarks.crops import Crop
+
+
+class Pyramid:
+    """A picture at any scale, filtered against aliasing."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._halvings = [Image.fromarray(pixels)]
+
+    def _at_least(self, zoom: float) -> tuple[Image.Image, int]:
+        """The smallest halving with `zoom` of the picture's resolution, and its factor of reduction."""
+        level = max(0, int(-math.log2(zoom)))
+        while len(self._halvings) <= level:
+            self._halvings.append(self._halvings[-1].reduce(2))
+        return self._halvings[level], 2**level
+
+    def search_levels(self, area: int) -> Iterator[tuple[np.ndarray, float]]:
+        """Detector inputs from about `area` pixels down by halves, each with its zoom."""
+        width, height = self._halvings[0].size
+        zoom = min(2.0, math.sqrt(area / (width * height)))
+        source, factor = self._at_least(zoom)
+        size = (max(1, int(width * zoom)), max(1, int(height * zoom)))
+        box = (0, 0, min(size[0] / zoom / factor, source.width), min(size[1] / zoom / factor, source.height))
+        image = source.resize(size, Image.Resampling.BILINEAR, box)
+        white = max(8.0, float(np.quantile(np.asarray(image)[::4, ::4], 0.99)))  # brightens a dim picture
+        while min(image.size) >= networks.DETECTOR_RADII[0]:
+            picture = np.minimum(np.asarray(image, np.float32) * np.float32(2 / white), 2) - 1
+            rows, columns = (-side % networks.DETECTOR_STRIDE for side in picture.shape[:2])
+            yield np.pad(picture, ((0, rows), (0, columns), (0, 0))), zoom
+            image, zoom = image.reduce(2), zoom / 2
+
+    def cut(self, crop: Crop) -> np.ndarray:
+        """(128, 128, 3) float32 from 0 to 1; grey beyond the picture."""
+        side = networks.CROP_SIDE
+        zoom = min(1.0, 1.15 * side / (2 * abs(crop.axis)))
+        source, factor = self._at_least(zoom)
+        center, reach = crop.center / factor, abs(crop.axis.real / factor) + abs(crop.axis.imag / factor) + 2
+        left, top = max(0, int(center.real - reach)), max(0, int(center.imag - reach))
+        right = max(left + 1, min(source.width, int(center.real + reach)))
+        bottom = max(top + 1, min(source.height, int(center.imag + reach)))
+        extent = np.array([right - left, bottom - top])
+        size = np.maximum(np.rint(extent * zoom * factor), 1)
+        part = source.crop((left, top, right, bottom)).resize(
+            tuple(size.astype(int)), Image.Resampling.BICUBIC
+        )
+        step, corner = (
+            2 * crop.axis / factor / side,
+            center - crop.axis / factor * (1 + 1j) - complex(left, top),
+        )
+        matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+        matrix *= (size / extent)[:, None]
+        fill = part.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+        cut = part.transform(
+            (side, side),
+            Image.Transform.AFFINE,
+            matrix.ravel().tolist(),
+            Image.Resampling.BILINEAR,
+            fillcolor=fill,
+        )
+        picture = np.asarray(cut, np.float32)
+        return picture / max(8.0, float(picture.max()))

@@ -1,0 +1,1 @@
+"""The morphable model: its anatomy, landmark schemes and files."""

@@ -1,0 +1,1 @@
+"""The camera, the light and the renderer."""

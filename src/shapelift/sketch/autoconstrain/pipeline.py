@@ -1,0 +1,136 @@
+"""`constrain`: from bare geometry to a fully constrained sketch."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath
+from shapelift.core.limits import check_limit
+from shapelift.core.progress import report
+from shapelift.sketch.autoconstrain.candidate_set import EXACT, Survey, deliberate, survey
+from shapelift.sketch.autoconstrain.dimensioning import dimensioned
+from shapelift.sketch.autoconstrain.ranker import Ranking, rank, rank_by_rule
+from shapelift.sketch.autoconstrain.roughness import exact_noise, gap_notes, rough_noise
+from shapelift.sketch.autoconstrain.selection import choose
+from shapelift.sketch.document.entities import TYPES
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.formats.loading import load
+from shapelift.sketch.geometry.shapes import POINTS, shapes_of
+from shapelift.sketch.solver.solving import solve
+
+METHODS = ("ranker", "pointer", "rules")
+MAX_PRIMITIVES = 100_000
+_MOST_TOLERANCE = 0.1
+_TASK = "Constraining"
+
+
+@dataclass(frozen=True)
+class Inference:
+    """How relations are inferred."""
+
+    kinds: Collection[str] = TYPES
+    min_confidence: float | None = None
+    method: str = "ranker"
+    model: StrPath | None = None
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if unknown := [kind for kind in self.kinds if kind not in TYPES]:
+            raise ShapeliftError(
+                f"'{unknown[0]}' is not a kind that is inferred. Use some of: {', '.join(TYPES)}."
+            )
+        if self.method not in METHODS:
+            raise ShapeliftError(f"there is no method '{self.method}'. Use one of: {', '.join(METHODS)}.")
+        if not 0 <= (self.min_confidence or 0) <= 1:
+            raise ShapeliftError(
+                f"a confidence of {self.min_confidence} is out of range. Give one from 0 to 1."
+            )
+
+    def related(
+        self, sketch: Sketch, noise: float, pinned: Collection[str] = (), *, may_be_precise: bool = False
+    ) -> Sketch:
+        """A solved sketch with its geometric constraints added, and tidied to meet them.
+
+        `may_be_precise` says that `noise` is only a bound, which most of the drawing may be far within.
+        """
+        report(_TASK, 0, 4)
+        found = survey(sketch, noise, self.kinds, pinned)
+        report(_TASK, 1, 4)
+        ranking = self._ranking(found)
+        if may_be_precise:
+            ranking = Ranking(np.where(deliberate(found), -1, ranking.meant), ranking.true)
+        report(_TASK, 2, 4)
+        return choose(found, ranking, self.min_confidence, pinned)
+
+    def _ranking(self, found: Survey) -> Ranking:
+        if self.method == "pointer":
+            from shapelift.sketch.autoconstrain.pointer_ranking import rank_by_pointer  # imports torch
+
+            return rank_by_pointer(found, self.model, self.seed, self.device)
+        return rank(found, self.model) if self.method == "ranker" else rank_by_rule(found)
+
+
+def constrain(
+    sketch: Sketch | StrPath,
+    *,
+    rough: bool = False,
+    tolerance: float | None = None,
+    kinds: Collection[str] | None = None,
+    dimensions: bool = True,
+    min_confidence: float | None = None,
+    method: str = "ranker",
+    model: StrPath | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Sketch:
+    """The sketch with the constraints that its designer most likely meant, and named dimensions for the rest.
+
+    Its primitives and constraints keep their ids and order. Each inferred constraint has a `confidence`.
+
+    Exact input does not move. With `rough`, points may be up to 1% of the sketch's size out of place, and are
+    tidied; `tolerance` sets that share. `kinds` limits the types to infer. `method` is "ranker", the paper's
+    "pointer" network (which `seed` and `device` are for) or "rules". `model` is a training run's folder.
+    """
+    inference = Inference(TYPES if kinds is None else kinds, min_confidence, method, model, seed, device)
+    if tolerance is not None and not 0 < tolerance <= _MOST_TOLERANCE:
+        raise ShapeliftError(
+            f"a tolerance of {tolerance:g} is out of range. Give a share of the sketch's size, such as 0.02, "
+            f"up to {_MOST_TOLERANCE}."
+        )
+    given = sketch if isinstance(sketch, Sketch) else load(sketch)
+    check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Constrain the drawing in parts.")
+    start = solved_start(given)
+    if tolerance is not None:
+        noise = max(tolerance, EXACT) * start.size
+    else:
+        noise = rough_noise(start) if rough else exact_noise(start)
+    result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
+    report(_TASK, 3, 4)
+    result = dimensioned(result, len(start.constraints)) if dimensions else result
+    report(_TASK, 4, 4)
+    notes = gap_notes(result) if not rough and tolerance is None and "coincident" in inference.kinds else []
+    if (moved := largest_move(given, result)) > 3 * EXACT * given.size:
+        notes.insert(
+            0, f"Moved points by up to {moved:.3g} {given.units or 'units'} to meet the constraints."
+        )
+    return result.noting(notes)
+
+
+def solved_start(sketch: Sketch) -> Sketch:
+    """The sketch with its own constraints holding, or an error that says why they cannot."""
+    if not sketch.checked().primitives:
+        raise ShapeliftError("the sketch is empty. Draw something first.")
+    solution = solve(sketch)
+    if not solution.solved:
+        raise ShapeliftError("the sketch's own constraints cannot be solved. " + " ".join(solution.notes))
+    return solution.sketch.noting(solution.notes)
+
+
+def largest_move(before: Sketch, after: Sketch) -> float:
+    """The farthest that any end, middle or radius of `before` has gone."""
+    old = shapes_of(before.primitives)
+    new = shapes_of(after.primitives[: len(old)])
+    return max(float(abs(new[name] - old[name]).max()) for name in (*POINTS, "radius"))

@@ -1,0 +1,1 @@
+"""The sketch and what it holds: constraints, parameters, units and outlines."""

@@ -1,0 +1,261 @@
+"""The sketch type."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath
+from shapelift.sketch.document.constraints import SIGNATURES, Constraint, owner
+from shapelift.sketch.document.units import MILLIMETRES, millimetres, unit_named
+from shapelift.sketch.geometry.primitives import XY, Box, Line, Point, Primitive, bearing, side_of
+
+if TYPE_CHECKING:
+    from shapelift.sketch.solver.solving import Solution
+
+MAX_PRIMITIVES = 1_000_000
+MAX_COORDINATE = 1e15
+
+DATUMS: dict[str, Primitive] = {
+    "origin": Point("origin", (0.0, 0.0), True),
+    "x_axis": Line("x_axis", (0.0, 0.0), (1.0, 0.0), True),
+    "y_axis": Line("y_axis", (0.0, 0.0), (0.0, 1.0), True),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Sketch:
+    """Primitives and the constraints between them. Immutable: every edit returns a new sketch.
+
+    The constructor checks nothing; `checked` does, and so do the readers and `SketchBuilder`.
+    """
+
+    primitives: tuple[Primitive, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    units: str | None = "mm"
+    """A key of `units.MILLIMETRES`, "px", or None where the source stated none."""
+    name: str | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """What the user should know of how it was made: approximations, omissions, assumptions."""
+    license: str | None = field(default=None, compare=False)
+    """What the source document says of its licence."""
+
+    def __post_init__(self) -> None:
+        for sequence in ("primitives", "constraints", "notes"):
+            object.__setattr__(self, sequence, tuple(getattr(self, sequence)))
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        return f"<Sketch{name}: {len(self.primitives)} primitives, {len(self.constraints)} constraints>"
+
+    def __getitem__(self, id: str) -> Primitive:
+        """The primitive or datum with this id."""
+        return self._by_id[id]
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._by_id
+
+    @cached_property
+    def _by_id(self) -> dict[str, Primitive]:
+        return DATUMS | {primitive.id: primitive for primitive in self.primitives}
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """Every valid reference, and whether it is a "point", a "line" or a "round"."""
+        kinds = {}
+        for id, primitive in self._by_id.items():
+            kinds[id] = "round" if "center" in primitive.parts else primitive.type
+            if id not in DATUMS:
+                kinds.update({f"{id}.{part}": "point" for part in primitive.parts})
+        return kinds
+
+    def point(self, ref: str) -> XY:
+        """Where the point `ref` is."""
+        id = owner(ref)
+        return getattr(self[id], ref[len(id) + 1 :] or "at")
+
+    def ends(self, refs: tuple[str, ...]) -> tuple[XY, XY]:
+        """The two points of `refs`, which is one line or two points."""
+        line = self._by_id.get(refs[0])
+        return (
+            (line.start, line.end) if isinstance(line, Line) else (self.point(refs[0]), self.point(refs[1]))
+        )
+
+    @cached_property
+    def bounds(self) -> Box:
+        """Left, bottom, right and top of all primitives."""
+        points = [point for primitive in self.primitives for point in primitive.extremes]
+        xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
+
+    @property
+    def size(self) -> float:
+        """The longer side of `bounds`, or 1 if it has no extent."""
+        left, bottom, right, top = self.bounds
+        return max(right - left, top - bottom) or 1.0
+
+    @property
+    def dimensions(self) -> dict[str, Constraint]:
+        """The dimensions that have a name or an id, by that label."""
+        return {each.label: each for each in self.constraints if each.label and each.is_dimension}
+
+    def measure(self, type: str, *refs: str) -> float:
+        """The value that a dimension of this type has at the present geometry."""
+        if type in ("radius", "diameter"):
+            return self[refs[0]].radius * (2 if type == "diameter" else 1)  # type: ignore[union-attr]
+        lines = [ref for ref in refs if isinstance(self._by_id.get(ref), Line)]
+        if type == "angle":
+            *first, last = (bearing(*self.ends((line,))) for line in lines)
+            return math.degrees(math.remainder(last - sum(first), math.tau))
+        if len(refs) == 2 and lines:
+            other = refs[1] if refs[0] == lines[0] else refs[0]
+            point = self[other].along(0.5) if len(lines) == 2 else self.point(other)
+            return abs(side_of(point, *self.ends((lines[0],))))
+        start, end = self.ends(refs)
+        if type == "distance":
+            return math.dist(start, end)
+        return end[type == "distance_y"] - start[type == "distance_y"]
+
+    def adding(self, *items: Primitive | Constraint) -> "Sketch":
+        """With these primitives and constraints appended. Nothing is solved."""
+        constraints = tuple(item for item in items if isinstance(item, Constraint))
+        primitives = tuple(item for item in items if not isinstance(item, Constraint))
+        return replace(
+            self, primitives=self.primitives + primitives, constraints=self.constraints + constraints
+        )
+
+    def without(self, *items: str | int) -> "Sketch":
+        """Without these primitives (by id, with their constraints) and constraints (by index, name or id)."""
+        gone = set(items)
+        ids = {primitive.id for primitive in self.primitives} & gone
+        labels = gone - ids
+        return replace(
+            self,
+            primitives=tuple(primitive for primitive in self.primitives if primitive.id not in ids),
+            constraints=tuple(
+                each
+                for index, each in enumerate(self.constraints)
+                if labels.isdisjoint((index, each.name, each.id)) and ids.isdisjoint(map(owner, each.refs))
+            ),
+        )
+
+    def noting(self, notes: Iterable[str]) -> "Sketch":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def scaled(self, factor: float, shift: XY = (0.0, 0.0)) -> "Sketch":
+        """Enlarged about the origin by `factor` (above 0), dimensions included, and then shifted."""
+
+        def move(point: XY) -> XY:
+            return point[0] * factor + shift[0], point[1] * factor + shift[1]
+
+        return replace(
+            self,
+            primitives=tuple(primitive.mapped(move, factor) for primitive in self.primitives),
+            constraints=tuple(
+                each
+                if each.value is None or each.type == "angle"
+                else replace(each, value=each.value * factor)
+                for each in self.constraints
+            ),
+        )
+
+    def in_units(self, units: str) -> "Sketch":
+        """The same part in other units. A sketch with no real units keeps its numbers."""
+        units = unit_named(units)
+        if units == self.units or self.units not in MILLIMETRES or units not in MILLIMETRES:
+            return replace(self, units=units)
+        return replace(self.scaled(millimetres(self.units) / millimetres(units)), units=units)
+
+    def checked(self) -> "Sketch":
+        """This sketch, once its ids, numbers and references are known to be valid."""
+        seen = set(DATUMS)
+        for primitive in self.primitives:
+            _check_primitive(primitive, seen)
+        names: set[str] = set()
+        for constraint in self.constraints:
+            self.check_constraint(constraint)
+            if constraint.name in names:
+                raise ShapeliftError(f"two constraints are named '{constraint.name}'. Rename one.")
+            if constraint.name:
+                names.add(constraint.name)
+        return self
+
+    def check_constraint(self, constraint: Constraint) -> None:
+        """Raise an error unless `constraint` could be added to this sketch."""
+        signatures, value = SIGNATURES.get(constraint.type), constraint.value
+        if signatures is None:
+            problem = f"is of no known type. Use one of: {', '.join(SIGNATURES)}."
+        elif tuple(map(self.kinds.get, constraint.refs)) not in signatures:
+            missing = [ref for ref in constraint.refs if ref not in self.kinds]
+            wanted = "; or ".join(", ".join(signature) for signature in signatures)
+            problem = (
+                f"refers to '{missing[0]}', which the sketch does not have. Check the id."
+                if missing
+                else f"has the wrong references. Give it: {wanted}."
+            )
+        elif not constraint.is_dimension:
+            if value is None and constraint.driving:
+                return
+            problem = "is not a dimension. Leave out its value and 'driving'."
+        elif value is None:
+            if not constraint.driving:
+                return
+            problem = "has no value. Give it one."
+        elif not abs(value) <= MAX_COORDINATE:
+            problem = f"is out of range. Keep values under {MAX_COORDINATE:g}."
+        elif value < 0 and constraint.type == "distance":
+            problem = "is negative. Give a value of 0 or more; distance_x and distance_y take a sign."
+        elif value <= 0 and constraint.type in ("radius", "diameter"):
+            problem = "has no size. Give a value above 0."
+        else:
+            return
+        raise ShapeliftError(f"constraint {constraint} {problem}")
+
+    # These import late: each module below builds on this one, and some are slow to load.
+
+    def to_dict(self) -> dict[str, Any]:
+        """The sketch in its JSON form."""
+        from shapelift.sketch.formats.native import to_dict
+
+        return to_dict(self)
+
+    @staticmethod
+    def from_dict(content: Mapping[str, Any]) -> "Sketch":
+        """The checked sketch of a JSON form."""
+        from shapelift.sketch.formats.native import from_dict
+
+        return from_dict(content)
+
+    def solve(self, **values: float | str) -> "Solution":
+        """Solve, with new values for named dimensions: `sketch.solve(width="2in")`."""
+        from shapelift.sketch.solver.solving import solve
+
+        return solve(self, values)
+
+    def save(self, path: StrPath, *, extrude: float | None = None, split: int | None = None) -> list[str]:
+        """Write the format that the extension names, and return notes for the user; see `save`."""
+        from shapelift.sketch.formats.saving import save
+
+        return save(self, path, extrude=extrude, split=split)
+
+    def _repr_svg_(self) -> str:
+        from shapelift.sketch.export.previews import preview_svg
+
+        return preview_svg(self)
+
+
+def _check_primitive(primitive: Primitive, seen: set[str]) -> None:
+    id = primitive.id
+    if id in seen or not id or owner(id) != id:
+        raise ShapeliftError(f"the id '{id}' is used twice, reserved or empty. Give each primitive its own.")
+    seen.add(id)
+    points = [getattr(primitive, part) for part in primitive.parts or ("at",)]
+    radius = getattr(primitive, "radius", 1.0)
+    if not all(abs(number) <= MAX_COORDINATE for point in (*points, (radius,)) for number in point):
+        raise ShapeliftError(
+            f"{primitive.type} '{id}' has a number that is not finite, or too large. Correct it."
+        )
+    if radius <= 0:
+        raise ShapeliftError(f"{primitive.type} '{id}' has no size. Give it a radius above 0.")

@@ -1,1 +1,0 @@
-"""Pictures of sketches, with the marks of their constraints and their dimensions."""

@@ -1,0 +1,1 @@
+"""What is made from a sketch: previews, cut paths and solids."""

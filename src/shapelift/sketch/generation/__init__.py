@@ -1,0 +1,1 @@
+"""Sampling and completing sketches."""

@@ -1,0 +1,98 @@
+"""`sample` and `complete`: the primitive model draws, and `constrain`'s machinery makes the result exact."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shapelift.core import pictures
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath
+from shapelift.core.limits import check_limit
+from shapelift.core.progress import track
+from shapelift.sketch.autoconstrain.dimensioning import dimensioned
+from shapelift.sketch.autoconstrain.pipeline import MAX_PRIMITIVES, Inference, solved_start
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.export.previews import preview_image
+from shapelift.sketch.formats.loading import load
+from shapelift.sketch.generation.reranking import best_continuations, best_samples
+from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
+from shapelift.sketch.networks.loading import load_model
+from shapelift.sketch.networks.primitive_model import PrimitiveModel
+from shapelift.sketch.networks.tokens import BINS_PER_UNIT
+from shapelift.sketch.solver.solving import diagnose
+
+SAMPLE_SIZE_MM = 100
+_NOISE = 0.5 / BINS_PER_UNIT
+"""Half a bin, as a share of the size."""
+_MOST_SAMPLES, _MOST_COMPLETIONS = 100_000, 100
+
+
+def sample(
+    count: int = 8,
+    *,
+    seed: int = 0,
+    method: str = "ranker",
+    model: StrPath | None = None,
+    device: str = "auto",
+) -> list[Sketch]:
+    """New sketches about 100 mm across, solved and fully constrained, best first.
+
+    `method` is that of `constrain`, and `model` a training run's folder.
+    """
+    _check_count(count, _MOST_SAMPLES)
+    inference = Inference(method=method, model=model, seed=seed, device=device)
+    drawn = best_samples(load_model("primitives", PrimitiveModel, model, device), count, seed)
+    sketches = (
+        Sketch(tuple(primitives_of(transformed(shapes, SAMPLE_SIZE_MM))))
+        for shapes in track(drawn, "Sampling")
+    )
+    return [dimensioned(inference.related(each, _NOISE * SAMPLE_SIZE_MM)) for each in sketches]
+
+
+def complete(
+    sketch: Sketch | StrPath,
+    count: int = 5,
+    *,
+    seed: int = 0,
+    method: str = "ranker",
+    model: StrPath | None = None,
+    device: str = "auto",
+) -> list[Sketch]:
+    """Different ways to finish a sketch, solved and fully constrained, best first.
+
+    The sketch's primitives stay exactly where they are, and the new ones follow them. Fewer than `count` come
+    back only if the model sees no other way to go on.
+    """
+    _check_count(count, _MOST_COMPLETIONS)
+    inference = Inference(method=method, model=model, seed=seed, device=device)
+    given = sketch if isinstance(sketch, Sketch) else load(sketch)
+    check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Complete the drawing in parts.")
+    start = solved_start(given)
+    ids = {each.id for each in start.primitives}
+    network = load_model("primitives", PrimitiveModel, model, device)
+    endings, size = best_continuations(network, shapes_of(start.primitives), count, seed)
+    drafts = [start.adding(*primitives_of(shapes, ids)) for shapes in endings]
+    return [
+        dimensioned(inference.related(each, _NOISE * size, ids), len(start.constraints))
+        for each in track(drafts, "Completing")
+    ]
+
+
+def contact_sheet(sketches: Sequence[Sketch], given: int = 0, size: int = 280) -> np.ndarray:
+    """(H, W, 3) uint8: the sketches in a numbered grid. Primitives after the first `given` are blue."""
+
+    def picture(sketch: Sketch) -> np.ndarray:
+        new = tuple(each.id for each in sketch.primitives[given:])
+        return preview_image(
+            sketch, replace(diagnose(sketch), free=new if given else ()), size=size, marks=False
+        )
+
+    return pictures.contact_sheet(
+        [picture(each) for each in sketches], [str(at) for at in range(len(sketches))]
+    )
+
+
+def _check_count(count: int, most: int) -> None:
+    if not 1 <= count <= most:
+        raise ShapeliftError(f"cannot make {count:,} sketches. Ask for 1 to {most:,}.")

@@ -1,0 +1,1 @@
+"""Plane geometry: points, curves, fits and crossings."""

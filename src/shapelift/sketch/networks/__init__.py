@@ -1,0 +1,1 @@
+"""The networks of Vitruvion (Seff et al. 2022), for inference."""

@@ -1,0 +1,1 @@
+"""Synthetic data: parts, and the pens and paper that draw them."""

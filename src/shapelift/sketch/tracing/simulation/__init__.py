@@ -1,1 +1,0 @@
-"""Simulated hand drawings, and photos of them."""

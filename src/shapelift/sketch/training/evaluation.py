@@ -1,0 +1,138 @@
+"""`evaluate`: how well constraining, completion and the primitive model do on a set of designed sketches."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath
+from shapelift.core.progress import track
+from shapelift.sketch.autoconstrain.pipeline import constrain
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.generation.pipeline import complete
+from shapelift.sketch.geometry.primitives import Primitive
+from shapelift.sketch.geometry.shapes import shapes_of
+from shapelift.sketch.measures import Score, intent_score, primitive_score
+from shapelift.sketch.networks.loading import load_model
+from shapelift.sketch.networks.primitive_model import PrimitiveModel, batch_of, normalised_drawing, token_loss
+from shapelift.sketch.solver.solving import diagnose, solve
+from shapelift.sketch.synthetic.noise import roughened
+from shapelift.sketch.training.corpus import read_sketches
+
+MEASURED_SIZES = range(6, 41)
+TASKS = ("constrain", "complete", "bits")
+_COMPLETION_TOLERANCE = 0.03
+
+
+@dataclass
+class Constraining:
+    """Counts over sketches."""
+
+    intent: Score = field(default_factory=Score)
+    sketches: int = 0
+    fully_constrained: int = 0
+    """With no freedom, redundancy or conflict, by our solver."""
+    edits: int = 0
+    """Each dimension is made a tenth smaller, and a tenth larger."""
+    good_edits: int = 0
+
+    def add(self, result: Sketch, design: Sketch) -> None:
+        state = diagnose(result)
+        self.intent += intent_score(result.constraints, design)
+        self.sketches += 1
+        self.fully_constrained += state.fully_constrained and not (state.redundant or state.partly_redundant)
+        for name, dimension in result.dimensions.items():
+            for factor in (0.9, 1.1) if dimension.value else ():
+                self.edits += 1
+                self.good_edits += solve(
+                    result, {name: (dimension.value or 0) * factor}, explain=False
+                ).solved
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "intent_f1": self.intent.f1,
+            "intent_precision": self.intent.precision,
+            "intent_recall": self.intent.recall,
+            "fully_constrained": self.fully_constrained / self.sketches,
+            "edits_solved": self.good_edits / self.edits if self.edits else 1.0,
+        }
+
+
+def evaluate(
+    data: Iterable[StrPath],
+    *,
+    tasks: Collection[str] = TASKS,
+    limit: int | None = 300,
+    method: str = "ranker",
+    model: StrPath | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> dict[str, float]:
+    """Figures for a random `limit` of the distinct sketches of 6 to 40 primitives in these files and folders.
+
+    "constrain" gives the `exact_` and `rough_` figures, "complete" gives `completion_f1` (the mean over
+    sketches of the best of five, with the last quarter hidden) and "bits" gives `bits_per_primitive`.
+    """
+    if unknown := set(tasks) - set(TASKS):
+        raise ShapeliftError(f"there is no task '{min(unknown)}'. Use some of: {', '.join(TASKS)}.")
+    rng = np.random.default_rng(seed)
+    designs: Iterable[Sketch] = (
+        each for each in read_sketches(data) if len(each.primitives) in MEASURED_SIZES
+    )
+    if limit:
+        designs = track(_reservoir(designs, limit, rng), "Evaluating")
+    settings: dict = {"method": method, "model": model, "seed": seed, "device": device}
+    tallies, completions = {"exact": Constraining(), "rough": Constraining()}, []
+    count, bits, primitives = 0, 0.0, 0
+    for design in designs:
+        count += 1
+        if "constrain" in tasks:
+            tallies["exact"].add(constrain(replace(design, constraints=()), **settings), design)
+            tallies["rough"].add(constrain(roughened(design, rng), rough=True, **settings), design)
+        if "complete" in tasks:
+            start = first_part(design)
+            endings = [each.primitives[len(start.primitives) :] for each in complete(start, **settings)]
+            completions += completion_f1(endings, design)
+        if "bits" in tasks:
+            bits += sketch_bits(load_model("primitives", PrimitiveModel, model, device), design)
+            primitives += len(design.primitives)
+    if not count:
+        raise ShapeliftError("there is no sketch of 6 to 40 primitives to measure on. Give other data.")
+    figures: dict[str, float] = {"sketches": count}
+    for name, tally in tallies.items() if "constrain" in tasks else ():
+        figures |= {f"{name}_{key}": value for key, value in tally.figures().items()}
+    figures |= {"completion_f1": float(np.mean(completions))} if completions else {}
+    return figures | ({"bits_per_primitive": bits / primitives} if primitives else {})
+
+
+def first_part(design: Sketch) -> Sketch:
+    """Without constraints, and without the last quarter of its primitives."""
+    hidden = max(1, round(len(design.primitives) / 4))
+    return replace(design, primitives=design.primitives[:-hidden], constraints=())
+
+
+def completion_f1(endings: Sequence[Sequence[Primitive]], design: Sketch) -> list[float]:
+    """The best primitive F1 against what `first_part` hid; nothing if none of that is counted."""
+    hidden = design.primitives[len(first_part(design).primitives) :]
+    scores = [primitive_score(each, hidden, _COMPLETION_TOLERANCE * design.size) for each in endings]
+    return [max(score.f1 for score in scores)] if scores[0].wanted else []
+
+
+@torch.inference_mode()
+def sketch_bits(model: PrimitiveModel, sketch: Sketch) -> float:
+    """The length of the sketch's tokens under the model's code."""
+    batch = batch_of([normalised_drawing(shapes_of(sketch.primitives))]).to(model.grammar.device)
+    return token_loss(model(batch), batch).item() * len(batch.targets) / math.log(2)
+
+
+def _reservoir(sketches: Iterable[Sketch], count: int, rng: np.random.Generator) -> list[Sketch]:
+    kept: list[Sketch] = []
+    for seen, sketch in enumerate(sketches):
+        if seen < count:
+            kept.append(sketch)
+        elif (place := rng.integers(seen + 1)) < count:
+            kept[place] = sketch
+    return kept

@@ -1,0 +1,114 @@
+"""The ranker as a torch module, and the examples that it learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shapelift.core.muon import muon
+from shapelift.core.training import Optimizers, Schedule
+from shapelift.sketch.autoconstrain.candidate_set import EXACT, ROUGH, survey
+from shapelift.sketch.autoconstrain.features import Graph, graph_of
+from shapelift.sketch.autoconstrain.ranker import Array, Backend, forward, weight_shapes
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.measures import geometric, implied
+from shapelift.sketch.synthetic.noise import ARC_MODES, roughened
+
+_ROUGH_COPIES = 8
+_DROPOUT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    graph: Graph
+    labels: np.ndarray
+    """(C, 2) as in `Ranking`."""
+    weights: np.ndarray
+    """(C,) lower for kinds with many candidates, of which few would be needed."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterator[Example]:
+    """The sketch as it is, and as it might have been drawn."""
+    stated, types = geometric(design.constraints), {each.type for each in design.constraints}
+    sized = any(type.startswith("distance") for type in types)
+    # Where geometry is fixed, or the reader had to leave something out, what was not said may yet be meant.
+    finished = sized and "fix" not in types and not any("Left out" in note for note in design.notes)
+    roughness = [False] * 2 + [True] * _ROUGH_COPIES if sized else [not real or rng.random() < 0.6]
+    for rough in roughness if stated else []:
+        drawn = _roughened(design, rng) if rough else replace(design, constraints=())
+        if rng.random() < 0.2:  # drawings from other programs keep no design order
+            drawn = replace(drawn, primitives=tuple(rng.permutation(np.array(drawn.primitives))))
+        found = survey(drawn, (ROUGH if rough else EXACT) * drawn.size)
+        if len(found.relations):
+            true, meant = implied(design, stated, found.constraints)
+            kind = found.relations.types * 2 + (found.relations.refs[:, 1] < 0)
+            weights = (1 + np.bincount(kind)[kind] / len(design.primitives)) ** -1.0
+            yield Example(
+                graph_of(found, finished), np.column_stack([meant, true]), weights.astype(np.float32)
+            )
+
+
+def _roughened(design: Sketch, rng: np.random.Generator) -> Sketch:
+    """Mostly rough all over; but also nearly exact, with a few faults, or with its corners closed."""
+    arcs, style = str(rng.choice(ARC_MODES)), rng.random()
+    amount = ROUGH * (1.0 if style < 0.75 else 10 ** rng.uniform(-1.5, 0))
+    share = rng.uniform(0, 0.3) if 0.6 < style < 0.68 else 1.0
+    return roughened(design, rng, amount, arcs=arcs, share=share, joined=0.68 < style < 0.82)
+
+
+class RankerModel(nn.Module):
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__()
+        self.weights = nn.ParameterDict(
+            {
+                name: torch.randn(shape) * (0.7 * shape[0] ** -0.5 if len(shape) > 1 else 0)
+                for name, shape in weight_shapes(width, layers).items()
+            }
+        )
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        """The weighted binary cross-entropy.
+
+        In validation it is that of truth alone: a few authors' habits must not choose the checkpoint.
+        """
+
+        def joined(arrays: Sequence[np.ndarray]) -> Array:
+            return torch.from_numpy(np.concatenate(arrays)).to(self.weights["out"].device)
+
+        graphs = [each.graph for each in examples]
+        firsts = np.cumsum([0] + [len(each.elements) for each in graphs[:-1]])
+        batch = Graph(
+            joined([each.elements for each in graphs]),
+            joined([each.candidates for each in graphs]),
+            joined([each.refs + first for each, first in zip(graphs, firsts, strict=True)]),
+            joined([each.owners + first for each, first in zip(graphs, firsts, strict=True)]),
+            joined([each.sketches + number for number, each in enumerate(graphs)]),
+        )
+        labels, weights = (
+            joined([each.labels for each in examples]),
+            joined([each.weights for each in examples]),
+        )
+        backend = replace(_TORCH, drop=lambda rows: functional.dropout(rows, _DROPOUT, self.training))
+        logits = torch.stack(forward(dict(self.weights.items()), batch, backend), dim=1)
+        losses = functional.binary_cross_entropy_with_logits(logits.float(), labels.float(), reduction="none")
+        return ((losses[:, 0] * labels[:, 1] * self.training + losses[:, 1]) * weights).sum() / weights.sum()
+
+
+def optimizers(model: nn.Module, schedule: Schedule) -> Optimizers:
+    """Muon for the graph network's matrices."""
+    inner = (each for name, each in model.named_parameters() if "habit" not in name and name != "weights.out")
+    return muon(model, schedule, [each for each in inner if each.ndim == 2])
+
+
+_TORCH = Backend(
+    take=lambda rows, indices: rows.index_select(0, indices),
+    total=lambda rows, indices, count: rows.new_zeros(count, rows.shape[1]).index_add_(0, indices, rows),
+    rectify=functional.relu,
+    normalise=lambda rows: functional.layer_norm(rows, rows.shape[1:], eps=1e-6),
+)

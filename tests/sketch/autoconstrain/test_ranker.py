@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+
+from shapelift.sketch import Constraint, Line, Sketch, generate_part, roughened
+from shapelift.sketch.autoconstrain import ranker
+from shapelift.sketch.autoconstrain.beautification import tidy
+from shapelift.sketch.autoconstrain.candidate_set import ROUGH, survey
+from shapelift.sketch.autoconstrain.features import graph_of
+from shapelift.sketch.training import ranker as learning
+
+
+def rough_survey(move=lambda point: point):
+    drawing = roughened(generate_part(2), np.random.default_rng(0))
+    return survey(Sketch([each.mapped(move) for each in drawing.primitives]), ROUGH * drawing.size)
+
+
+def test_numpy_and_torch_compute_the_same_network():
+    graph, model = graph_of(rough_survey()), learning.RankerModel(16, 2).eval()
+    weights = {name: each.detach().numpy() for name, each in model.weights.items()}
+    logits = np.stack(ranker.forward(weights, graph, ranker.NUMPY))
+    labels, weighting = np.ones((len(graph.refs), 2), bool), np.ones(len(graph.refs), np.float32)
+    example = learning.Example(graph, labels, weighting)
+    with torch.no_grad():
+        assert model([example, example]).item() == pytest.approx(np.logaddexp(0, -logits[1]).mean(), rel=1e-4)
+
+
+def test_a_half_turn_changes_no_confidence():
+    upright, turned = rough_survey(), rough_survey(lambda point: (-point[0], -point[1]))
+    confidences = [
+        dict(zip(each.constraints, ranker.rank(each).meant, strict=True)) for each in (upright, turned)
+    ]
+    shared = [each for each in confidences[0] if each in confidences[1] and "axis" not in str(each)]
+    assert len(shared) > 20
+    assert [confidences[0][each] for each in shared] == pytest.approx(
+        [confidences[1][each] for each in shared], abs=0.1
+    )
+
+
+def test_tidying_gives_up_what_would_collapse_or_move_too_far_and_keeps_pinned_primitives():
+    sketch = Sketch(
+        [Line("short", (0, 0), (1, 0.2)), Line("steep", (0, 5), (40, 25)), Line("long", (0, 9), (40, 9.5))]
+    )
+    relations = [Constraint(*each) for each in [("horizontal", ("short",)), ("vertical", ("short",))]]
+    relations += [Constraint("horizontal", (id,)) for id in ("steep", "long")]
+    tidied, holding = tidy(sketch, [relations], noise=1)
+    assert holding.tolist() == [True, False, False, True]
+    assert tidied["long"].start == pytest.approx((0, 9.25))
+    tidied, holding = tidy(sketch, [relations], noise=1, pinned={"long"})
+    assert tidied["long"] == sketch["long"]
+    assert not holding[3]
