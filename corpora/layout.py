@@ -17,7 +17,7 @@ def unpacked(name: str) -> Path:
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            with tarfile.open(DATA / f"{name}.tar.xz") as archive:
+            with tarfile.open(min(DATA.glob(f"{name}.tar*"))) as archive:
                 archive.extractall(Path(scratch, "content"), filter="data")
             with suppress(OSError):  # another process may have finished first
                 Path(scratch, "content").rename(folder)
