@@ -2,7 +2,6 @@
 
 import csv
 import json
-import tarfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,7 +33,7 @@ def casual_photos(*, test: bool) -> list[CasualPhoto]:
     """The photos that may train, or the tenth kept for tests."""
     folder, packed = unpacked("face/casual/casual"), np.load(FACE / "casual" / "casual_mediapipe.npz")
     points = dict(zip(packed["names"].tolist(), packed["points"].astype(float), strict=True))
-    with open(FACE / "casual" / "casual.csv", encoding="utf-8", newline="") as file:
+    with (FACE / "casual" / "casual.csv").open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["group"].endswith("3") == test]
     return [
         CasualPhoto(
