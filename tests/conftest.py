@@ -20,9 +20,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHAPELIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
-    """`benchmarks.data`, for tests that need the real data sets; they skip without them."""
+    """`corpora.layout`, for tests that need the real data sets; they skip without them."""
     if not real_data.DATA.is_dir():
         pytest.skip("the real data sets are not here")
     return real_data

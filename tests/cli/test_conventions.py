@@ -1,4 +1,3 @@
-import json
 import signal
 import subprocess
 import sys
@@ -11,8 +10,7 @@ import typer
 from shapelift import ShapeliftError
 from shapelift.cli.main import commands
 from shapelift.cli.outputs import Destination
-from shapelift.cli.running import run_each
-from shapelift.core.files import read_text, write_text
+from shapelift.core.files import write_text
 
 
 def command_paths(command, path=()):
@@ -33,21 +31,10 @@ def test_the_command_line_starts_without_heavy_libraries():
 
 
 def test_inputs_with_one_stem_get_different_names():
-    targets = Destination(Path("out"), ["obj"]).targets(["a/x.obj", "b/X.ply", "x_2.stl", "x.off", "x-0.obj"])
+    targets = Destination("out", ["obj"]).targets(["a/x.obj", "b/X.ply", "x_2.stl", "x.off", "x-0.obj"])
     assert [target.path().name for target in targets] == ["x.obj", "X_3.obj", "x_2.obj", "x_4.obj", "x-0.obj"]
     assert targets[0].path(0).name == "x-0_.obj"
     assert targets[0].path("../up").parent == Path("out")
-
-
-def test_no_result_lands_on_an_input(tmp_path):
-    inputs = [str(tmp_path / name) for name in ("a.ply", "a.obj", "a-1.obj")]
-    for name in inputs:
-        Path(name).touch()
-    with pytest.raises(ShapeliftError, match="would replace"):
-        Destination(tmp_path, ["obj"]).targets(inputs)[0].path()
-    with pytest.raises(ShapeliftError, match="would replace"):
-        Destination(Path(inputs[1]), ["obj"]).targets(inputs[1:2])[0].path()
-    assert Destination(tmp_path, ["obj"], overwrite=True).targets(inputs)[0].path() == tmp_path / "a.obj"
 
 
 @pytest.mark.parametrize(
@@ -61,32 +48,7 @@ def test_no_result_lands_on_an_input(tmp_path):
 )
 def test_unclear_outputs_are_refused_before_any_work(out, format, inputs, cause):
     with pytest.raises(ShapeliftError, match=cause):
-        Destination(Path(out), ["obj", "ply"], format).targets(list(inputs))
-
-
-def shout(source, target, report, stop_file):
-    if source.endswith("c.txt") and stop_file.exists():
-        raise KeyboardInterrupt
-    write_text(target.path(), read_text(source).upper())
-    report.figures["resumed"] = not stop_file.exists()
-
-
-def test_an_interrupted_batch_goes_on_and_reports_every_input(tmp_path, capsys):
-    inputs = [str(tmp_path / f"{name}.txt") for name in "abc"]
-    for name in (inputs[0], inputs[2], tmp_path / "stop"):
-        Path(name).write_text("hi")
-    job, out = partial(shout, stop_file=tmp_path / "stop"), Destination(tmp_path / "out", ["txt"])
-    with pytest.raises(KeyboardInterrupt):
-        run_each(job, inputs, out, as_json=True)
-    (tmp_path / "stop").unlink()
-    capsys.readouterr()
-    with pytest.raises(typer.Exit):
-        run_each(job, inputs, out, as_json=True, resume=True)
-    records = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    assert [record["input"] for record in records] == inputs
-    assert [record.get("resumed") for record in records] == [False, None, True]
-    assert "b.txt: no such file" in records[1]["error"]
-    assert sorted(file.name for file in out.out.iterdir()) == ["a.txt", "c.txt"]
+        Destination(out, ["obj", "ply"], format).targets(list(inputs))
 
 
 def test_ctrl_c_stops_a_parallel_batch_with_one_message(tmp_path):

@@ -8,14 +8,16 @@ from typing import Annotated
 
 import typer
 
+from shapelift import ShapeliftError
 from shapelift.cli import face, mesh, sketch
-from shapelift.cli.options import Json
-from shapelift.cli.running import Report, run_once
+from shapelift.cli.commands import Commands
+from shapelift.cli.options import Single
+from shapelift.cli.running import Report, run_single
 from shapelift.cli.terminal import say
-from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import apart, write_bytes
 
 # Plain help: drawing it with Rich would double the time that it takes.
-commands = typer.Typer(
+commands = Commands(
     help="Lift raw meshes, drawings and photos into structured, editable geometry.",
     epilog="Example: shapelift demo",
     rich_markup_mode=None,
@@ -34,22 +36,29 @@ def demo(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path(
         "demo-output"
     ),
-    as_json: Json = False,
+    *,
+    single: Single,
 ) -> None:
     """Run all three parts on generated inputs, and write DIR/report.html."""
 
     def work(report: Report) -> None:
+        from tempfile import TemporaryDirectory
+
         from shapelift.demo.report import write_report
 
         say("Running the demo. The first run also compiles for this machine, which takes about a minute.")
-        with report.timing():
-            page, shown = write_report(output)
+        with TemporaryDirectory() as scratch:
+            with report.timing(), apart():  # the cases run in several processes, and read what they wrote
+                page, shown = write_report(Path(scratch))
+            page = output / page.name
+            for file in sorted(Path(scratch).rglob("*.*")):
+                write_bytes(output / file.relative_to(scratch), file.read_bytes())
         report.figures = {"report": page, "timings": {each.title: each.seconds for each in shown}}
         report.summary = (
             "".join(f"{each.title}: {each.seconds * 1000:,.0f} ms\n" for each in shown) + f"Open {page}"
         )
 
-    run_once(work, as_json=as_json)
+    run_single(work, None, None, single)
 
 
 @commands.command(epilog="Example: shapelift app --port 8000")

@@ -3,23 +3,30 @@
 import json
 import math
 import os
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import typer
 
-from shapelift.cli.journal import Journal
+from shapelift import ShapeliftError
+from shapelift.cli.commands import invocation, with_flags
+from shapelift.cli.inputs import expand
+from shapelift.cli.journal import Journal, stamps_of
+from shapelift.cli.options import Batch, Single
 from shapelift.cli.outputs import Destination, Target
-from shapelift.cli.terminal import say, showing_progress
-from shapelift.core.batch import run_batch
-from shapelift.core.errors import ShapeliftError
+from shapelift.cli.terminal import print_result, say, showing_progress
+from shapelift.core.batch import attempt, run_batch
+from shapelift.core.guard import guarded
 
 Record = dict[str, Any]
+Stamps = dict[str, list[int]]
+
+_MOST_SHOWN = 8  # outputs in a line of text; `--json` lists them all
 
 
 @dataclass
@@ -49,67 +56,95 @@ Job = Callable[[str, Any, Report], None]
 
 
 def run_each(
-    job: Job,
-    inputs: Sequence[str],
-    destination: Destination | None,
-    *,
-    as_json: bool,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    resume: bool = False,
+    job: Job, typed: Sequence[str], reads: Collection[str], destination: Destination | None, batch: Batch
 ) -> None:
     """Run `job` on every input, print the results in order, and exit with 1 if any failed.
 
-    `job` is a module-level function, or a `partial` of one whose arguments are the command's settings.
+    `job` is a module-level function or a `partial` of one. `reads` are the formats to look for in a folder.
+    What a job writes is guarded, appears together and is listed.
     """
+    inputs = expand(typed, reads, destination.out if destination else None)
     targets: Sequence[Target | None] = destination.targets(inputs) if destination else [None] * len(inputs)
-    journal = None
-    if destination and len(inputs) > 1:
-        function, settings = (job.func, (job.args, job.keywords)) if isinstance(job, partial) else (job, ())
-        journal = Journal(destination.out, repr((function.__qualname__, settings, destination.format)))
-    finished = journal.finished() if journal and resume else {}
-    waiting = [pair for pair in zip(inputs, targets, strict=True) if pair[0] not in finished]
+    journal = Journal(destination.out, _settings(typed)) if destination and len(inputs) > 1 else None
+    finished = journal.finished() if journal and batch.resume else {}
+    keys = [(source, target.stem if target else "") for source, target in zip(inputs, targets, strict=True)]
+    waiting = [(key[0], target) for key, target in zip(keys, targets, strict=True) if key not in finished]
     failures = 0
     with showing_progress():
-        results = run_batch(partial(_run_one, job), waiting, jobs=jobs, scheduler=scheduler)
-        for source in inputs:
-            result = finished.get(source) or next(results)
-            record = _record(source, Report(), result) if isinstance(result, ShapeliftError) else result
-            if journal and record["ok"] and source not in finished:
-                journal.add(record)
+        results = run_batch(
+            partial(_run_job, job, batch.overwrite), waiting, jobs=batch.jobs, scheduler=batch.scheduler
+        )
+        for source, stem in keys:
+            result = (finished[source, stem], None) if (source, stem) in finished else next(results)
+            record, stamps = (
+                (_record(source, Report(), result), None) if isinstance(result, ShapeliftError) else result
+            )
+            if journal and stamps:
+                journal.add(stem, stamps, record)
             failures += not record["ok"]
-            _print(record, as_json)
+            print_record(record, batch.as_json)
         next(results, None)  # lets the batch close its workers
     if journal:
-        journal.discard()
+        journal.close(failures=bool(failures), resumed=batch.resume)
     if failures:
         if len(inputs) > 1:
             say(f"{failures} of {len(inputs)} inputs failed.")
         raise typer.Exit(1)
 
 
-def run_once(work: Callable[[Report], None], source: str | None = None, *, as_json: bool) -> None:
-    """Run a command that has one result, from one `source` or none. Under torchrun, one process prints."""
-    report, error = Report(), None
+def run_single(
+    work: Callable[[Report], None], source: str | None, target: Target | None, options: Single
+) -> None:
+    """`run_each` for a command with one result, from one `source` or none."""
     with showing_progress():
-        try:
-            work(report)
-        except ShapeliftError as failure:
-            error = failure
+        result = attempt(partial(_run_guarded, work, source, target), options.overwrite)
+    record = _record(source, Report(), result) if isinstance(result, ShapeliftError) else result[0]
+    print_record(record, options.as_json)
+    if not record["ok"]:
+        raise typer.Exit(1)
+
+
+def run_once(work: Callable[[Report], None], source: str | None = None, *, as_json: bool) -> None:
+    """Run work that writes nothing, or that saves as it goes and guards its own folder, as training does.
+
+    Under torchrun, one process prints.
+    """
+    report = Report()
+    with showing_progress():
+        error = attempt(work, report)
     if error or os.environ.get("RANK", "0") == "0":
-        _print(_record(source, report, error), as_json)
+        print_record(_record(source, report, error), as_json)
     if error:
         raise typer.Exit(1)
 
 
-def _run_one(job: Job, item: tuple[str, Target | None]) -> Record:
-    (source, target), report, error = item, Report(), None
+def _settings(inputs: Sequence[str]) -> dict[str, Any]:
+    """The running command and those of its arguments that decide each input's result."""
+    running, neutral = invocation.get(), {"out", "output", *(each.name for each in fields(Batch))}
+    settings = {
+        name: value for name, value in running.values.items() if name not in neutral and value != inputs
+    }
+    return settings | {"": running.command}
+
+
+def _run_job(job: Job, overwrite: bool, item: tuple[str, Target | None]) -> tuple[Record, Stamps | None]:
+    return _run_guarded(partial(job, *item), *item, overwrite)
+
+
+def _run_guarded(
+    work: Callable[[Report], None], source: str | None, target: Target | None, overwrite: bool
+) -> tuple[Record, Stamps | None]:
+    """The record of the work and, if it succeeded, the state of the files that it read and wrote."""
+    report, own = Report(), [Path(source)] if source else []
+    named, others, suffix = (target.named, target.protected, target.suffix) if target else ((), (), "")
     try:
-        job(source, target, report)
-    except ShapeliftError as failure:
-        error = failure
-    written = dict.fromkeys(target.named if target and not error else ())
-    return _record(source, report, error) | {"outputs": [str(path) for path in written if path.exists()]}
+        with guarded(named=named, inputs=[*own, *others], overwrite=overwrite) as files:
+            work(report)
+    except ShapeliftError as error:
+        return _record(source, report, error) | {"outputs": []}, None
+    outputs = sorted(files.staged, key=lambda path: path.suffix != suffix)  # side files last
+    record = _record(source, report, None) | {"outputs": list(map(str, outputs))}
+    return record, stamps_of([*own, *(files.read - set(others)), *outputs])
 
 
 def _record(source: str | None, report: Report, error: ShapeliftError | None) -> Record:
@@ -118,7 +153,7 @@ def _record(source: str | None, report: Report, error: ShapeliftError | None) ->
     if error:
         error.path = error.path or source
         record["error"] = str(error)
-    return record | _plain(report.figures) | {"notes": report.notes, "summary": report.summary}
+    return record | _plain(report.figures) | {"notes": list(report.notes), "summary": report.summary}
 
 
 def _plain(value: Any) -> Any:
@@ -133,16 +168,17 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, os.PathLike) else value
 
 
-def _print(record: Record, as_json: bool) -> None:
+def print_record(record: Record, as_json: bool) -> None:
     prefix = f"{record['input']}: " if "input" in record else ""
+    record = record | {"notes": [with_flags(note) for note in record["notes"]]}
     for note in record["notes"]:
         say(prefix + note)
     if not record["ok"]:
+        record["error"] = with_flags(record["error"])
         say(f"error: {record['error']}")
     if as_json:
-        sys.stdout.write(json.dumps({key: value for key, value in record.items() if key != "summary"}) + "\n")
+        print_result(json.dumps({key: value for key, value in record.items() if key != "summary"}))
     elif record["ok"]:
         outputs = record.get("outputs", [])
-        shown = ", ".join(outputs if len(outputs) <= 3 else [outputs[0], f"and {len(outputs) - 1} more"])
-        sys.stdout.write(prefix + record["summary"] + (f" -> {shown}" if shown else "") + "\n")
-    sys.stdout.flush()
+        shown = outputs if len(outputs) <= _MOST_SHOWN else [outputs[0], f"and {len(outputs) - 1} more"]
+        print_result(prefix + record["summary"] + (f" -> {', '.join(shown)}" if shown else ""))

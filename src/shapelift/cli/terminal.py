@@ -1,14 +1,16 @@
-"""Messages and progress bars, on standard error."""
+"""Results on standard output; messages and progress bars on standard error."""
 
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
-from shapelift.core.progress import reporting
+from shapelift import ShapeliftError, reporting
+from shapelift.cli.commands import with_flags
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -16,13 +18,35 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 0.5  # work shorter than this gets no bar
 
 
+# C0 and C1 controls, and the marks that reorder text. Tabs and line breaks are our own.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
 def say(message: str) -> None:
-    sys.stderr.write(message + "\n")
+    sys.stderr.write(_printable(message, sys.stderr) + "\n")
+
+
+def print_result(line: str) -> None:
+    try:
+        sys.stdout.write(_printable(line, sys.stdout) + "\n")
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again at exit
+        raise ShapeliftError(
+            f"the report cannot be printed ({error.strerror}). Send it elsewhere."
+        ) from error
+
+
+def _printable(text: str, stream: TextIO) -> str:
+    """Text from files must not steer the terminal, nor fail where the stream's encoding lacks a letter."""
+    text = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    encoding = stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(self.format(record))
+        say(with_flags(self.format(record)))
 
 
 class _Bars:
@@ -45,7 +69,7 @@ class _Bars:
             )
             self.display.start()
         if task not in self.tasks:
-            self.tasks[task] = self.display.add_task(task)
+            self.tasks[task] = self.display.add_task(_printable(task, sys.stderr).replace("[", r"\["))
         self.display.update(self.tasks[task], completed=done, total=total)
         if done >= total:
             self.display.remove_task(self.tasks.pop(task))

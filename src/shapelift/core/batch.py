@@ -58,7 +58,7 @@ def attempt(job: Callable[[Item], Result], item: Item) -> Result | ShapeliftErro
     except ShapeliftError as error:
         return error
     except MemoryError:
-        return ShapeliftError("there is not enough memory for it. Use fewer --jobs or a smaller input.")
+        return ShapeliftError("there is not enough memory for it. Use fewer `jobs` or a smaller input.")
     except Exception as error:  # even a fault of ours must not cost the rest of the batch
         logging.getLogger("shapelift").debug("Traceback of the failure", exc_info=True)
         return ShapeliftError(
@@ -115,7 +115,7 @@ def _on_cores(
         yield from _in_order(submit, items, workers * _QUEUED_PER_WORKER)
     except loky.BrokenProcessPool as error:
         raise ShapeliftError(
-            "a worker was killed, most likely for lack of memory. Use fewer --jobs."
+            "a worker was killed, most likely for lack of memory. Use fewer `jobs`.", option="jobs"
         ) from error
     finally:
         with suppress(loky.BrokenProcessPool):
@@ -145,7 +145,9 @@ def _on_cluster(
 
         client = Client(address, timeout=10)
     except ImportError as error:
-        raise ShapeliftError("--scheduler needs Dask. Install shapelift with its 'cluster' extra.") from error
+        raise ShapeliftError(
+            "`scheduler` needs Dask. Install shapelift with its 'cluster' extra.", option="scheduler"
+        ) from error
     except (OSError, ValueError) as error:
         raise ShapeliftError(f"no Dask scheduler answers at {address}. Check the address.") from error
     with client:

@@ -15,7 +15,9 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     try:
         return torch.empty(0, device=str(name).lower()).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ShapeliftError(f"the device '{name}' is not available here. Use --device cpu.") from error
+        raise ShapeliftError(
+            f"the device '{name}' is not available here. Use `device=cpu`.", option="device"
+        ) from error
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

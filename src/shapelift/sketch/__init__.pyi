@@ -4,6 +4,7 @@ from .document.constraints import DIMENSIONS as DIMENSIONS
 from .document.constraints import SIGNATURES as SIGNATURES
 from .document.constraints import Constraint as Constraint
 from .document.sketch import Sketch as Sketch
+from .document.units import parse_length as parse_length
 from .export.annotations import Annotation as Annotation
 from .export.annotations import annotate as annotate
 from .export.extrusion import extrude as extrude

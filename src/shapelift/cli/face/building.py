@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import shapelift
+from shapelift import ShapeliftError
 from shapelift.cli import options
+from shapelift.cli.commands import Commands
+from shapelift.cli.inputs import matches
 from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each
 from shapelift.cli.terminal import say, showing_progress
-from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import write_text
+from shapelift.core.guard import guarded
 
 if TYPE_CHECKING:
     from shapelift.face import Build, ScanResult
 
-commands = typer.Typer()
+commands = Commands()
 
 _USUAL_POINTS = 68
 
@@ -26,7 +30,7 @@ _USUAL_POINTS = 68
 def landmarks(
     photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
     out: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the 68 points: .json or .pts.")
+        str | None, typer.Option("--output", "-o", metavar="OUT", help="Write the 68 points: .json or .pts.")
     ] = None,
     face: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Which face, from the largest.")
@@ -35,25 +39,21 @@ def landmarks(
     preview: options.Preview = False,
     device: Annotated[str, typer.Option(hidden=True)] = "auto",
     format: options.Format = None,
-    as_json: options.Json = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    resume: options.Resume = False,
-    overwrite: options.Overwrite = False,
+    *,
+    batch: options.Batch,
 ) -> None:
     """Find the face in each photo, and its usual 68 points with their uncertainties."""
     if preview and out is None:
         raise ShapeliftError("--preview draws beside an output. Give -o as well.")
-    destination = Destination(out, ("json", "pts"), format, overwrite) if out else None
+    destination = Destination(out, ("json", "pts"), format) if out else None
     job = partial(_find, face, dense, preview)
-    run_each(job, photos, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    run_each(job, photos, shapelift.IMAGE_FORMATS, destination, batch)
 
 
 def _find(
     rank: int | None, dense: bool, preview: bool, source: str, target: Target | None, report: Report
 ) -> None:
     from shapelift import face
-    from shapelift.core.images import write_image
 
     photo, find = face.as_photo(source), face.find_landmarks
     with report.timing():
@@ -80,13 +80,13 @@ def _find(
         rows = "".join(f"{x + 0.5:.2f} {y + 0.5:.2f}\n" for x, y in usual)
         write_text(target.path(), f"version: 1\nn_points: {len(usual)}\n{{\n{rows}}}\n")
     if target and preview:
-        write_image(target.preview(), face.draw_landmarks(photo, [found]))
+        shapelift.write_image(target.preview(), face.draw_landmarks(photo, [found]))
 
 
 @commands.command(epilog="Example: shapelift face build scans/ -o model.safetensors --labels ages.csv")
 def build(
     scans: Annotated[list[str], typer.Argument(metavar="SCAN...", help="Mesh files, or folders of them.")],
-    out: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.safetensors")],
+    out: Annotated[str, typer.Option("--output", "-o", metavar="MODEL.safetensors")],
     labels: Annotated[
         Path | None,
         typer.Option(metavar="CSV", help="Attributes: a header, then each scan's name and values."),
@@ -108,13 +108,13 @@ def build(
 ) -> None:
     """Build a morphable model from 3D scans of faces, and draw its report as STEM.report.png."""
     from shapelift import face
-    from shapelift.core.images import write_image
 
-    files = [str(source) for source in face.scan_sources(scans)]
-    target = Destination(out, ("safetensors",), None, overwrite).target("model", files)
+    files = [str(source) for source in face.scan_sources(matches(scans))]
+    target = Destination(out, ("safetensors",), None).target("model")
+    batch = options.Batch(as_json=as_json, overwrite=overwrite, jobs=1)
     outputs = {"model": target.path(), "report": target.path(extension="report.png")}
     try:
-        with showing_progress():
+        with showing_progress(), guarded(named=target.named, inputs=files, overwrite=overwrite):
             built = face.build(
                 files,
                 name=target.stem,
@@ -124,11 +124,11 @@ def build(
                 register=register,
                 jobs=jobs,
             )
-        built.save(outputs["model"])
-        write_image(outputs["report"], built.preview())
+            built.save(outputs["model"])
+            shapelift.write_image(outputs["report"], built.preview())
     except ShapeliftError as error:
         if as_json:  # every input still gets its line
-            run_each(partial(_fail, error), files, None, as_json=True, jobs=1)
+            run_each(partial(_fail, error), files, (), None, batch)
         raise
     figures = outputs | {
         "scans": sum(scan.error is None for scan in built.scans),
@@ -142,9 +142,9 @@ def build(
         _report_scan(results[source], built, copy, report)
         report.figures |= figures
 
-    destination = Destination(registered, ("ply",), None, overwrite) if registered else None
+    destination = Destination(f"{registered}/", ("ply",)) if registered else None
     try:
-        run_each(tell, files, destination, as_json=as_json, jobs=1)
+        run_each(tell, files, (), destination, batch)
     finally:
         for note in built.notes:
             say(note)

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import shapelift
+from shapelift import ShapeliftError, about
 from shapelift.cli import options
+from shapelift.cli.commands import Commands
+from shapelift.cli.inputs import expand
 from shapelift.cli.outputs import Destination, Target
-from shapelift.cli.running import Report, run_each, run_once
-from shapelift.core.errors import ShapeliftError, about
+from shapelift.cli.running import Report, run_each, run_single
 
 if TYPE_CHECKING:
     from shapelift.face import Head
 
-commands = typer.Typer()
+commands = Commands()
 
 _HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
 _PICTURE_FORMATS = ("png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp")
@@ -89,14 +92,12 @@ def fit(
     seed: options.Seed = 0,
     device: Annotated[str, typer.Option(metavar="NAME", help="No effect: this runs on the CPU.")] = "auto",
     format: options.Format = None,
-    as_json: options.Json = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    resume: options.Resume = False,
-    overwrite: options.Overwrite = False,
+    *,
+    batch: options.Batch,
 ) -> None:
     """Fit a textured 3D head to each photo: GLB, OBJ, PLY, STL, or a .safetensors fit."""
-    files = landmarks or []
+    destination = Destination(out, _HEAD_FORMATS, format)
+    photos, files = expand(photos, shapelift.IMAGE_FORMATS, destination.out), landmarks or []
     files = files * len(photos) if len(files) == 1 and files[0].is_dir() else files
     if files and len(files) != len(photos):
         raise ShapeliftError(
@@ -115,18 +116,18 @@ def fit(
         mask,
         preview,
     )
-    destination = Destination(out, _HEAD_FORMATS, format, overwrite)
     if not same_person:
         job = partial(_fit_one, settings)
-        run_each(job, photos, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+        run_each(job, photos, shapelift.IMAGE_FORMATS, destination, batch)
         return
 
-    def work(report: Report) -> None:
-        target = destination.target(Path(photos[0]).stem, photos)
-        _fit(settings, photos, target, report)
-        report.figures |= {"inputs": photos, "outputs": [str(path) for path in dict.fromkeys(target.named)]}
+    target = destination.target(Path(photos[0]).stem)
 
-    run_once(work, photos[0], as_json=as_json)
+    def work(report: Report) -> None:
+        _fit(settings, photos, target, report)
+        report.figures["inputs"] = photos
+
+    run_single(work, photos[0], target, batch)
 
 
 def _fit_one(settings: _Settings, photo: str, target: Target, report: Report) -> None:
@@ -135,7 +136,6 @@ def _fit_one(settings: _Settings, photo: str, target: Target, report: Report) ->
 
 def _fit(settings: _Settings, sources: list[str], target: Target, report: Report) -> None:
     from shapelift import face
-    from shapelift.core.images import write_image
 
     path = _result_path(target, settings.model)
     model, photos, landmarks = face.load_model(settings.model), [], []
@@ -160,9 +160,9 @@ def _fit(settings: _Settings, sources: list[str], target: Target, report: Report
     if settings.save_fit:
         head.save(target.path(extension="fit.safetensors"))
     if settings.mask and head.filled is not None:
-        write_image(target.path(extension="filled.png"), head.filled)
+        shapelift.write_image(target.path(extension="filled.png"), head.filled)
     if settings.preview:
-        write_image(target.preview(), face.draw_fit(head, photos))
+        shapelift.write_image(target.preview(), face.draw_fit(head, photos))
     views = [
         {
             **{name: round(getattr(view.camera, name), 2) for name in ("yaw", "pitch", "roll", "distance")},
@@ -241,17 +241,15 @@ def render(
     bare: Annotated[bool, typer.Option("--bare", help="Draw the shape without its colours.")] = False,
     size: Annotated[int, typer.Option(min=16, max=8000, metavar="PIXELS", help="The longer side.")] = 768,
     format: options.Format = None,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
+    *,
+    single: options.Single,
 ) -> None:
     """Draw a fit in a new pose, expression or light."""
+    target = Destination(out, _PICTURE_FORMATS, format).target(Path(fit).stem.removesuffix(".fit"))
 
     def work(report: Report) -> None:
         from shapelift import face
-        from shapelift.core.images import write_image
 
-        stem = Path(fit).stem.removesuffix(".fit")
-        path = Destination(out, _PICTURE_FORMATS, format, overwrite).target(stem, [fit]).path()
         head = face.load_head(fit)
         report.notes += head.notes if not head.views else ()
         camera, light = head.portrait_camera(size), face.Light()
@@ -275,10 +273,10 @@ def render(
         chosen = replace(light, **changes) if changes or as_photo else None
         with report.timing():
             picture = face.render(head, camera, chosen, view=(as_photo or 1) - 1, bare=bare)
-        write_image(path, picture)
-        report.figures, report.summary = {"outputs": [str(path)]}, "{} by {} pixels".format(*camera.size)
+        shapelift.write_image(target.path(), picture)
+        report.summary = "{} by {} pixels".format(*camera.size)
 
-    run_once(work, fit, as_json=as_json)
+    run_single(work, fit, target, single)
 
 
 @commands.command(epilog="Example: shapelift face sample -n 6 -o heads --preview")
@@ -293,20 +291,18 @@ def sample(
     preview: options.Preview = False,
     seed: options.Seed = 0,
     format: options.Format = None,
-    as_json: options.Json = False,
+    *,
+    single: options.Single,
 ) -> None:
     """Draw random heads from a model."""
+    target = Destination(out, _HEAD_FORMATS, format).target("mean" if mean else "head")
 
     def work(report: Report) -> None:
         from shapelift import face
-        from shapelift.core.images import write_image
-        from shapelift.core.progress import track
 
-        target = Destination(out, _HEAD_FORMATS, format).target("mean" if mean else "head")
         _result_path(target, model)
-        target.named.clear()
         loaded, amounts, total = face.load_model(model), _amounts(attribute), 1 if mean else count
-        for index in track(range(total), "Drawing heads"):
+        for index in shapelift.track(range(total), "Drawing heads"):
             with report.timing():
                 head = face.sample(
                     loaded, seed=[seed, index], spread=0 if mean else spread, texture_size=texture_size
@@ -315,12 +311,11 @@ def sample(
             part = index if total > 1 else None
             head.save(target.path(part))
             if preview:
-                write_image(target.preview(part), face.render(head, head.portrait_camera(yaw=20)))
+                shapelift.write_image(target.preview(part), face.render(head, head.portrait_camera(yaw=20)))
         report.figures = {
             "model": loaded.name,
             "heads": total,
-            "outputs": [str(path) for path in target.named],
         }
         report.summary = "the mean head" if mean else f"{total} random head{'s' * (total > 1)}"
 
-    run_once(work, as_json=as_json)
+    run_single(work, None, target, single)

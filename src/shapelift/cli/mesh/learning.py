@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import shapelift
 from shapelift import mesh
-from shapelift.cli.options import Device, Jobs, Json, Resume, Scheduler, Seed
+from shapelift.cli.commands import Commands
+from shapelift.cli.options import Batch, Device, Jobs, Json, Resume, Seed, Single
 from shapelift.cli.outputs import Destination, Target
-from shapelift.cli.running import Report, run_each, run_once
-from shapelift.core.errors import ShapeliftError
+from shapelift.cli.running import Report, run_each, run_once, run_single
+from shapelift.core.files import apart
 
 if TYPE_CHECKING:
     from shapelift.mesh import Model
 
-commands = typer.Typer()
+commands = Commands()
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="Class folders, or meshes with label files.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its model.safetensors.")]
@@ -88,14 +90,14 @@ def evaluate(
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
-    as_json: Json = False,
+    *,
+    single: Single,
 ) -> None:
     """Measure a run on the test split of DATA, or else on the meshes that it was not trained on."""
-    from shapelift.core.images import write_image
 
     def work(report: Report) -> None:
         model = mesh.load_model(run, device)
-        with report.timing():
+        with report.timing(), apart():
             result = mesh.evaluate(model, data, votes=votes, seed=seed, jobs=jobs)
         report.figures = result.figures()
         report.notes = result.notes + [f"Left out {problem}" for problem in result.skipped]
@@ -104,9 +106,10 @@ def evaluate(
         ]
         report.summary = result.summary + "".join(rows)
         if confusion:
-            write_image(confusion, result.preview())
+            shapelift.write_image(confusion, result.preview())
 
-    run_once(work, data, as_json=as_json)
+    target = Destination(str(confusion), [confusion.suffix[1:]]).target("confusion") if confusion else None
+    run_single(work, data, target, single)
 
 
 @commands.command(epilog="Example: shapelift mesh predict run scan.ply -o labelled")
@@ -114,30 +117,27 @@ def predict(
     run: Run,
     meshes: Annotated[list[str], typer.Argument(metavar="MESH...", help="OBJ, PLY, OFF, STL or GLB.")],
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option("--output", "-o", metavar="DIR", help="Folder for labels. [default: predictions]"),
     ] = None,
     votes: Votes = None,
     seed: Seed = 0,
     device: Device = "auto",
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Allow an output to replace an input or its label file.")
-    ] = False,
-    as_json: Json = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Name each mesh's class, or label its faces: STEM.labels, a coloured STEM.ply and a picture."""
+    from shapelift.core.mesh_files import MESH_FORMATS
+
     stamp = max(
         (file.stat().st_mtime_ns for file in [run, *run.glob("*.safetensors")] if file.exists()), default=0
     )
     model = _loaded(run, device, stamp)
     if model.task == "segmentation":
-        output = output or Path("predictions")
-    destination = Destination(output, ("labels", "ply"), overwrite=overwrite) if output else None
-    job = partial(_predict, run, device, stamp, votes, seed, overwrite)
-    run_each(job, meshes, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+        output = output or "predictions"
+    destination = Destination(output, ("labels", "ply")) if output else None
+    job = partial(_predict, run, device, stamp, votes, seed)
+    run_each(job, meshes, MESH_FORMATS, destination, batch)
 
 
 @lru_cache(maxsize=1)
@@ -152,16 +152,14 @@ def _predict(
     stamp: int,
     votes: int | None,
     seed: int,
-    overwrite: bool,
     source: str,
     target: Target | None,
     report: Report,
 ) -> None:
-    from shapelift.core.images import write_image
     from shapelift.core.mesh_files import read_mesh
 
     model, content = _loaded(run, device, stamp), read_mesh(source)
-    files = _label_files(model, target, Path(source), overwrite) if target and model.labels_on else {}
+    files = _label_files(model, target) if target and model.labels_on else {}
     with report.timing():
         prediction = model.predict(content, votes, seed)
     report.summary, report.notes = prediction.summary, prediction.notes
@@ -175,10 +173,10 @@ def _predict(
     for path, on in files.items():
         prediction.save(path, on)
     if target:
-        write_image(target.preview(), prediction.preview())
+        shapelift.write_image(target.preview(), prediction.preview())
 
 
-def _label_files(model: "Model", target: Target, source: Path, overwrite: bool) -> dict[Path, str]:
+def _label_files(model: "Model", target: Target) -> dict[Path, str]:
     """What to write, and on which elements: faces always, and the training data's own form beside them."""
     on = str(model.labels_on)
     files = {target.path(extension="labels"): "faces"}
@@ -186,10 +184,4 @@ def _label_files(model: "Model", target: Target, source: Path, overwrite: bool) 
     if model.label_format == "json" or on != "faces":
         extension = "eseg" if on == "edges" else "json" if model.label_format == "json" else "vertex.labels"
         files[target.path(extension=extension)] = on
-    for path in files:
-        # Beside a mesh, a file of this name is likely to be its true labels.
-        if path.exists() and path.parent.samefile(source.parent) and not overwrite:
-            raise ShapeliftError(
-                "the result would replace this file. Choose another -o, or add --overwrite.", path
-            )
     return files

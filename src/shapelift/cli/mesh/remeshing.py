@@ -6,15 +6,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import shapelift
 from shapelift import mesh as api
-from shapelift.cli.options import Format, Jobs, Json, Output, Overwrite, Preview, Resume, Scheduler, Seed
+from shapelift.cli.commands import Commands
+from shapelift.cli.options import (
+    Batch,
+    Format,
+    Output,
+    Preview,
+    Seed,
+)
 from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each
 
 if TYPE_CHECKING:
     from shapelift.mesh import Hierarchy
 
-commands = typer.Typer()
+commands = Commands()
 
 
 class Method(StrEnum):
@@ -41,24 +49,20 @@ def remesh(
     seed: Seed = 0,
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Repair meshes and remesh them to subdivision connectivity."""
     from shapelift.core.mesh_files import MESH_FORMATS
 
     job = partial(_remesh_file, variants, preview, base=base, depth=depth, seed=seed, method=method.value)
-    destination = Destination(out, MESH_FORMATS, format, overwrite)
-    run_each(job, meshes, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    destination = Destination(out, MESH_FORMATS, format)
+    run_each(job, meshes, MESH_FORMATS, destination, batch)
 
 
 def _remesh_file(
     count: int, preview: bool, source: str, target: Target, report: Report, **settings: Any
 ) -> None:
-    from shapelift.core.images import write_image
     from shapelift.core.mesh_files import read_mesh
 
     content, results = read_mesh(source), []
@@ -70,7 +74,7 @@ def _remesh_file(
             hierarchy = next(hierarchies)
         hierarchy.save(path)
         if preview:
-            write_image(target.preview(part), hierarchy.preview())
+            shapelift.write_image(target.preview(part), hierarchy.preview())
         results.append(_figures(hierarchy))
         report.notes += [note for note in hierarchy.notes if note not in report.notes]
     worst = {key: max(result[key] for result in results) for key in results[0]}

@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from shapelift import ShapeliftError, track
 from shapelift import sketch as api
-from shapelift.cli.options import Format, Jobs, Json, Output, Overwrite, Preview, Resume, Scheduler
+from shapelift.cli.commands import Commands
+from shapelift.cli.options import (
+    Batch,
+    Format,
+    Output,
+    Preview,
+)
 from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each
-from shapelift.core.errors import ShapeliftError
-from shapelift.core.progress import track
 
 if TYPE_CHECKING:
     from shapelift.sketch import Sketch, Solution
 
-commands = typer.Typer()
+commands = Commands()
 
 OUTPUT_FORMATS = ("json", "FCStd", "slvs", "dxf", "svg", "preview.svg", "png", "stl")
 
@@ -54,17 +59,14 @@ def convert(
     split: Split = None,
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Write sketches as JSON, FCStd, slvs, DXF, SVG, STL, or a PNG or .preview.svg picture."""
     work = partial(_edit, extrude=extrude, split=split, preview=preview)
     job = partial(each_sketch, work=work, units=units)
-    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
-    run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    destination = Destination(out, OUTPUT_FORMATS, format)
+    run_each(job, files, api.READ_FORMATS, destination, batch)
 
 
 @commands.command(epilog="Example: shapelift sketch solve bracket.json -o wide.FCStd --set width=2in")
@@ -77,17 +79,14 @@ def solve(
     split: Split = None,
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Make every constraint hold, with new values for dimensions, and say what is free or in conflict."""
     work = partial(_edit, extrude=extrude, split=split, preview=preview)
     job = partial(each_sketch, work=work, units=units, settings=parse_settings(settings))
-    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
-    run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    destination = Destination(out, OUTPUT_FORMATS, format)
+    run_each(job, files, api.READ_FORMATS, destination, batch)
 
 
 def read_sketches(source: str, units: str | None, report: Report) -> list[tuple[str | None, "Sketch"]]:

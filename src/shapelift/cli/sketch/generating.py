@@ -9,21 +9,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import shapelift
 from shapelift import sketch as api
+from shapelift import track
+from shapelift.cli.commands import Commands
+from shapelift.cli.inputs import matches
 from shapelift.cli.options import (
+    Batch,
     Device,
     Format,
-    Jobs,
     Json,
     Output,
-    Overwrite,
     Preview,
     Resume,
-    Scheduler,
     Seed,
+    Single,
 )
 from shapelift.cli.outputs import Destination, Target
-from shapelift.cli.running import Report, run_each, run_once
+from shapelift.cli.running import Report, run_each, run_once, run_single
 from shapelift.cli.sketch.editing import (
     OUTPUT_FORMATS,
     Extrude,
@@ -37,12 +40,11 @@ from shapelift.cli.sketch.editing import (
     solution_figures,
     write_sketch,
 )
-from shapelift.core.progress import track
 
 if TYPE_CHECKING:
     from shapelift.sketch import Sketch
 
-commands = typer.Typer()
+commands = Commands()
 
 _NAMES_SHOWN, _MOST_ON_A_SHEET = 4, 64
 
@@ -94,11 +96,8 @@ def constrain(
     split: Split = None,
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Add the constraints that a designer would, and named dimensions, until no freedom is left."""
     inference = {
@@ -116,9 +115,9 @@ def constrain(
     work = partial(
         _constrain, inference=inference, values=parse_settings(settings), listing=listing, **writing
     )
-    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
+    destination = Destination(out, OUTPUT_FORMATS, format)
     job = partial(each_sketch, work=work, units=units)
-    run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    run_each(job, files, api.READ_FORMATS, destination, batch)
 
 
 @commands.command(epilog="Example: shapelift sketch complete half.dxf -o endings -n 5")
@@ -133,17 +132,14 @@ def complete(
     units: Units = None,
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Finish a half-drawn sketch in several ways, best first, with a contact sheet."""
     drawing: dict[str, Any] = {"seed": seed, "method": method.lower(), "model": model, "device": device}
     job = partial(each_sketch, work=partial(_complete, count=count, preview=preview, **drawing), units=units)
-    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
-    run_each(job, files, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    destination = Destination(out, OUTPUT_FORMATS, format)
+    run_each(job, files, api.READ_FORMATS, destination, batch)
 
 
 @commands.command(epilog="Example: shapelift sketch sample -o samples -n 12 --format FCStd")
@@ -156,19 +152,19 @@ def sample(
     device: Device = "auto",
     preview: Preview = False,
     format: Format = None,
-    as_json: Json = False,
+    *,
+    single: Single,
 ) -> None:
     """Make new, fully constrained sketches, best first, with a contact sheet."""
+    target = Destination(out, OUTPUT_FORMATS, format).target("sample")
 
     def work(report: Report) -> None:
-        target = Destination(out, OUTPUT_FORMATS, format).target("sample")
         with report.timing():
             sketches = api.sample(count, seed=seed, method=method.lower(), model=model, device=device)
         _write_ranked(sketches, target, report, None, alone=count == 1, preview=preview)
-        report.figures["outputs"] = target.named
         report.summary = f"{count:,} fully constrained" if count > 1 else "fully constrained"
 
-    run_once(work, as_json=as_json)
+    run_single(work, None, target, single)
 
 
 @commands.command(epilog="Example: shapelift sketch train constraints my-parts/ -o run")
@@ -198,7 +194,7 @@ def train(
     """Train the models behind sample and complete (primitives), constrain (constraints) or trace (image)."""
 
     def work(report: Report) -> None:
-        sources = api.Sources(data, validation or (), permissive)
+        sources = api.Sources(matches(data), matches(validation or ()), permissive)
         options = api.TrainingOptions(preset.lower(), steps, seed, resume, device, credits)
         with report.timing():
             if network == Network.constraints:
@@ -206,7 +202,7 @@ def train(
             elif network == Network.primitives:
                 histories = {"primitives": api.train_primitives(sources, run, options)}
             else:
-                sketches = api.read_sketches(data, permissive=permissive)
+                sketches = api.read_sketches(matches(data), permissive=permissive)
                 histories = {"image": api.train_image(sketches, run, options)}
         losses = {name: history.losses[-1] for name, history in histories.items()}
         report.figures |= {"loss": losses, "outputs": [run / f"{name}.safetensors" for name in losses]}
@@ -233,7 +229,7 @@ def evaluate(
     def work(report: Report) -> None:
         with report.timing():
             report.figures |= api.evaluate(
-                data,
+                matches(data),
                 tasks=_words(tasks),
                 limit=limit,
                 method=method.lower(),
@@ -315,11 +311,11 @@ def _write_ranked(
     given: int = 0,
 ) -> None:
     """STEM-0, STEM-1, ... and STEM.sheet.png, or just STEM if one result was asked for."""
-    from shapelift.core.images import write_image
-
     for rank, sketch in enumerate(track(sketches, "Writing")):
         name = part if alone else f"{part}-{rank}" if part else rank
         write_sketch(sketch, target, report, name, preview=preview)
     if not alone:
-        write_image(target.path(part, "sheet.png"), api.contact_sheet(sketches[:_MOST_ON_A_SHEET], given))
+        shapelift.write_image(
+            target.path(part, "sheet.png"), api.contact_sheet(sketches[:_MOST_ON_A_SHEET], given)
+        )
     report.figures["count"] = len(sketches)

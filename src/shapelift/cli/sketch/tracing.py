@@ -7,17 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
+import shapelift
 from shapelift import sketch as api
+from shapelift.cli.commands import Commands
+from shapelift.cli.inputs import matches
 from shapelift.cli.options import (
+    Batch,
     Device,
     Format,
-    Jobs,
     Json,
     Output,
-    Overwrite,
     Preview,
     Resume,
-    Scheduler,
     Seed,
 )
 from shapelift.cli.outputs import Destination, Target
@@ -31,7 +32,7 @@ from shapelift.cli.sketch.editing import (
     write_sketch,
 )
 
-commands = typer.Typer()
+commands = Commands()
 
 
 class Method(StrEnum):
@@ -58,17 +59,14 @@ def trace(
     ] = None,
     device: Device = "auto",
     format: Format = None,
-    as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
+    *,
+    batch: Batch,
 ) -> None:
     """Turn a hand drawing, or a photo of one, into a fully constrained sketch."""
     options: dict[str, Any] = {"width": width, "method": method.value, "model": model, "device": device}
     job = partial(_trace, settings=parse_settings(settings), extrude=extrude, preview=preview, **options)
-    destination = Destination(out, OUTPUT_FORMATS, format, overwrite)
-    run_each(job, images, destination, as_json=as_json, jobs=jobs, scheduler=scheduler, resume=resume)
+    destination = Destination(out, OUTPUT_FORMATS, format)
+    run_each(job, images, shapelift.IMAGE_FORMATS, destination, batch)
 
 
 def _trace(
@@ -81,9 +79,7 @@ def _trace(
     preview: bool,
     **options: Any,
 ) -> None:
-    from shapelift.core.images import read_image, write_image
-
-    photo = read_image(source, api.LARGEST_PHOTO_SIDE)
+    photo = shapelift.read_image(source, api.LARGEST_PHOTO_SIDE)
     api.prepare_tracing()
     with report.timing():
         tracing = api.trace_drawing(photo, **options)
@@ -91,7 +87,7 @@ def _trace(
     sketch = apply_settings(tracing.sketch, settings, report)
     write_sketch(sketch, target, report, extrude=extrude)
     if preview:
-        write_image(target.preview(), tracing.preview(sketch))
+        shapelift.write_image(target.preview(), tracing.preview(sketch))
     counts = {
         f"{kind}s": sum(each.type == kind for each in sketch.primitives) for kind in ("line", "arc", "circle")
     }
@@ -127,7 +123,7 @@ def train_strokes(
     """Train the two small networks with which `trace` splits strokes and sets annotations apart."""
 
     def work(report: Report) -> None:
-        sketches = api.read_sketches(data, permissive=True)
+        sketches = api.read_sketches(matches(data), permissive=True)
         options = api.TrainingOptions(steps=steps, seed=seed, resume=resume, device=device, credits=credits)
         with report.timing():
             histories = api.train_strokes(sketches, out, options, shapes=shapes or (), drawings=drawings)
