@@ -6,6 +6,7 @@ Halfedge 3 f + k lies in face f opposite corner k, and runs from corner k + 1 to
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -61,6 +62,12 @@ class Mesh:
     def __reduce__(self) -> tuple:
         # Rebuilt through the constructor so that a worker's copy is read-only too, and carries no cache.
         return Mesh, (self.vertices, self.faces)
+
+    def save(self, path: str | PathLike[str]) -> tuple[str, ...]:
+        """Write the mesh in the format of the extension, and return notes on what that could not hold."""
+        from shapelift.core.mesh_files import write_mesh
+
+        return write_mesh(path, self)
 
     @cached_property
     def bounds(self) -> np.ndarray:

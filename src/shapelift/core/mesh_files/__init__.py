@@ -1,33 +1,50 @@
 """Mesh files, read and written without welding or reordering anything.
 
-OBJ, OFF and PLY have readers of our own because labels and morphable models depend on the file's own
-numbering of vertices and polygons, which trimesh does not keep for these formats.
+Labels and morphable models depend on a file's own numbering of vertices and polygons, which trimesh does not
+keep for OBJ, OFF and PLY; it also misreads quantised, sparse and skinned glTF. meshio reads no VTK PolyData.
+Those formats therefore have readers of our own.
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from shapelift.core.errors import parsing
-from shapelift.core.files import StrPath, existing_file, format_of
+from shapelift.core.files import StrPath, existing_file, format_of, together
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import gltf, obj, off, ply, stl
-from shapelift.core.mesh_files.content import MeshFile
+from shapelift.core.mesh_files.content import MeshFile, as_content
+from shapelift.core.mesh_files.conversion import reduce_to
 
-__all__ = ["MESH_FORMATS", "MeshFile", "read_mesh", "write_mesh"]
+__all__ = ["MESH_FORMATS", "MeshFile", "format_holds", "load", "read_mesh", "write_mesh"]
 
-_MODULES = {"obj": obj, "ply": ply, "off": off, "stl": stl, "glb": gltf}
+_MODULES = {"obj": "obj", "ply": "ply", "off": "off", "stl": "stl", "glb": "gltf", "gltf": "gltf"}
+_MODULES |= {"3mf": "threemf", "vtk": "vtk_legacy", "vtp": "vtk_xml", "gii": "gifti"}
 MESH_FORMATS = tuple(_MODULES)
 
 
+def _module(path: StrPath) -> ModuleType:
+    return import_module(f"{__name__}.{_MODULES[format_of(path, MESH_FORMATS)]}")
+
+
+def load(path: StrPath) -> MeshFile:
+    """Read a mesh with its colours, texture and named arrays. `save` writes them again."""
+    return read_mesh(path, texture=True)
+
+
 def read_mesh(path: StrPath, *, texture: bool = False) -> MeshFile:
-    """Read a mesh. UVs and the texture picture are read only if `texture` is set."""
-    file = existing_file(path)
-    extension = format_of(path, MESH_FORMATS)
-    with parsing(path, f"a mesh in {extension.upper()} format"):
-        return _MODULES[extension].read(file, texture)
+    """`load`, which without `texture` skips UVs and materials."""
+    file, module = existing_file(path), _module(path)
+    with parsing(path, f"a mesh in {file.suffix[1:].upper()} format"):
+        return module.read(file, texture)
 
 
-def write_mesh(path: StrPath, content: Mesh | MeshFile) -> None:
-    """Write atomically, in the format of the extension, with as much of `content` as it holds.
+def format_holds(path: StrPath) -> frozenset[str]:
+    """The fields of `MeshFile`, beside the shape, that a file of this name can hold."""
+    return _module(path).HOLDS
 
-    PLY holds colours and properties; OBJ and GLB hold vertex colours or a texture; STL and OFF, shape alone.
-    """
-    content = content if isinstance(content, MeshFile) else MeshFile(content)
-    _MODULES[format_of(path, MESH_FORMATS)].write(path, content)
+
+def write_mesh(path: StrPath, content: Mesh) -> tuple[str, ...]:
+    """Write in the format of the extension, and return notes on what that could not hold."""
+    kept, notes = reduce_to(as_content(content), format_holds(path), format_of(path, MESH_FORMATS))
+    with together():
+        _module(path).write(path, kept)
+    return notes

@@ -1,17 +1,26 @@
 """What a mesh file holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 
 import numpy as np
 
 from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files.colors import sample_texture, to_linear, to_srgb
+from shapelift.core.surface import SurfacePoints
 
 
-@dataclass(frozen=True, eq=False)
-class MeshFile:
-    """A file's vertices and polygons in its own order, the polygons cut into F triangles."""
+@dataclass(frozen=True, eq=False, repr=False)
+class MeshFile(Mesh):
+    """A mesh with its colours and data, in its file's own order, the P polygons cut into F triangles.
 
+    Colours are sRGB. What shows is the texture if there is one, else the vertices' colours, else the faces'.
+    """
+
+    vertices: np.ndarray = field(init=False)
+    faces: np.ndarray = field(init=False)
     mesh: Mesh
+    """The shape alone."""
     polygon_sizes: np.ndarray | None = None
     """(P,) corners of each polygon, which gave that many triangles less two; None if all are triangles."""
     vertex_colors: np.ndarray | None = None
@@ -19,19 +28,33 @@ class MeshFile:
     face_colors: np.ndarray | None = None
     """(F, 3) from 0 to 1."""
     uv: np.ndarray | None = None
-    """(U, 2) texture coordinates with v up."""
+    """(U, 2) texture coordinates with v up. The texture repeats."""
     uv_faces: np.ndarray | None = None
     """(F, 3) rows of `uv`."""
     texture: np.ndarray | None = None
-    """(H, W, 3) uint8."""
+    """(H, W, 3) uint8. A file's several materials are packed into this one picture."""
     vertex_properties: dict[str, np.ndarray] = field(default_factory=dict)
-    """A PLY file's other (V,) properties."""
+    """Named (V,) or (V, C) arrays."""
     face_properties: dict[str, np.ndarray] = field(default_factory=dict)
-    """A PLY file's other (P,) properties."""
+    """Named (P,) or (P, C) arrays."""
+    normal_map: np.ndarray | None = None
+    """(H, W, 3) uint8 over the same `uv`, in glTF's tangent space."""
+    tinted: bool = False
+    """Whether the vertices' colours multiply the texture, as in glTF."""
+    notes: tuple[str, ...] = ()
+    """What the file had that is not here."""
+
+    def __post_init__(self) -> None:
+        mesh = self.mesh.mesh if isinstance(self.mesh, MeshFile) else self.mesh
+        for name, value in (("mesh", mesh), ("vertices", mesh.vertices), ("faces", mesh.faces)):
+            object.__setattr__(self, name, value)
+
+    def __reduce__(self) -> tuple:
+        return partial(MeshFile, **{f.name: getattr(self, f.name) for f in fields(self) if f.init}), ()
 
     @property
     def polygon_count(self) -> int:
-        return len(self.mesh.faces if self.polygon_sizes is None else self.polygon_sizes)
+        return len(self.faces if self.polygon_sizes is None else self.polygon_sizes)
 
     @property
     def face_polygons(self) -> np.ndarray:
@@ -40,3 +63,24 @@ class MeshFile:
         return (
             polygons if self.polygon_sizes is None else polygons.repeat(np.maximum(self.polygon_sizes - 2, 0))
         )
+
+    @property
+    def is_textured(self) -> bool:
+        return self.texture is not None and self.uv is not None and self.uv_faces is not None
+
+    def colors_at(self, points: SurfacePoints) -> np.ndarray | None:
+        """(N, 3) the colour that shows at each point, from 0 to 1; None if the mesh has no colour."""
+        if self.texture is not None and self.uv is not None and self.uv_faces is not None:
+            colors = sample_texture(self.texture, points.interpolate(self.uv_faces, self.uv))
+            if self.tinted and self.vertex_colors is not None:
+                return to_srgb(
+                    to_linear(colors) * points.interpolate(self.faces, to_linear(self.vertex_colors))
+                )
+            return colors
+        if self.vertex_colors is not None:
+            return points.interpolate(self.faces, self.vertex_colors)
+        return None if self.face_colors is None else self.face_colors[points.faces]
+
+
+def as_content(mesh: Mesh) -> MeshFile:
+    return mesh if isinstance(mesh, MeshFile) else MeshFile(mesh)

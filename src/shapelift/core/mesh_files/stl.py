@@ -11,6 +11,8 @@ from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.polygons import check_face_count
 from shapelift.core.mesh_files.text import parse_rows
 
+HOLDS: frozenset[str] = frozenset()
+
 _HEADER_BYTES = 84
 _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
@@ -18,9 +20,12 @@ _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attrib
 def read(path: Path, texture: bool) -> MeshFile:
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
-    count = int.from_bytes(header[-4:], "little")
+    # Streaming writers leave the count at 0.
+    count = (
+        int.from_bytes(header[-4:], "little") or (path.stat().st_size - _HEADER_BYTES) // _TRIANGLE.itemsize
+    )
     # Binary files may start with "solid" too, but text read as a count is far beyond the file's size.
-    if path.stat().st_size >= _HEADER_BYTES + count * _TRIANGLE.itemsize:
+    if count >= 0 and path.stat().st_size >= _HEADER_BYTES + count * _TRIANGLE.itemsize:
         check_face_count(count)
         vertices = np.fromfile(path, _TRIANGLE, count, offset=_HEADER_BYTES)["corners"].reshape(-1, 3)
     else:

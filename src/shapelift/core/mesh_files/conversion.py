@@ -1,0 +1,88 @@
+"""Converting a mesh's colours and data to what a format can hold, and saying what is lost."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh_files.content import MeshFile
+from shapelift.core.surface import SurfacePoints
+
+
+def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple[MeshFile, tuple[str, ...]]:
+    """`content` as triangles with only the fields in `holds`, and notes on what that changed."""
+    _check_lengths(content)
+    kind, notes = extension.upper(), []
+    if content.polygon_sizes is not None:
+        arrays = {name: np.asarray(a)[content.face_polygons] for name, a in content.face_properties.items()}
+        notes.append(
+            f"Its {content.polygon_count:,} polygons are written as {len(content.faces):,} triangles."
+        )
+        content = replace(content, polygon_sizes=None, face_properties=arrays)
+    colored = content.is_textured or content.vertex_colors is not None or content.face_colors is not None
+    if colored and "vertex_colors" not in holds:
+        notes.append(f"{kind} holds no colours here. Save as GLB or PLY to keep them.")
+    elif content.is_textured and "texture" not in holds:
+        notes.append(f"{kind} holds no texture, so it is sampled at the vertices. Save as GLB to keep it.")
+        content = replace(content, vertex_colors=_at_vertices(content), face_colors=None, texture=None)
+    elif content.face_colors is not None and "face_colors" not in holds:
+        if content.vertex_colors is None:
+            content = replace(content, vertex_colors=_at_vertices(content))
+        if not shows_face_colors(content):
+            notes.append(f"{kind} holds colours on vertices only. Save as PLY to keep those of the faces.")
+    lost = [
+        name
+        for field in ("vertex_properties", "face_properties")
+        for name, values in getattr(content, field).items()
+        if field not in holds or np.asarray(values).dtype.kind not in "biuf"
+    ]
+    if lost:
+        notes.append(f"{kind} does not hold these arrays: {', '.join(lost)}. PLY and VTP hold any numbers.")
+    on_vertices, on_faces = (
+        {name: _storable(a) for name, a in getattr(content, field).items() if name not in lost}
+        for field in ("vertex_properties", "face_properties")
+    )
+    return replace(content, vertex_properties=on_vertices, face_properties=on_faces), tuple(notes)
+
+
+def shows_face_colors(content: MeshFile) -> bool:
+    """Whether the vertices' colours say all that the faces' do."""
+    on_vertices, on_faces = content.vertex_colors, content.face_colors
+    return on_faces is None or (
+        on_vertices is not None and np.allclose(on_vertices[content.faces], on_faces[:, None], atol=2e-3)
+    )
+
+
+def _at_vertices(content: MeshFile) -> np.ndarray:
+    """(V, 3) the mean of the colours that show at each vertex's corners."""
+    count, corners = len(content.vertices), content.faces.ravel()
+    points = SurfacePoints(np.arange(len(corners)) // 3, np.tile(np.eye(3), (len(content.faces), 1)))
+    colors = content.colors_at(points)
+    assert colors is not None
+    sums = np.column_stack([np.bincount(corners, channel, count) for channel in colors.T])
+    return sums / np.maximum(np.bincount(corners, minlength=count), 1)[:, None]
+
+
+def _storable(values: np.ndarray) -> np.ndarray:
+    """(N,) or (N, C), little-endian, in a type that every format has."""
+    values = np.asarray(values)
+    values = values.reshape(len(values), -1) if values.ndim > 2 else values
+    if values.dtype.kind in "iu" and values.itemsize == 8:
+        return values.astype("<i4" if (values == values.astype("<i4")).all() else "<f8")
+    changed = {"b1": "u1", "f2": "f4"}
+    return values.astype("<" + changed.get(values.dtype.str[1:], values.dtype.str[1:]))
+
+
+def _check_lengths(content: MeshFile) -> None:
+    on_vertices = content.vertex_properties | {"vertex_colors": content.vertex_colors}
+    for arrays, count, elements in (
+        (on_vertices, len(content.vertices), "vertices"),
+        (content.face_properties, content.polygon_count, "faces"),
+        ({"face_colors": content.face_colors}, len(content.faces), "triangles"),
+    ):
+        for name, values in arrays.items():
+            if values is not None and np.shape(values)[:1] != (count,):
+                raise ShapeliftError(
+                    f"'{name}' of shape {np.shape(values)} does not fit {count:,} {elements}. "
+                    "Give one for each."
+                )

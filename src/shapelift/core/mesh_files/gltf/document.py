@@ -1,0 +1,136 @@
+"""A glTF file's JSON, with its buffers, accessors and materials decoded on demand."""
+
+import base64
+import io
+import json
+import struct
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import companion, read_bytes, read_text
+from shapelift.core.limits import MAX_FACES, check_limit
+from shapelift.core.mesh_files.colors import to_srgb
+from shapelift.core.mesh_files.gltf.builder import COMPONENT_TYPES, WIDTHS
+from shapelift.core.mesh_files.materials import Material, Wrap, read_picture
+
+Json = dict[str, Any]
+
+_CODES = {number: code for code, number in COMPONENT_TYPES.items()}
+_WRAPS: dict[int, Wrap] = {33071: "edge", 33648: "symmetric", 10497: "wrap"}
+_COMPRESSIONS = {"KHR_draco_mesh_compression": "Draco", "EXT_meshopt_compression": "meshopt"}
+_COMPRESSIONS["KHR_meshopt_compression"] = "meshopt"
+# Extensions that we follow, or that change neither the shape nor which faces there are.
+_HARMLESS: tuple[str, ...] = (
+    "KHR_mesh_quantization",
+    "KHR_materials_",
+    "KHR_texture_",
+    "EXT_texture_",
+    "KHR_lights_",
+)
+_HARMLESS += ("EXT_mesh_gpu_instancing", "KHR_techniques_", "KHR_animation_", "KHR_xmp")
+_OTHER_MAPS = {"normalTexture": "normal", "occlusionTexture": "occlusion", "emissiveTexture": "emission"}
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path, self.binary, data = path, b"", path.read_bytes()
+        self.notes: list[str] = []
+        self.ignored: set[str] = set()
+        """Kinds of content that a mesh with one texture has no place for."""
+        if data.startswith(b"glTF"):
+            version, length, text_length = struct.unpack_from("<III", data, 4)
+            if length > len(data) or version != 2:
+                raise ValueError("it ends early" if version == 2 else f"it is glTF {version}, not 2")
+            self.json: Json = json.loads(data[20 : 20 + text_length])
+            self.binary = data[28 + text_length :]
+        else:
+            self.json = json.loads(read_text(path))
+        for name in self.json.get("extensionsRequired", ()):
+            if name in _COMPRESSIONS:
+                raise ShapeliftError(
+                    f"is compressed with {_COMPRESSIONS[name]}, which is not supported. "
+                    "Export it again without compression, from Blender for example."
+                )
+            if not name.startswith(_HARMLESS):
+                raise ShapeliftError(
+                    f"needs the extension {name}, which is not supported. Export it without."
+                )
+        self.buffer, self.picture = cache(self._buffer), cache(self._picture)
+
+    def _buffer(self, index: int) -> bytes:
+        uri = self.json["buffers"][index].get("uri")
+        if uri is None or uri.startswith("data:"):
+            return self.binary if uri is None else base64.b64decode(uri.partition(",")[2])
+        if file := companion(self.path, unquote(uri)) or companion(self.path, uri):
+            return read_bytes(file)
+        raise ShapeliftError(f"needs {unquote(uri)}, which is not in its folder or below it. Put it there.")
+
+    def _view(self, index: int) -> memoryview:
+        view = self.json["bufferViews"][index]
+        return memoryview(self.buffer(view["buffer"]))[view.get("byteOffset", 0) :][: view["byteLength"]]
+
+    def _table(self, place: Json, dtype: np.dtype, count: int, width: int) -> np.ndarray:
+        stride = self.json["bufferViews"][place["bufferView"]].get("byteStride") or width * dtype.itemsize
+        data = self._view(place["bufferView"])[place.get("byteOffset", 0) :]
+        return np.array(np.ndarray((count, width), dtype, data, strides=(stride, dtype.itemsize)))
+
+    def accessor(self, index: int) -> np.ndarray:
+        """(N, C) values, with sparse ones put in and normalised integers scaled."""
+        entry = self.json["accessors"][index]
+        dtype, count, width = (
+            np.dtype("<" + _CODES[entry["componentType"]]),
+            entry["count"],
+            WIDTHS[entry["type"]],
+        )
+        check_limit(count, 3 * MAX_FACES, "values in one array", "Decimate the mesh first.")
+        values = (
+            self._table(entry, dtype, count, width)
+            if "bufferView" in entry
+            else np.zeros((count, width), dtype)
+        )
+        if sparse := entry.get("sparse"):
+            index_type = np.dtype("<" + _CODES[sparse["indices"]["componentType"]])
+            rows = self._table(sparse["indices"], index_type, sparse["count"], 1)[:, 0]
+            values[rows] = self._table(sparse["values"], dtype, sparse["count"], width)
+        return np.maximum(values / np.iinfo(dtype).max, -1) if entry.get("normalized") else values
+
+    def _picture(self, index: int) -> np.ndarray | None:
+        from PIL import Image
+
+        from shapelift.core.images import decode_image
+
+        image = self.json["images"][index]
+        if not (uri := image.get("uri", "data:")).startswith("data:"):
+            return read_picture(self.path, unquote(uri), self.notes)
+        data = base64.b64decode(uri.partition(",")[2]) if "uri" in image else self._view(image["bufferView"])
+        try:
+            # The material's alpha mode says whether alpha counts, so it must not whiten the colours.
+            with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP", "AVIF")) as opened:
+                return decode_image(opened.convert("RGB") if "A" in opened.mode else opened).pixels
+        except OSError:
+            self.notes.append("A texture that is damaged, or not PNG, JPEG, WebP or AVIF, is left out.")
+            return None
+
+    def material(self, index: int | None) -> tuple[Material, Json]:
+        """A material's base colour, and the reference to its texture."""
+        entry = {} if index is None else self.json["materials"][index]
+        surface = entry.get("pbrMetallicRoughness", {})
+        older = entry.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
+        self.ignored |= {f"{word} maps" for key, word in _OTHER_MAPS.items() if key in entry}
+        self.ignored |= {"roughness maps"} if "metallicRoughnessTexture" in surface else set()
+        self.ignored |= {"transparency"} if entry.get("alphaMode", "OPAQUE") != "OPAQUE" else set()
+        color = to_srgb(np.array(older.get("diffuseFactor", surface.get("baseColorFactor", (1, 1, 1)))[:3]))
+        if not (reference := older.get("diffuseTexture", surface.get("baseColorTexture"))):
+            return Material(color.round(6).tolist()), {}
+        texture = self.json["textures"][reference["index"]]
+        source = next(
+            each["source"] for each in (texture, *texture.get("extensions", {}).values()) if "source" in each
+        )
+        sampler = self.json["samplers"][texture["sampler"]] if "sampler" in texture else {}
+        wraps = _WRAPS[sampler.get("wrapS", 10497)], _WRAPS[sampler.get("wrapT", 10497)]
+        return Material(color.round(6).tolist(), self.picture(source), wraps), reference

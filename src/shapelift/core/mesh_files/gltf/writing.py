@@ -1,0 +1,105 @@
+"""One mesh as a glTF file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shapelift.core.files import StrPath, write_bytes
+from shapelift.core.mesh import Mesh, unit
+from shapelift.core.mesh_files.colors import to_bytes, to_linear
+from shapelift.core.mesh_files.content import MeshFile
+from shapelift.core.mesh_files.gltf.builder import Builder
+
+
+@dataclass(frozen=True, eq=False)
+class MorphTarget:
+    name: str
+    offsets: np.ndarray
+    """(V, 3) movement of each vertex at weight 1."""
+    weight: float = 0.0
+
+
+def write(path: StrPath, content: MeshFile, targets: Sequence[MorphTarget] = ()) -> None:
+    write_bytes(path, encode(content, targets, binary=Path(path).suffix.lower() != ".gltf"))
+
+
+def encode(content: MeshFile, targets: Sequence[MorphTarget] = (), binary: bool = True) -> bytes:
+    """The file. Faces keep their order; vertices are split only along seams of the UV map or of colours."""
+    builder, attributes = Builder(), {}
+    source, faces, colors = np.arange(len(content.vertices)), content.faces, content.vertex_colors
+    surface: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.6}
+    material: dict[str, Any] = {"pbrMetallicRoughness": surface, "doubleSided": True}
+    if content.uv is not None and content.uv_faces is not None:
+        source, uv_rows, faces = split_at_seams(faces, content.uv_faces)
+        normals, tangents = tangent_frames(content.mesh, source, faces, content.uv[uv_rows])
+        attributes["NORMAL"] = builder.vectors(normals)
+        attributes["TEXCOORD_0"] = builder.vectors(content.uv[uv_rows] * (1, -1) + (0, 1))
+        if content.texture is not None:
+            surface["baseColorTexture"] = {"index": builder.texture(content.texture)}
+            colors = colors if content.tinted else None
+        if content.normal_map is not None:
+            attributes["TANGENT"] = builder.vectors(tangents)
+            material["normalTexture"] = {"index": builder.texture(content.normal_map)}
+    if colors is not None:
+        attributes["COLOR_0"] = builder.vectors(to_linear(colors[source]))
+    elif content.face_colors is not None and not attributes:
+        shades, numbers = np.unique(to_bytes(content.face_colors), axis=0, return_inverse=True)
+        source, rows, faces = split_at_seams(faces, numbers.reshape(-1, 1).repeat(3, axis=1))
+        attributes["COLOR_0"] = builder.vectors(to_linear(shades[rows] / 255))
+    for name, values in content.vertex_properties.items():  # the user's own attributes start with "_"
+        columns = np.nan_to_num(values[source].reshape(len(source), -1))
+        parts = (
+            {name: columns} if columns.shape[1] <= 4 else {f"{name}_{k}": c for k, c in enumerate(columns.T)}
+        )
+        attributes |= {f"_{key}": builder.vectors(part) for key, part in parts.items()}
+
+    # Single precision would blur a mesh that lies far from the origin, so its node carries the offset.
+    center = content.mesh.bounds.mean(axis=0)
+    node: dict[str, Any] = {"mesh": 0}
+    if np.abs(center).max() > 10 * content.mesh.diagonal:
+        node["translation"] = center.tolist()
+    attributes["POSITION"] = builder.vectors(content.vertices[source] - node.get("translation", 0))
+    primitive = {"attributes": attributes, "indices": builder.indices(faces), "material": 0}
+    shape: dict[str, Any] = {"primitives": [primitive]}
+    if targets:
+        primitive["targets"] = [{"POSITION": builder.offsets(target.offsets[source])} for target in targets]
+        shape["weights"] = [float(target.weight) for target in targets]
+        shape["extras"] = {"targetNames": [target.name for target in targets]}
+    scene = {"scene": 0, "scenes": [{"nodes": [0]}], "nodes": [node]}
+    return builder.pack({**scene, "meshes": [shape], "materials": [material]}, binary)
+
+
+def split_at_seams(faces: np.ndarray, corner_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A vertex for each pair of a vertex and a row in the (F, 3) tables: its vertex, its row, the faces."""
+    count = int(corner_rows.max()) + 1
+    keys, split = np.unique(faces.astype(np.int64) * count + corner_rows, return_inverse=True)
+    return keys // count, keys % count, split.reshape(-1, 3)
+
+
+def tangent_frames(
+    mesh: Mesh, source: np.ndarray, faces: np.ndarray, uv: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 3) normals and (N, 4) tangents with their handedness, for the vertices of `split_at_seams`.
+
+    The tangents follow MikkTSpace, since Blender works out its own in that way and ignores a file's.
+    """
+    normals = np.where(mesh.vertex_normals.any(axis=1, keepdims=True), mesh.vertex_normals, (0, 0, 1))[source]
+    corners, flat = mesh.vertices[mesh.faces], uv[faces]  # (F, 3, 3), (F, 3, 2)
+    (du, dv), edges = (flat[:, 1:] - flat[:, :1]).transpose(2, 1, 0), corners[:, 1:] - corners[:, :1]
+    handedness = np.where(du[0] * dv[1] < du[1] * dv[0], -1.0, 1.0)[:, None]
+    along_u = (edges[:, 0] * dv[1, :, None] - edges[:, 1] * dv[0, :, None]) * handedness
+    sums = np.zeros((len(source), 4))
+    for k in range(3):
+        normal = normals[faces[:, k]]
+        tangent, a, b = (
+            unit(each - normal * np.einsum("fx,fx->f", each, normal)[:, None])
+            for each in (along_u, corners[:, k - 1] - corners[:, k], corners[:, k - 2] - corners[:, k])
+        )
+        angles = np.arccos(np.einsum("fx,fx->f", a, b).clip(-1, 1))[:, None]
+        np.add.at(sums, faces[:, k], angles * np.hstack([tangent, handedness]))
+    spare = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
+    tangents = unit(np.where(sums[:, :3].any(axis=1, keepdims=True), sums[:, :3], spare))
+    return normals, np.column_stack([tangents, np.where(sums[:, 3] < 0, -1, 1)])

@@ -1,0 +1,151 @@
+"""Packing a file's materials into one texture atlas, so that all other code meets a single picture."""
+
+import math
+import os
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import companion
+from shapelift.core.mesh_files.colors import to_bytes, to_linear, to_srgb
+from shapelift.core.mesh_files.content import MeshFile
+
+Wrap = Literal["wrap", "edge", "symmetric"]
+"""How a picture goes on past its border, in the words of `np.pad`."""
+
+_MAX_ATLAS_TEXELS = 140_000_000  # eight 4K photographs, and within what Pillow opens again without a warning
+_MAX_REPEATED_TEXELS = 4_000_000  # for a small picture that one face repeats many times
+_MARGIN = 2  # texels round each tile, for bilinear lookups
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    color: Sequence[float] | np.ndarray = (1.0, 1.0, 1.0)
+    """sRGB. It multiplies the picture."""
+    picture: np.ndarray | None = None
+    """(H, W, 3) uint8."""
+    wraps: tuple[Wrap, Wrap] = ("wrap", "wrap")
+    """Along u and v."""
+
+    def pixels(self) -> np.ndarray:
+        picture = np.full((1, 1, 3), 255, np.uint8) if self.picture is None else self.picture
+        if min(self.color) >= 1:
+            return picture
+        curves = to_bytes(to_srgb(to_linear(np.arange(256)[:, None] / 255) * to_linear(np.array(self.color))))
+        return np.stack([curves[:, k].take(picture[..., k]) for k in range(3)], axis=-1)
+
+
+def with_materials(content: MeshFile, materials: Sequence[Material], face_materials: np.ndarray) -> MeshFile:
+    """`content` with a texture if any face has a picture, and otherwise with the colours of its faces."""
+    used, face_materials = np.unique(face_materials, return_inverse=True)
+    materials = [materials[index] for index in used]
+    if content.uv is None or content.uv_faces is None or all(each.picture is None for each in materials):
+        colors = np.array([each.color for each in materials], float)
+        return content if colors.min() >= 1 else replace(content, face_colors=colors[face_materials])
+    inside = content.uv.min() >= 0 and content.uv.max() <= 1
+    if len(materials) == 1 and (inside or materials[0].wraps == ("wrap", "wrap")):
+        return replace(content, texture=materials[0].pixels())
+    corners = content.uv[content.uv_faces] * (1, -1) + (0, 1)  # (F, 3, 2), v down like the rows
+    groups = np.split(np.argsort(face_materials, kind="stable"), np.cumsum(np.bincount(face_materials))[:-1])
+    for faces, material in zip(groups, materials, strict=True):
+        corners[faces] = 0.5 if material.picture is None else _first_period(corners[faces], material.wraps)
+    texels = [_texels(corners[faces], material) for faces, material in zip(groups, materials, strict=True)]
+    share, tiles = min(1.0, _MAX_ATLAS_TEXELS / sum(texels)), []
+    for faces, material, most in zip(groups, materials, texels, strict=True):
+        tile, corners[faces] = _tile(corners[faces], material, most * share)
+        tiles.append(tile)
+    atlas, origins = _pack_shelves(tiles)
+    corners = (corners + origins[face_materials, None]) / atlas.shape[1::-1] * (1, -1) + (0, 1)
+    uv, uv_faces = np.unique(corners.reshape(-1, 2) @ (1, 1j), return_inverse=True)
+    reduced = (f"Its textures are reduced to {share**0.5:.0%} of their width, to fit one picture.",)
+    return replace(
+        content,
+        uv=np.column_stack([uv.real, uv.imag]),
+        uv_faces=uv_faces.reshape(-1, 3),
+        texture=atlas,
+        notes=content.notes + reduced * (share < 1),
+    )
+
+
+def _first_period(corners: np.ndarray, wraps: tuple[Wrap, Wrap]) -> np.ndarray:
+    """Shift each face by whole periods of the picture, so that the faces cover as few as they can."""
+    for axis, wrap in enumerate(wraps):
+        if wrap != "edge":
+            period = 1 if wrap == "wrap" else 2
+            corners[..., axis] -= corners[..., axis].mean(axis=1, keepdims=True) // period * period
+    return corners
+
+
+def _texels(corners: np.ndarray, material: Material) -> float:
+    """How many texels the tile for these faces deserves."""
+    own = 1 if material.picture is None else material.picture[..., 0].size
+    return max(1.0, min(own * np.ptp(corners, axis=(0, 1)).prod(), max(4 * own, _MAX_REPEATED_TEXELS)))
+
+
+def _tile(corners: np.ndarray, material: Material, most_texels: float) -> tuple[np.ndarray, np.ndarray]:
+    """The part of the repeated picture that the (N, 3, 2) corners cover, and their places in its texels."""
+    picture = material.pixels()
+    size, extent = np.array(picture.shape[1::-1]), np.ptp(corners, axis=(0, 1))
+    longest = 4 * max(*size, _MAX_REPEATED_TEXELS**0.5)
+    shrink = min(math.sqrt(most_texels / max(1, (size * extent).prod())), longest / max(1, *size * extent))
+    if shrink < 0.99:
+        from PIL import Image
+
+        size = np.maximum(size * shrink, 1).astype(int)
+        picture = np.array(Image.fromarray(picture).resize(tuple(size), Image.Resampling.BOX))
+        corners = corners / np.maximum(extent / longest, 1)  # only a picture of one texel is still too long
+    corners = corners * size
+    low = np.floor(corners.min(axis=(0, 1))).astype(int) - _MARGIN
+    high = np.ceil(corners.max(axis=(0, 1))).astype(int) + _MARGIN
+    for axis, wrap in enumerate(material.wraps):
+        places = np.arange(low[axis], high[axis])
+        if wrap == "symmetric":
+            places = np.minimum(places % (2 * size[axis]), ~places % (2 * size[axis]))
+        picture = picture.take(places, axis=1 - axis, mode="wrap" if wrap == "wrap" else "clip")
+    return picture, corners - low
+
+
+def _pack_shelves(tiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """One picture with the tiles in rows, the tallest first, and each tile's x, y in it."""
+    sizes = np.array([tile.shape[1::-1] for tile in tiles])
+    width = max(sizes[:, 0].max(), 1.05 * math.sqrt(sizes.prod(axis=1).sum()))
+    origins, x, y, bottom = np.zeros_like(sizes), 0, 0, 0
+    for index in np.argsort(-sizes[:, 1], kind="stable"):
+        if x + sizes[index, 0] > width:
+            x, y = 0, bottom
+        origins[index], x, bottom = (x, y), x + sizes[index, 0], max(bottom, y + sizes[index, 1])
+    atlas = np.zeros((*(origins + sizes).max(axis=0)[::-1], 3), np.uint8)
+    for tile, (x, y) in zip(tiles, origins, strict=True):
+        atlas[y : y + tile.shape[0], x : x + tile.shape[1]] = tile
+    return atlas, origins
+
+
+def read_picture(mesh_path: Path, name: str, notes: list[str]) -> np.ndarray | None:
+    """The texture that a mesh file names. One that is missing or damaged costs a note, not the mesh."""
+    from shapelift.core.images import read_image
+
+    if (path := companion(mesh_path, name)) is None:
+        notes.append(missing(name))
+        return None
+    try:
+        return read_image(path).pixels
+    except ShapeliftError as error:
+        notes.append(f"Its texture {path.name} is left out: it {error.message}")
+        return None
+
+
+def missing(name: str) -> str:
+    return f"Its colours need {name}, which is not in its folder or below it."
+
+
+def side_stem(path: Path) -> str:
+    """The stem for a mesh's side files. Many readers cut their names at a space."""
+    stem = re.sub(r"[\s#]", "_", path.stem)
+    # "a b.obj" must not take the material of "a_b.obj".
+    return stem if stem == path.stem else f"{stem}_{zlib.crc32(os.fsencode(path.stem)):08x}"
