@@ -1,26 +1,30 @@
-"""Our own head mesh: half of ICT-FaceKit's skin through our remesher, mirrored, unwrapped and furnished."""
+"""The head mesh's layout: a skin triangulated by our remesher, mirrored, unwrapped and furnished.
+
+ICT-FaceKit's neutral head is only the scaffold that the triangles are laid out on. The model's vertices are
+the mean of its population.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
-from shapelift.core.mesh import Mesh
+from shapelift.core.mesh import Mesh, unit
 from shapelift.core.nearest import SurfaceIndex
+from shapelift.core.surface import SurfacePoints
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.mesh import remesh
 from training.faces import parts
 from training.faces.symmetry import mirror_of
 from training.faces.unwrapping import boundary_loops, unwrap
 
-# Vertex ranges of ICT-FaceKit.
-_FACE_END, _SKIN_END = 6706, 11248
-_EYES = (slice(21451, 22221), slice(23021, 23791))
-_TEETH = (slice(17039, 19247), slice(19247, 21451))
+_FACE_END, _SKIN_END = 6706, 11248  # among ICT-FaceKit's vertices
 
 _HALF_BASE, _DEPTH = 600, 2
 _MIDLINE_MM = 0.05
-_MOUTH = np.array([0, -34.0, 108.0])
+# On the scaffold, in millimetres. The ball is wider than a real one, as it also stands for what lines the lids.
+_STOMION, _LEFT_EYE, _EYE_RADIUS = np.array([0, -32.6, 113.6]), np.array([30.9, 35.8, 79.4]), 15.3
 # Centre, reach and gain of the extra magnification at the eyes, the mouth and the ears.
 _LENSES = (
     ((31, 36, 92), 17, 0.8),
@@ -29,45 +33,102 @@ _LENSES = (
     ((86, 18, 10), 30, 0.7),
     ((-86, 18, 10), 30, 0.7),
 )
-_ISLAND_HEIGHT, _ISLAND_WIDTHS = 0.11, (1, 1, 2.3, 2.3, 1, 0.5, 0.5)
+_ISLAND_HEIGHT = 0.11
+_ISLAND_WIDTHS = {
+    "eyeLeft": 1,
+    "eyeRight": 1,
+    "upperTeeth": 1.9,
+    "lowerTeeth": 1.7,
+    "tongue": 0.4,
+    "lining": 0.4,
+    "socketLeft": 0.25,
+    "socketRight": 0.25,
+    "hair": 2.2,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
     model: FaceModel
     """The mesh, UVs, regions, levels, 68 landmarks and the parts' colours; no components."""
-    transfer: sparse.csr_array
-    """(V, V') turns moves of ICT-FaceKit's vertices into moves of ours."""
+    parts: dict[str, slice]
+    """The vertices of the skin, which come first, and of each other part."""
+    rims: dict[str, np.ndarray]
+    """For each lining, the loop of the skin that its last vertices lie on."""
 
-    def carry(self, moves: np.ndarray) -> np.ndarray:
-        """(K, V, 3) for (K, V', 3) moves."""
-        return np.array([self.transfer @ move for move in moves], np.float32)
+    def with_parts(self, moves: np.ndarray) -> np.ndarray:
+        """(K, V, 3) for (K, V', 3) moves of the skin: eyeballs stay under the lids, teeth behind the lips."""
+        rest = self.model.mean.vertices
+        whole = np.zeros((len(moves), *rest.shape), np.float32)
+        whole[:, self.parts["skin"]] = moves
+        for side in ("Left", "Right"):
+            ball, socket = self.parts[f"eye{side}"], self.parts[f"socket{side}"]
+            center = rest[ball][parts.EQUATOR].mean(axis=0)
+            shift, growth = _ball_motion(rest[self.parts["skin"]] - center, moves)
+            whole[:, ball] = shift[:, None] + growth[:, None, None] * (rest[ball] - center)
+            whole[:, socket] = shift[:, None]
+        lips = self.rims["lining"]
+        growth = moves[:, lips, 0] @ rest[lips, 0] / (rest[lips, 0] @ rest[lips, 0])
+        for name in ("upperTeeth", "lowerTeeth", "tongue", "lining"):
+            own = rest[self.parts[name]]
+            nearness = np.exp(-cdist(own[:, :1], rest[lips, :1], "sqeuclidean") / (2 * 9.0**2))
+            nearness /= nearness.sum(axis=1, keepdims=True)
+            arms = own - nearness @ rest[lips]
+            whole[:, self.parts[name]] = nearness @ moves[:, lips] + 0.6 * growth[:, None, None] * arms
+        for name, rim in self.rims.items():
+            whole[:, self.parts[name].stop - len(rim) : self.parts[name].stop] = moves[:, rim]
+        return whole
 
 
-def make_template(ict: FaceModel) -> Template:
+def _ball_motion(arms: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (K, 3) shift and (K,) growth of a ball that keeps its distance from the lids at (V', 3) `arms`."""
+    lids = np.flatnonzero(np.linalg.norm(arms, axis=1) < _EYE_RADIUS + 3)
+    design = np.concatenate([np.broadcast_to(np.eye(3), (len(lids), 3, 3)), arms[lids, :, None]], axis=2)
+    radial = unit(arms[lids])
+    metric = np.einsum("ni,nj->nij", radial, radial) + 0.15 * np.eye(3)  # lids may slide, but not sink in
+    weighted = (metric @ design).reshape(-1, 4)
+    found = np.linalg.solve(weighted.T @ design.reshape(-1, 4), weighted.T @ moves[:, lids].reshape(len(moves), -1).T)
+    return found[:3].T, found[3]
+
+
+def make_template(ict: FaceModel) -> tuple[Template, sparse.csr_array]:
+    """The template, and the (V', V'') weights of ICT-FaceKit's vertices in those of its skin."""
     # With the jaw dropped and the lids lowered, the lips lie apart and the lids get vertices to blink with.
     pose = 0.25 * ict.controls["jawOpen"] + 0.3 * (ict.controls["eyeBlink_L"] + ict.controls["eyeBlink_R"])
     posed = ict.vertices(None, pose)
     transfer, levels = _remeshed_skin(ict, posed)
-    sealed = ict.vertices(None, 0.035 * ict.controls["mouthClose"])  # or the teeth show between the lips
-    skin = Mesh(transfer @ sealed, levels[-1])
-    uv, uv_faces = _skin_uv(skin, _magnified(transfer @ posed))
+    skin = Mesh(transfer @ ict.mean.vertices, levels[-1])
     in_face = transfer @ (np.arange(len(posed)) < _FACE_END) > 0.5
-    regions = np.where(in_face, Region.FACE, Region.HEAD)
     landmarks = SurfaceIndex(Mesh(transfer @ posed, skin.faces)).closest(
         ict.landmarks["ibug68"].interpolate(ict.mean.faces, posed)
     )[0]
+    uv, uv_faces = _skin_uv(skin, _magnified(transfer @ posed))
+    return furnished(skin, levels, uv, uv_faces, in_face, landmarks), transfer
 
+
+def furnished(
+    skin: Mesh,
+    levels: list[np.ndarray],
+    uv: np.ndarray,
+    uv_faces: np.ndarray,
+    in_face: np.ndarray,
+    landmarks: SurfacePoints,
+) -> Template:
     vertices, colors = skin.vertices, np.tile([0.76, 0.57, 0.48], (len(skin.vertices), 1))
-    lefts = np.r_[0, np.cumsum(_ISLAND_WIDTHS)] / sum(_ISLAND_WIDTHS)
-    for slot, (part, binding) in enumerate(_furnishings(ict, skin, transfer)):
+    regions, slices = np.where(in_face, Region.FACE, Region.HEAD), {"skin": slice(0, len(vertices))}
+    edges = np.r_[0, np.cumsum(list(_ISLAND_WIDTHS.values()))] / sum(_ISLAND_WIDTHS.values())
+    islands = {
+        name: np.array([(left + 0.008, 0.008), (right - 0.008, _ISLAND_HEIGHT - 0.008)])
+        for name, left, right in zip(_ISLAND_WIDTHS, edges, edges[1:], strict=False)
+    }
+    furniture, rims = _furniture(skin)
+    for name, part in furniture.items():
+        slices[name] = slice(len(vertices), len(vertices) + len(part.vertices))
         levels = [np.vstack([level, part.faces + len(vertices)]) for level in levels]
         uv_faces = np.vstack([uv_faces, part.faces + len(uv)])
-        size = np.array([lefts[slot + 1] - lefts[slot], _ISLAND_HEIGHT])
-        uv = np.vstack([uv, part.uv * (size - 0.016) + 0.008 + (lefts[slot], 0)])
+        uv = np.vstack([uv, islands[name][0] + part.uv * np.ptp(islands[name], axis=0)])
         vertices, colors = np.vstack([vertices, part.vertices]), np.vstack([colors, part.colors])
         regions = np.r_[regions, np.full(len(part.vertices), part.region)]
-        transfer = sparse.vstack([transfer, sparse.csr_array(binding)], format="csr")
     model = FaceModel(
         Mesh(vertices, levels[-1]),
         np.zeros((0, 0, 3)),
@@ -77,8 +138,9 @@ def make_template(ict: FaceModel) -> Template:
         regions=regions,
         levels=tuple(levels[:-1]),
         landmarks={"ibug68": landmarks},
+        hair_uv=islands["hair"],
     )
-    return Template(model, transfer)
+    return Template(model, slices, rims)
 
 
 def _magnified(points: np.ndarray) -> np.ndarray:
@@ -130,46 +192,27 @@ def _skin_uv(skin: Mesh, magnified: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return (0.008, _ISLAND_HEIGHT + 0.008) + uv * (0.984, 0.984 - _ISLAND_HEIGHT), faces
 
 
-def _furnishings(
-    ict: FaceModel, skin: Mesh, transfer: sparse.csr_array
-) -> list[tuple[parts.Part, np.ndarray]]:
-    """Each part, with the (V_part, V') weights by which it follows ICT-FaceKit's vertices."""
-    source = ict.mean.vertices
-
-    def carried_by(group: slice, points: np.ndarray) -> np.ndarray:
-        weights, ones = np.zeros((len(points), len(source))), np.ones((len(source), 1))
-        affine = np.linalg.pinv(np.hstack([source, ones])[group])
-        weights[:, group] = np.hstack([points, ones[: len(points)]]) @ affine
-        return weights
-
-    spheres = [_sphere(source[group]) for group in _EYES]
-    solids = [parts.eyeball(*sphere) for sphere in spheres] + [parts.teeth(True), parts.teeth(False)]
-    bound = [
-        (part, carried_by(group, part.vertices)) for part, group in zip(solids, _EYES + _TEETH, strict=True)
-    ]
+def _furniture(skin: Mesh) -> tuple[dict[str, parts.Part], dict[str, np.ndarray]]:
+    """The parts under the skin, and the loops of the skin that the linings start from."""
 
     def loop_near(point: np.ndarray) -> np.ndarray:
         return min(boundary_loops(skin), key=lambda loop: np.linalg.norm(skin.vertices[loop].mean(0) - point))
 
-    lips = loop_near(_MOUTH)
-    rim, follows = skin.vertices[lips], transfer[lips].toarray()
-    angle = np.angle((rim[:, 0] - _MOUTH[0]) / 4 + 1j * (rim[:, 1] - _MOUTH[1]))
-    front = np.column_stack([29 * np.cos(angle), _MOUTH[1] + 14 * np.sin(angle), rim[:, 2] - 7])
-    back = np.column_stack([33 * np.cos(angle), _MOUTH[1] + 14 * np.sin(angle), np.full(len(rim), 62.0)])
-    end, lower = np.array([[0, _MOUTH[1], 55]]), (1 - np.sin(angle))[:, None] / 2
-    shades = [(0.08, 0.03, 0.03), (0.16, 0.06, 0.06), (0.40, 0.17, 0.17), (0.52, 0.24, 0.24)]
-    with_jaws = (1 - lower) * carried_by(_TEETH[0], back) + lower * carried_by(_TEETH[1], back)
-    binding = np.vstack([with_jaws.mean(axis=0), with_jaws, follows, follows])
-    bound.append((parts.lining([back, front, rim], end, shades), binding))
-    for (center, _), group in zip(spheres, _EYES, strict=True):
-        lids = loop_near(center)
-        socket = parts.lining([skin.vertices[lids]], center, [(0.5, 0.28, 0.26), (0.66, 0.42, 0.38)])
-        bound.append((socket, np.vstack([carried_by(group, center[None]), transfer[lids].toarray()])))
-    return bound
+    eyes = {"Left": _LEFT_EYE, "Right": _LEFT_EYE * (-1, 1, 1)}
+    furniture = {f"eye{side}": parts.eyeball(center, _EYE_RADIUS) for side, center in eyes.items()}
+    furniture |= {"upperTeeth": parts.teeth(_STOMION, True), "lowerTeeth": parts.teeth(_STOMION, False)}
+    furniture["tongue"] = parts.tongue(_STOMION)
 
-
-def _sphere(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """The centre and radius of the sphere nearest to an eyeball's points, without its cornea."""
-    points = points[points[:, 2] < points[:, 2].max() - 4]
-    fit = np.linalg.lstsq(np.column_stack([2 * points, np.ones(len(points))]), (points**2).sum(axis=1))[0]
-    return fit[:3], float(np.sqrt(fit[3] + fit[:3] @ fit[:3]))
+    rims = {"lining": loop_near(_STOMION)}
+    rim, (_, level, depth) = skin.vertices[rims["lining"]], _STOMION
+    angle = np.angle(rim[:, 0] / 4 + 1j * (rim[:, 1] - level))
+    # The vestibule runs up in front of the gums, so that a raised lip bares them.
+    front = np.column_stack([30 * np.cos(angle), level + 17 * np.sin(angle), rim[:, 2] - 3 - 7 * np.cos(angle) ** 2])
+    back = np.column_stack([35 * np.cos(angle), level + 17 * np.sin(angle), np.full(len(rim), depth - 52)])
+    shades = [(0.08, 0.03, 0.03), (0.14, 0.05, 0.05), (0.36, 0.16, 0.16), (0.52, 0.24, 0.24)]
+    furniture["lining"] = parts.lining([back, front, rim], np.array([[0, level, depth - 60]]), shades)
+    for side, center in eyes.items():
+        rims[f"socket{side}"] = lids = loop_near(center)
+        shades = [(0.5, 0.28, 0.26), (0.66, 0.42, 0.38)]
+        furniture[f"socket{side}"] = parts.lining([skin.vertices[lids]], center, shades)
+    return furniture, rims

@@ -1,5 +1,6 @@
 """Heads as mesh files, and the fit file, which opens again without the model that made it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, gltf, read_mesh, write_mesh
 from shapelift.face.head.head import Head, View
+from shapelift.face.model.controls import arkit_name
 from shapelift.face.model.files import native
 from shapelift.face.model.morphable import FaceModel
 from shapelift.face.rendering.camera import Camera
@@ -17,7 +19,7 @@ from shapelift.face.rendering.light import Light
 
 HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
 
-_KIND, _VERSION = "face-fit", 1
+_KIND, _VERSION = "face-fit", 2
 _METRES = 1e-3
 _UNNAMED_TARGETS = 10
 _STILL = 0.02  # millimetres
@@ -79,6 +81,10 @@ def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
         rig = native.unpack(
             {name.removeprefix("model."): array for name, array in arrays.items()}, info["model"]
         )
+        views = tuple(map(_view, info["views"]))
+        if checkpoint.version == 1:
+            rig = native.from_version_1(rig)
+            views = tuple(replace(view, controls=_renamed(view.controls, rig)) for view in views)
         vertices = rig.mean.vertices
         if model and (
             model.mean.vertices.shape != vertices.shape or not np.allclose(model.mean.vertices, vertices)
@@ -93,10 +99,18 @@ def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
             arrays["vertex_confidence"].reshape(len(vertices)),
             arrays.get("texture"),
             arrays.get("filled"),
-            tuple(map(_view, info["views"])),
+            views,
             info["cost"],
             tuple(info["notes"]),
         )
+
+
+def _renamed(weights: Mapping[str, float], model: FaceModel) -> dict[str, float]:
+    """Weights under the model's names. Two sides that became one control give it their mean."""
+    if weights.keys() <= model.controls.keys():
+        return dict(weights)
+    shares = {name: [w for old, w in weights.items() if arkit_name(old) == name] for name in model.controls}
+    return {name: float(np.mean(found or 0)) for name, found in shares.items()}
 
 
 def _from_mesh_file(path: StrPath, extension: str) -> Head:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh, read_only
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.surface import SurfacePoints
+from shapelift.face.model.controls import controls_named
 from shapelift.face.model.morphable import FaceModel, combine
 from shapelift.face.model.schemes import NAMED_POINTS, anchors
 from shapelift.face.pixels import Window
@@ -72,7 +73,7 @@ class Head:
         """The head with the expression of a view, still in its own frame."""
         if not self.views:
             return self.neutral
-        offsets = combine(self.views[view].expression, self.model.expression_basis)
+        offsets = combine(self.views[view].expression, _expression_basis(self.model, self.neutral))
         return Mesh(self.neutral.vertices + offsets, self.neutral.faces)
 
     def surface(self, view: int = 0) -> MeshFile:
@@ -88,21 +89,17 @@ class Head:
     @cached_property
     def expression_offsets(self) -> dict[str, np.ndarray]:
         """For each named control, the (V, 3) movement from `neutral` at full strength."""
-        basis = self.model.expression_basis
+        basis = _expression_basis(self.model, self.neutral)
         offsets = np.tensordot(self.model.control_matrix.astype(basis.dtype), basis, 1)
         return dict(zip(self.model.controls, read_only(offsets), strict=True))
 
     def with_expression(self, controls: Mapping[str, float]) -> "Head":
         """The same head with these weights of named controls in every view; with none, the neutral head."""
-        names = {name.casefold(): name for name in self.model.controls}
         weights = dict.fromkeys(self.model.controls, 0.0)
         for name, weight in controls.items():
-            sides = [name.casefold() + side for side in ("", "_l", "_r", "left", "right")]
-            if not (found := [names[side] for side in sides if side in names]):
-                raise ShapeliftError(
-                    f"the model has no control '{name}'. It has: {', '.join(weights) or 'none'}."
-                )
-            weights |= dict.fromkeys(found, float(weight))
+            if not np.isfinite(weight):
+                raise ShapeliftError(f"the weight of '{name}' is {weight}. Give a number from 0 to 1.")
+            weights |= dict.fromkeys(controls_named(name, weights), float(weight))
         expression = np.array(list(weights.values())) @ self.model.control_matrix
         views = self.views or (View(self.portrait_camera(), Light(), expression),)
         return replace(self, views=tuple(replace(v, expression=expression, controls=weights) for v in views))
@@ -149,3 +146,9 @@ class Head:
         from shapelift.face.head.files import write_head
 
         write_head(path, self)
+
+
+@lru_cache(maxsize=2)
+def _expression_basis(model: FaceModel, neutral: Mesh) -> np.ndarray:
+    """Kept for the heads that `with_expression` derives, which share their neutral mesh."""
+    return model.expression_basis_for(neutral.vertices)

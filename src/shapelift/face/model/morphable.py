@@ -15,6 +15,8 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh, read_only
 from shapelift.core.surface import SurfacePoints
+from shapelift.face.model.controls import ARKIT
+from shapelift.face.model.rig import JOINTS, Rig
 
 SEGMENTS = ("eyes", "nose", "mouth", "rest")
 
@@ -29,7 +31,7 @@ class Region(IntEnum):
     EYES = 2
     TEETH = 3
     CAVITY = 4
-    """The inside of the mouth and of the eye sockets."""
+    """The inside of the mouth, with the tongue, and of the eye sockets."""
 
 
 def _no_basis() -> np.ndarray:
@@ -68,6 +70,10 @@ class FaceModel:
     name: str = "model"
     info: Mapping[str, object] = field(default_factory=dict)
     """JSON values that stay with the file: credits, licence, how it was built."""
+    rig: Rig | None = None
+    """Joints and lids. With it, `controls` are `ARKIT`, one for each expression component."""
+    hair_uv: np.ndarray | None = None
+    """(2, 2) the lowest and highest corner of a part of the UV map that is kept free for a shell of hair."""
 
     def __post_init__(self) -> None:
         count, face_count = len(self.mean.vertices), len(self.mean.faces)
@@ -85,6 +91,12 @@ class FaceModel:
         if self.uv is not None and self.uv_faces is not None:
             self._freeze("uv", np.float64, (len(self.uv), 2))
             tables.append((self.uv_faces, len(self.uv), "uv_faces"))
+        self._freeze("hair_uv", np.float64, (2, 2))
+        if rig := self.rig:
+            sizes = (rig.weights.shape, rig.lids.shape, rig.lips.shape, len(self.expression_basis))
+            if sizes != ((count, len(JOINTS)), (count,), (count,), len(ARKIT)):
+                raise ShapeliftError("the model's rig is for another mesh. Build the model again.")
+            tables += [(rows, count, "the rig") for rows in (rig.joint_vertices, rig.margin_vertices, rig.gauges)]
         for indices, limit, name in tables:
             if indices.size and not 0 <= indices.min() <= indices.max() < limit:
                 raise ShapeliftError(f"{name} of the model points outside its mesh. Build the model again.")
@@ -127,11 +139,33 @@ class FaceModel:
         rows = np.array(list(self.controls.values()), np.float64)
         return read_only(rows.reshape(len(self.controls), len(self.expression_basis)))
 
-    def save(self, path: StrPath) -> None:
+    def expression_basis_for(self, vertices: np.ndarray) -> np.ndarray:
+        """(X, V, 3) `expression_basis` as it is on the neutral head with these (V, 3) vertices."""
+        if self.rig is None:
+            return self.expression_basis
+        basis = self.rig.articulate(vertices)
+        basis /= self.control_matrix.diagonal().astype(np.float32)[:, None, None]
+        growths = self.rig.sizes(vertices) / self.rig.sizes(self.mean.vertices)
+        for component, muscles, growth in zip(basis, self._muscle_fields, growths.tolist(), strict=True):
+            component += growth * muscles
+        return basis
+
+    def control_offsets(self, vertices: np.ndarray) -> np.ndarray:
+        """(C, V, 3) the movement of that head's vertices under each of `controls` at full strength."""
+        return np.tensordot(self.control_matrix.astype(np.float32), self.expression_basis_for(vertices), 1)
+
+    @cached_property
+    def _muscle_fields(self) -> np.ndarray:
+        assert self.rig is not None
+        strengths = self.control_matrix.diagonal().astype(np.float32)[:, None, None]
+        return self.expression_basis - self.rig.articulate(self.mean.vertices) / strengths
+
+    def save(self, path: StrPath) -> tuple[str, ...]:
         """Write a `.safetensors` file, which `load_model` opens."""
         from shapelift.face.model.files import native
 
         native.write(path, self)
+        return ()
 
 
 def combine(coefficients: np.ndarray | None, basis: np.ndarray) -> np.ndarray:

@@ -67,6 +67,16 @@ _WEBMORPH_68 = """109 110 186 125 126 127 . 128 129 130 . 131 132 133 188 113 11
     71 72 73 74 75 78 79 80 81 82  . . . . 64 . 55 . 69
     18 19 21 22 30 28 23 24 26 27 33 31  87-93 108 107 106 105 104 . 95 96 97 . 102 101 100"""
 
+DETAIL_POINTS = _indices(
+    """33 246 161 160 159 158 157 173 133 155 154 153 145 144 163 7
+    263 466 388 387 386 385 384 398 362 382 381 380 374 373 390 249
+    469-472 474-477
+    78 191 80 81 82 13 312 311 310 415 308 324 318 402 317 14 87 178 88 95
+    61 185 40 39 37 0 267 269 270 409 291 375 321 405 314 17 84 181 91 146
+    70 63 105 66 107 55 65 52 53 46 300 293 334 296 336 285 295 282 283 276"""
+)
+"""MediaPipe's numbers of the last 100 "dense" points: rings round the lids, irises, lips and brows."""
+
 SCHEMES = {
     "ibug68": Scheme(
         68,
@@ -124,7 +134,13 @@ def anchors(model: FaceModel, scheme: str) -> Anchors:
             "Give a model of a human head in millimetres, +Y up and facing +Z."
         )
     points = model.landmarks[scheme]
-    return Anchors(model.mean.faces[points.faces], points.weights)
+    own = Anchors(model.mean.faces[points.faces], points.weights)
+    if scheme != "dense":
+        return own
+    details, rows = anchors(model, "mediapipe478"), list(DETAIL_POINTS)
+    return Anchors(
+        np.vstack([own.vertices, details.vertices[rows]]), np.vstack([own.weights, details.weights[rows]])
+    )
 
 
 def as_68(landmarks: Landmarks) -> Landmarks:
@@ -138,6 +154,10 @@ def for_model(landmarks: Landmarks, model: FaceModel) -> Landmarks:
     """The landmarks in a scheme that the model knows."""
     scheme = SCHEMES.get(landmarks.scheme)
     count = scheme.count if scheme else len(anchors(model, landmarks.scheme).weights)
+    if landmarks.scheme == "dense" and len(landmarks.points) == count - len(DETAIL_POINTS):
+        padding = (0, len(DETAIL_POINTS))
+        sigma = None if landmarks.sigma is None else np.pad(landmarks.sigma, padding, "edge")
+        return Landmarks("dense", np.pad(landmarks.points, (padding, (0, 0)), constant_values=np.nan), sigma)
     if len(landmarks.points) != count:
         raise ShapeliftError(f"scheme {landmarks.scheme} has {count} points, not {len(landmarks.points)}.")
     return (

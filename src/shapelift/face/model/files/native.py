@@ -1,5 +1,7 @@
 """Our own model file: safetensors, with each component stored as integers and one scale."""
 
+from dataclasses import fields, replace
+
 import numpy as np
 
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
@@ -7,8 +9,10 @@ from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.model.morphable import FaceModel
+from shapelift.face.model.controls import ARKIT, arkit_name
+from shapelift.face.model.rig import Rig
 
-_KIND, _VERSION = "face-model", 1
+_KIND, _VERSION = "face-model", 2
 # Eight bits hold a colour component to well under one grey level, but would roughen a shape's normals.
 _BASES: dict[str, type[np.integer]] = {
     "shape_basis": np.int16,
@@ -21,6 +25,7 @@ _OPTIONAL = {
     "uv_faces": np.int32,
     "regions": np.uint8,
     "segments": np.float16,
+    "hair_uv": np.float32,
 }
 
 
@@ -31,7 +36,20 @@ def write(path: StrPath, model: FaceModel) -> None:
 
 def read(path: StrPath) -> FaceModel:
     checkpoint = load_checkpoint(path, _KIND, _VERSION)
-    return unpack(checkpoint.arrays, checkpoint.info)
+    model = unpack(checkpoint.arrays, checkpoint.info)
+    return from_version_1(model) if checkpoint.version == 1 else model
+
+
+def from_version_1(model: FaceModel) -> FaceModel:
+    """The model with ARKit's names, if it has the 53 controls of version 1's embedded head.
+
+    Its components stay as they are. The two sides of `browInnerUp` and of `cheekPuff` become one control
+    each, and `tongueOut` moves nothing, as that head has no tongue. ICT-FaceKit keeps its own names.
+    """
+    if model.name == "ICT-FaceKit" or {*map(arkit_name, model.controls), "tongueOut"} != set(ARKIT):
+        return model
+    members = np.equal.outer(ARKIT, [arkit_name(name) for name in model.controls])
+    return replace(model, controls=dict(zip(ARKIT, members @ model.control_matrix, strict=True)))
 
 
 def pack(model: FaceModel) -> tuple[dict[str, np.ndarray], dict]:
@@ -48,6 +66,8 @@ def pack(model: FaceModel) -> tuple[dict[str, np.ndarray], dict]:
     for scheme, points in model.landmarks.items():
         arrays[f"landmarks.{scheme}.faces"] = points.faces
         arrays[f"landmarks.{scheme}.weights"] = points.weights.astype(np.float32)
+    if model.rig:
+        arrays |= {f"rig.{each.name}": getattr(model.rig, each.name) for each in fields(Rig)}
     arrays["controls"] = model.control_matrix.astype(np.float32)
     arrays["attributes"] = np.array(list(model.attributes.values()), np.float32)
     return arrays, {
@@ -62,11 +82,13 @@ def pack(model: FaceModel) -> tuple[dict[str, np.ndarray], dict]:
 
 
 def unpack(arrays: dict[str, np.ndarray], info: dict) -> FaceModel:
-    fields: dict = {name: arrays[name] * arrays[f"{name}.scale"][:, None, None] for name in _BASES}
-    for basis in fields.values():
+    parts: dict = {name: arrays[name] * arrays[f"{name}.scale"][:, None, None] for name in _BASES}
+    for basis in parts.values():
         basis.flags.writeable = False  # spares the model a copy
-    fields |= {name: arrays.get(name) for name in _OPTIONAL}
-    fields |= {name: dict(zip(info[name], arrays[name], strict=True)) for name in ("controls", "attributes")}
+    parts |= {name: arrays.get(name) for name in _OPTIONAL}
+    if "rig.weights" in arrays:
+        parts["rig"] = Rig(**{each.name: arrays[f"rig.{each.name}"] for each in fields(Rig)})
+    parts |= {name: dict(zip(info[name], arrays[name], strict=True)) for name in ("controls", "attributes")}
     return FaceModel(
         Mesh(arrays["vertices"], arrays["faces"]),
         levels=tuple(arrays[f"level.{index}"] for index in range(info["levels"])),
@@ -76,5 +98,5 @@ def unpack(arrays: dict[str, np.ndarray], info: dict) -> FaceModel:
         },
         name=info["name"],
         info=info["info"],
-        **fields,
+        **parts,
     )
