@@ -84,7 +84,9 @@ class Face:
 
     @cached_property
     def off_nose(self) -> np.ndarray:
-        return 1 - smoothstep(self.vertices[:, 1] - self.marks[35, 1], -7, 6) * smoothstep(np.abs(self.x), 26, 12)
+        return 1 - smoothstep(self.vertices[:, 1] - self.marks[35, 1], -7, 6) * smoothstep(
+            np.abs(self.x), 26, 12
+        )
 
     def bell(self, mark: int, offset: ArrayLike, reach: ArrayLike, up: float | None = None) -> np.ndarray:
         """A Gaussian about a place near a landmark, with another reach `up` than down if that is given."""
@@ -134,7 +136,9 @@ def _smile(f: Face) -> np.ndarray:
 def _frown(f: Face) -> np.ndarray:
     """Depressor anguli oris (AU 15)."""
     corner = f.bell(54, (1, -2, 0), (16, 22, 26), up=17)
-    return f.over_teeth(_along(corner, 1.8, -7, 0)) + _along(f.bell(54, (2, -17, -4), (13, 10, 20)), 0.6, 0, 1.8)
+    return f.over_teeth(_along(corner, 1.8, -7, 0)) + _along(
+        f.bell(54, (2, -17, -4), (13, 10, 20)), 0.6, 0, 1.8
+    )
 
 
 def _dimple(f: Face) -> np.ndarray:
@@ -182,7 +186,9 @@ def _funnel(f: Face) -> np.ndarray:
 
 def _roll(f: Face, lip: np.ndarray) -> np.ndarray:
     """AU 28: the red of one lip turns in over the teeth, about an axis inside it."""
-    share = f.lips(15, up=13, sideways=6) * np.abs(2 * lip - 1) * (lip > 0.5) * smoothstep(f.across**2, 1.3, 0.3)
+    share = (
+        f.lips(15, up=13, sideways=6) * np.abs(2 * lip - 1) * (lip > 0.5) * smoothstep(f.across**2, 1.3, 0.3)
+    )
     outside = smoothstep(f.from_mouth[:, 2], -6, 1)
     return _along(share, 0, -0.72 * f.height * outside, -outside * (1 + 5 * np.exp(-((f.height / 9) ** 2))))
 

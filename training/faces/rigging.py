@@ -51,7 +51,9 @@ class Rigger:
 
     def rig(self) -> Rig:
         between_eyes = self.marks[[36, 39, 42, 45]].mean(axis=0)
-        below = np.array([(80, -190, -95), (52, -125, -85), (60, -50, -82), _CONDYLE])  # root, neck, head, jaw
+        below = np.array(
+            [(80, -190, -95), (52, -125, -85), (60, -50, -82), _CONDYLE]
+        )  # root, neck, head, jaw
         joints = [self._pair(between_eyes + offset) for offset in below] + list(self.eyes.values())
         mouth, eyes = self._pair(self.marks[54]), self._pair(self.marks[45])
         return Rig(
@@ -71,7 +73,7 @@ class Rigger:
     @cached_property
     def face(self) -> Face:
         margins = np.vstack([_resampled(each.positions(self.skin)) for eye in self.margins for each in eye])
-        return Face(self.vertices, self.marks, self.parts, self._lip_sides(), margins)
+        return Face(self.vertices, self.marks, self.parts, self.lip_sides, margins)
 
     def _pair(self, left: np.ndarray) -> np.ndarray:
         """The vertex of the skin nearest to a place, and its counterpart."""
@@ -119,17 +121,22 @@ class Rigger:
             for sign, margin, reach in ((1, upper, _UPPER_LID), (-1, lower, _LOWER_LID)):
                 line = _resampled(margin)
                 gaps, nearest = KDTree(line).query(arms)
-                inner = (np.linalg.norm(arms, axis=1) < np.linalg.norm(line[nearest], axis=1) - 0.3) & (gaps < 5)
+                inner = (np.linalg.norm(arms, axis=1) < np.linalg.norm(line[nearest], axis=1) - 0.3) & (
+                    gaps < 5
+                )
                 follows = np.maximum(smoothstep(gaps, reach, 0.5), inner) * (above == (sign > 0))
                 lids[: len(skin)] += sign * follows
         return self._with_rims(lids)
 
-    def _lip_sides(self) -> np.ndarray:
-        """1 on the upper lip and -1 on the lower, which touch and so are told apart along the mesh; else 0."""
+    @cached_property
+    def lip_sides(self) -> np.ndarray:
+        """1 on the upper lip and -1 on the lower, told apart along the mesh as they touch; else 0."""
         skin, line = self.skin.vertices, self.marks[[48, 60, 61, 62, 63, 64, 54]]
         height = skin[:, 1] - np.interp(skin[:, 0], line[:, 0], line[:, 1])
         links = np.abs(graph_laplacian(self.skin))
-        steps = [dijkstra(links, indices=np.flatnonzero(sign * height > 2), min_only=True) for sign in (1, -1)]
+        steps = [
+            dijkstra(links, indices=np.flatnonzero(sign * height > 2), min_only=True) for sign in (1, -1)
+        ]
         sides = np.where(steps[0] == steps[1], np.sign(height), np.sign(steps[1] - steps[0]))
         return np.pad(sides * (np.abs(skin[:, 0]) < line[-2, 0]), (0, len(self.vertices) - len(skin)))
 
@@ -138,7 +145,9 @@ class Rigger:
         # The skull's lower edge runs from under the chin up to the nape.
         below_skull = np.interp(z, [-80, 0, 45, 100], joints[2, 1] + np.array([12, -18, -62, -76])) - y
         head = smoothstep(below_skull, 42, -4)
-        neck = (1 - head) * smoothstep(y + 0.35 * (z - joints[1, 2]) - 0.25 * np.abs(x), *(joints[1, 1] - (55, -5)))
+        neck = (1 - head) * smoothstep(
+            y + 0.35 * (z - joints[1, 2]) - 0.25 * np.abs(x), *(joints[1, 1] - (55, -5))
+        )
         behind_ramus = joints[3, 2] + 0.22 * (joints[3, 1] - y) - z
         jaw = self.face.lower * smoothstep(behind_ramus, 18, -32) * smoothstep(below_skull, 42, -10)
         for name, share in (("upperTeeth", 0), ("lowerTeeth", 1), ("tongue", 1)):

@@ -23,7 +23,7 @@ _FACE_END, _SKIN_END = 6706, 11248  # among ICT-FaceKit's vertices
 
 _HALF_BASE, _DEPTH = 600, 2
 _MIDLINE_MM = 0.05
-# On the scaffold, in millimetres. The ball is wider than a real one, as it also stands for what lines the lids.
+# On the scaffold, in millimetres. The ball is wider than a real one, to fill the lids.
 _STOMION, _LEFT_EYE, _EYE_RADIUS = np.array([0, -32.6, 113.6]), np.array([30.9, 35.8, 79.4]), 15.3
 # Centre, reach and gain of the extra magnification at the eyes, the mouth and the ears.
 _LENSES = (
@@ -87,7 +87,9 @@ def _ball_motion(arms: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.nd
     radial = unit(arms[lids])
     metric = np.einsum("ni,nj->nij", radial, radial) + 0.15 * np.eye(3)  # lids may slide, but not sink in
     weighted = (metric @ design).reshape(-1, 4)
-    found = np.linalg.solve(weighted.T @ design.reshape(-1, 4), weighted.T @ moves[:, lids].reshape(len(moves), -1).T)
+    found = np.linalg.solve(
+        weighted.T @ design.reshape(-1, 4), weighted.T @ moves[:, lids].reshape(len(moves), -1).T
+    )
     return found[:3].T, found[3]
 
 
@@ -207,7 +209,9 @@ def _furniture(skin: Mesh) -> tuple[dict[str, parts.Part], dict[str, np.ndarray]
     rim, (_, level, depth) = skin.vertices[rims["lining"]], _STOMION
     angle = np.angle(rim[:, 0] / 4 + 1j * (rim[:, 1] - level))
     # The vestibule runs up in front of the gums, so that a raised lip bares them.
-    front = np.column_stack([30 * np.cos(angle), level + 17 * np.sin(angle), rim[:, 2] - 3 - 7 * np.cos(angle) ** 2])
+    front = np.column_stack(
+        [30 * np.cos(angle), level + 17 * np.sin(angle), rim[:, 2] - 3 - 7 * np.cos(angle) ** 2]
+    )
     back = np.column_stack([35 * np.cos(angle), level + 17 * np.sin(angle), np.full(len(rim), depth - 52)])
     shades = [(0.08, 0.03, 0.03), (0.14, 0.05, 0.05), (0.36, 0.16, 0.16), (0.52, 0.24, 0.24)]
     furniture["lining"] = parts.lining([back, front, rim], np.array([[0, level, depth - 60]]), shades)

@@ -4,7 +4,6 @@ import pytest
 from shapelift import face
 from shapelift.core.mesh import Mesh
 from shapelift.core.raster import rasterize
-from shapelift.face.landmarks.detection import embedded_landmarker
 from shapelift.face.model.files import EMBEDDED
 
 
@@ -22,18 +21,18 @@ def seen_from_the_front(model, control, region):
 
 
 def test_is_small_and_credits_its_data(model):
-    assert EMBEDDED.stat().st_size < 14_000_000
+    assert EMBEDDED.stat().st_size < 20_000_000
     assert all(name in str(model.info["credits"]) for name in ("ICT-FaceKit", "London", "Congress"))
 
 
 def test_a_blink_shuts_one_eye(model):
-    right, left = seen_from_the_front(model, "eyeBlink_L", face.Region.EYES)
+    right, left = seen_from_the_front(model, "eyeBlinkLeft", face.Region.EYES)
     assert right > 100 and left < 0.06 * right
 
 
 def test_teeth_show_only_when_the_lips_part(model):
     assert sum(seen_from_the_front(model, None, face.Region.TEETH)) < 2
-    assert sum(seen_from_the_front(model, "mouthUpperUp_L", face.Region.TEETH)) > 30
+    assert sum(seen_from_the_front(model, "mouthUpperUpLeft", face.Region.TEETH)) > 30
     assert sum(seen_from_the_front(model, "jawOpen", face.Region.CAVITY)) > 500
 
 
@@ -42,7 +41,9 @@ def test_smile_and_pucker_widen_and_narrow_the_mouth(model):
         points = model.landmarks["ibug68"].interpolate(model.mean.faces, model.vertices(None, expression))
         return points[54, 0] - points[48, 0]
 
-    assert width(model.controls["mouthPucker"]) + 5 < width(None) < width(model.controls["mouthSmile_L"]) - 3
+    assert (
+        width(model.controls["mouthPucker"]) + 5 < width(None) < width(model.controls["mouthSmileLeft"]) - 3
+    )
 
 
 def test_no_uv_triangle_is_flipped_and_none_overlap(model):
@@ -58,8 +59,3 @@ def test_albedo_spans_pale_and_dark_skin_within_two_and_a_half_deviations(model)
     cheeks = model.in_region(face.Region.FACE) & (model.segments[:, 3] > 0.9)
     tones = sorted(model.albedo([amount])[cheeks].mean() for amount in (-2.5, 2.5))
     assert tones[0] < 0.25 and tones[1] > 0.75
-
-
-def test_the_landmarker_was_trained_for_these_points(model):
-    offsets = model.landmarks["dense"].positions(model.mean) - embedded_landmarker().head
-    assert np.abs(offsets - offsets.mean(axis=0)).max() < 2

@@ -96,7 +96,9 @@ class FaceModel:
             sizes = (rig.weights.shape, rig.lids.shape, rig.lips.shape, len(self.expression_basis))
             if sizes != ((count, len(JOINTS)), (count,), (count,), len(ARKIT)):
                 raise ShapeliftError("the model's rig is for another mesh. Build the model again.")
-            tables += [(rows, count, "the rig") for rows in (rig.joint_vertices, rig.margin_vertices, rig.gauges)]
+            tables += [
+                (rows, count, "the rig") for rows in (rig.joint_vertices, rig.margin_vertices, rig.gauges)
+            ]
         for indices, limit, name in tables:
             if indices.size and not 0 <= indices.min() <= indices.max() < limit:
                 raise ShapeliftError(f"{name} of the model points outside its mesh. Build the model again.")
@@ -141,7 +143,7 @@ class FaceModel:
 
     def expression_basis_for(self, vertices: np.ndarray) -> np.ndarray:
         """(X, V, 3) `expression_basis` as it is on the neutral head with these (V, 3) vertices."""
-        if self.rig is None:
+        if self.rig is None or not self.controls:
             return self.expression_basis
         basis = self.rig.articulate(vertices)
         basis /= self.control_matrix.diagonal().astype(np.float32)[:, None, None]

@@ -81,8 +81,10 @@ class Rig:
             for action, (down, out) in GAZE.items():
                 controls[f"eye{action}{side}"][ball] = _turn(vertices[ball] - joints[joint], down, sign * out)
             rows = np.flatnonzero((self.lids != 0) & (sign * (vertices[:, 0] - joints[HEAD, 0]) > 0))
-            radius = np.linalg.norm(vertices[self.joint_vertices[joint, 0]] - joints[joint])
-            margins = np.einsum("mkc,mkci->mki", self.margin_weights[eye], vertices[self.margin_vertices[eye]])
+            radius = math.dist(vertices[self.joint_vertices[joint, 0]], joints[joint])
+            margins = np.einsum(
+                "mkc,mkci->mki", self.margin_weights[eye], vertices[self.margin_vertices[eye]]
+            )
             for action, travel in _LID_TRAVEL.items():
                 controls[f"eye{action}{side}"][rows] = _slide_lids(
                     vertices[rows] - joints[joint], self.lids[rows], margins - joints[joint], radius, travel

@@ -1,13 +1,16 @@
 """Landmark schemes: how their points relate to the usual 68, and where they lie on a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh import Mesh
+from shapelift.core.surface import SurfacePoints
+from shapelift.face.model.dense_points import DETAIL_POINTS, IBUG_FROM_MEDIAPIPE, SKIN_POINTS, from_mediapipe
 from shapelift.face.model.landmarks import Landmarks
-from shapelift.face.model.morphable import FaceModel
+from shapelift.face.model.morphable import FaceModel, Region
 
 # Each name's points among the 68, of which it is the mean. Left and right are the person's own.
 NAMED_POINTS = {
@@ -67,16 +70,6 @@ _WEBMORPH_68 = """109 110 186 125 126 127 . 128 129 130 . 131 132 133 188 113 11
     71 72 73 74 75 78 79 80 81 82  . . . . 64 . 55 . 69
     18 19 21 22 30 28 23 24 26 27 33 31  87-93 108 107 106 105 104 . 95 96 97 . 102 101 100"""
 
-DETAIL_POINTS = _indices(
-    """33 246 161 160 159 158 157 173 133 155 154 153 145 144 163 7
-    263 466 388 387 386 385 384 398 362 382 381 380 374 373 390 249
-    469-472 474-477
-    78 191 80 81 82 13 312 311 310 415 308 324 318 402 317 14 87 178 88 95
-    61 185 40 39 37 0 267 269 270 409 291 375 321 405 314 17 84 181 91 146
-    70 63 105 66 107 55 65 52 53 46 300 293 334 296 336 285 295 282 283 276"""
-)
-"""MediaPipe's numbers of the last 100 "dense" points: rings round the lids, irises, lips and brows."""
-
 SCHEMES = {
     "ibug68": Scheme(
         68,
@@ -134,13 +127,26 @@ def anchors(model: FaceModel, scheme: str) -> Anchors:
             "Give a model of a human head in millimetres, +Y up and facing +Z."
         )
     points = model.landmarks[scheme]
-    own = Anchors(model.mean.faces[points.faces], points.weights)
-    if scheme != "dense":
-        return own
-    details, rows = anchors(model, "mediapipe478"), list(DETAIL_POINTS)
-    return Anchors(
-        np.vstack([own.vertices, details.vertices[rows]]), np.vstack([own.weights, details.weights[rows]])
-    )
+    return Anchors(model.mean.faces[points.faces], points.weights)
+
+
+def with_dense_details(model: FaceModel) -> FaceModel:
+    """The model with those "dense" and "ibug68" points that MediaPipe's define put where these lie."""
+    from shapelift.core.nearest import SurfaceIndex
+
+    theirs, dense = model.landmarks["mediapipe478"], model.landmarks["dense"][:SKIN_POINTS]
+    rows = np.array(list(IBUG_FROM_MEDIAPIPE))
+    first, _, shares = map(np.array, zip(*IBUG_FROM_MEDIAPIPE.values(), strict=True))
+    details = theirs[np.array(DETAIL_POINTS)]
+    faces, weights = np.r_[dense.faces, details.faces], np.vstack([dense.weights, details.weights])
+    faces[rows], weights[rows] = theirs.faces[first], theirs.weights[first]
+    places = from_mediapipe(theirs.positions(model.mean))
+    between = rows[(shares > 0) & np.isfinite(places[rows, 0])]
+    skin = np.flatnonzero(model.in_region(Region.FACE, Region.HEAD)[model.mean.faces].all(axis=1))
+    found = SurfaceIndex(Mesh(model.mean.vertices, model.mean.faces[skin])).closest(places[between])[0]
+    faces[between], weights[between] = skin[found.faces], found.weights
+    dense = SurfacePoints(faces, weights)
+    return replace(model, landmarks={**model.landmarks, "dense": dense, "ibug68": dense[:68]})
 
 
 def as_68(landmarks: Landmarks) -> Landmarks:
@@ -154,10 +160,12 @@ def for_model(landmarks: Landmarks, model: FaceModel) -> Landmarks:
     """The landmarks in a scheme that the model knows."""
     scheme = SCHEMES.get(landmarks.scheme)
     count = scheme.count if scheme else len(anchors(model, landmarks.scheme).weights)
-    if landmarks.scheme == "dense" and len(landmarks.points) == count - len(DETAIL_POINTS):
+    if landmarks.scheme == "dense" and len(landmarks.points) == SKIN_POINTS:
         padding = (0, len(DETAIL_POINTS))
         sigma = None if landmarks.sigma is None else np.pad(landmarks.sigma, padding, "edge")
-        return Landmarks("dense", np.pad(landmarks.points, (padding, (0, 0)), constant_values=np.nan), sigma)
+        points = np.pad(landmarks.points, (padding, (0, 0)), constant_values=np.nan)
+        points[17:36] = np.nan  # brows and nose, which lay elsewhere before the details were added
+        return Landmarks("dense", points, sigma)
     if len(landmarks.points) != count:
         raise ShapeliftError(f"scheme {landmarks.scheme} has {count} points, not {len(landmarks.points)}.")
     return (

@@ -8,9 +8,10 @@ from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.model.morphable import FaceModel
 from shapelift.face.model.controls import ARKIT, arkit_name
+from shapelift.face.model.morphable import FaceModel
 from shapelift.face.model.rig import Rig
+from shapelift.face.model.schemes import with_dense_details
 
 _KIND, _VERSION = "face-model", 2
 # Eight bits hold a colour component to well under one grey level, but would roughen a shape's normals.
@@ -41,11 +42,13 @@ def read(path: StrPath) -> FaceModel:
 
 
 def from_version_1(model: FaceModel) -> FaceModel:
-    """The model with ARKit's names, if it has the 53 controls of version 1's embedded head.
+    """The model with all of today's dense points, and with ARKit's names for the embedded head's 53 controls.
 
     Its components stay as they are. The two sides of `browInnerUp` and of `cheekPuff` become one control
     each, and `tongueOut` moves nothing, as that head has no tongue. ICT-FaceKit keeps its own names.
     """
+    if {"dense", "mediapipe478"} <= model.landmarks.keys():
+        model = with_dense_details(model)
     if model.name == "ICT-FaceKit" or {*map(arkit_name, model.controls), "tongueOut"} != set(ARKIT):
         return model
     members = np.equal.outer(ARKIT, [arkit_name(name) for name in model.controls])
