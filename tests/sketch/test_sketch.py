@@ -24,14 +24,14 @@ def test_lengths_as_people_type_them(text, expected):
     assert parse_length(text, "mm") == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("text", ["", "1,5", "nan", "1e999", "1/0", "5 parsecs", "30deg"])
+@pytest.mark.parametrize("text", ["", "1,500", "nan", "1e999", "1/0", "5 parsecs", "30deg"])
 def test_unclear_lengths_are_refused(text):
     with pytest.raises(ShapeliftError):
         parse_length(text, "mm")
 
 
 def test_units_cannot_be_given_to_a_sketch_without_any():
-    with pytest.raises(ShapeliftError, match="--units"):
+    with pytest.raises(ShapeliftError, match="`units`"):
         parse_length("2in", None)
 
 

@@ -19,7 +19,10 @@ SAMPLE = Path(__file__).with_name("version1.json")
 def test_version_1_opens_and_is_written_back(tmp_path):
     sketch = load(SAMPLE)
     sketch.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(SAMPLE.read_text())
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(SAMPLE.read_text()) | {
+        "version": 2,
+        "parameters": [],
+    }
     assert sketch.solve(width=50).sketch["l1"].length == pytest.approx(50)
 
 
@@ -32,7 +35,7 @@ def test_json_as_windows_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "Update"),
+        ({"version": 3}, "Update"),
         ({"units": "cubits"}, "not a unit"),
         ({"primitives": [{"id": "l1", "type": "line", "start": [0, 0]}]}, 'primitive 1 has no "end"'),
         ({"constraints": [{"type": "fix", "refs": "l1"}]}, "constraint 1 is not valid"),

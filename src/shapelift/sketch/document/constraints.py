@@ -1,13 +1,15 @@
 """The constraint type, and which references each kind of constraint takes."""
 
+import re
 from dataclasses import dataclass
 
+_PARTS, _POLE = frozenset({"start", "end", "center", "major", "minor"}), re.compile(r"pole\d+")
 _POINTS, _LINES, _ROUNDS = ("point", "point"), ("line", "line"), ("round", "round")
 _LINE_AND_ROUND = (("line", "round"), ("round", "line"))
 
 SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
     "coincident": (_POINTS,),
-    "on": (("point", "line"), ("point", "round")),
+    "on": (("point", "line"), ("point", "round"), ("point", "ellipse")),
     "horizontal": (("line",), _POINTS),
     "vertical": (("line",), _POINTS),
     "parallel": (_LINES,),
@@ -21,7 +23,7 @@ SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
     "normal": _LINE_AND_ROUND,
     "quadrant": (("point", "round"),),
     "offset": (_LINES, _ROUNDS),
-    "fix": (("point",), ("line",), ("round",)),
+    "fix": (("point",), ("line",), ("round",), ("spline",), ("ellipse",)),
     "distance": (("line",), _POINTS, ("point", "line"), ("line", "point"), _LINES),
     "distance_x": (("line",), _POINTS),
     "distance_y": (("line",), _POINTS),
@@ -29,7 +31,11 @@ SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
     "diameter": (("round",),),
     "angle": (("line",), _LINES),
 }
-"""For each type, what its references may be. A "round" is an arc or a circle."""
+"""For each type, what its references may be. A "round" is an arc or a circle, and text is a "point"."""
+
+RIGID = "rigid"
+"""The one type with any number of references, of any kind. They keep their shape and direction, and shift
+together."""
 
 DIMENSIONS = frozenset({"distance", "distance_x", "distance_y", "radius", "diameter", "angle"})
 
@@ -48,6 +54,8 @@ class Constraint:
     id: str | None = None
     confidence: float | None = None
     """From 0 to 1, for a constraint that was inferred."""
+    expression: str | None = None
+    """Of a driving dimension: a formula of parameters and named dimensions, which gives `value`."""
 
     @property
     def is_dimension(self) -> bool:
@@ -60,10 +68,12 @@ class Constraint:
     def __str__(self) -> str:
         label = f"{self.label}: " if self.label else ""
         value = "" if self.value is None else f" = {self.value:.6g}"
-        return f"{label}{self.type}({', '.join(self.refs)}){value}"
+        refs = self.refs if len(self.refs) <= 4 else (*self.refs[:3], "...")
+        formula = f" = {self.expression}" if self.expression not in (None, self.label) else ""
+        return f"{label}{self.type}({', '.join(refs)}){formula}{value}"
 
 
 def owner(ref: str) -> str:
     """The id of the primitive that `ref` names, or names a point of."""
     head, _, part = ref.rpartition(".")
-    return head if part in ("start", "end", "center") and head else ref
+    return head if head and (part in _PARTS or _POLE.fullmatch(part)) else ref

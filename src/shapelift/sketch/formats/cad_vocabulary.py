@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.wording import counted
@@ -39,7 +40,7 @@ def for_cad(sketch: Sketch) -> tuple[Sketch, list[str]]:
     No constraint is redundant, and none is a `quadrant`, an `offset`, a `fix` of a point, a distance of 0
     or a distance between lines.
     """
-    sketch, notes = sketch.in_units("mm"), []
+    sketch, notes = as_lines_and_arcs(sketch.in_units("mm")), []
     specks = [
         each.id for each in sketch.primitives if isinstance(each, Line) and each.length < _SHORTEST_LINE_MM
     ]

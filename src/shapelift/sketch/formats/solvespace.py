@@ -16,7 +16,6 @@ from shapelift.sketch.geometry.primitives import (
     Arc,
     Circle,
     Line,
-    Point,
     bearing,
     between,
     polar,
@@ -193,7 +192,7 @@ def _tie(line: str, start: str, end: str) -> Iterator[Constraint]:
 def _tangency(refs: tuple[str, ...], sketch: Sketch, joins: Joins, helpers: Helpers) -> Iterator[Constraint]:
     """SolveSpace knows tangency only at the ends of arcs. Elsewhere helpers mark the point of contact."""
     first, second = (sketch[ref] for ref in refs)
-    assert isinstance(second, Circle | Arc) and not isinstance(first, Point)
+    assert isinstance(second, Circle | Arc) and isinstance(first, Line | Circle | Arc)
     joint = joins.tangent_point(sketch, *refs)
     at_ends = [point in (f"{id}.start", f"{id}.end") for point, id in zip(joint or (), refs, strict=False)]
     if joint and at_ends[1] and (at_ends[0] or isinstance(first, Line)):

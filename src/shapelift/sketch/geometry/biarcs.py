@@ -8,10 +8,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.geometry.beziers import Beziers
+from shapelift.sketch.geometry.primitives import Arc, Line, as_xy
 
 Curve = Callable[[np.ndarray], np.ndarray]
 """Gives the point at each parameter."""
@@ -40,6 +43,17 @@ class Piece:
     @property
     def center(self) -> complex:
         return (self.start + self.end) / 2 + 0.5j * (self.end - self.start) / math.tan(self.turn / 2)
+
+    @property
+    def is_clockwise(self) -> bool:
+        return self.turn <= -_STRAIGHT
+
+    def primitive(self, id: str, *style: Any) -> Line | Arc:
+        """A clockwise piece gives an arc with its ends swapped."""
+        ends = (as_xy(self.start), as_xy(self.end))[:: -1 if self.is_clockwise else 1]
+        if self.is_straight:
+            return Line(id, ends[0], ends[1], *style)
+        return Arc(id, as_xy(self.center), ends[0], ends[1], *style)
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         chord = self.end - self.start
@@ -80,6 +94,11 @@ def approximate(curve: Curve, breaks: Sequence[float], tolerance: float) -> tupl
             pieces += found
             worst = max(worst, error)
     return pieces, worst
+
+
+def biarcs_of(curve: Beziers, tolerance: float) -> list[Piece]:
+    """Pieces within `tolerance` of the curve, with a joint at each of its corners."""
+    return approximate(curve, [0, *curve.corners().tolist(), len(curve)], tolerance)[0]
 
 
 def ellipse(center: complex, major: complex, minor: complex) -> Curve:

@@ -1,16 +1,27 @@
-"""Points, lines, circles and arcs. Angles here are in radians, counter-clockwise from +x."""
+"""The primitives of a sketch. Angles here are in radians, counter-clockwise from +x.
+
+Each has a `layer`, and a `color` written "#rrggbb", or None where its source gave none.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+
+from shapelift.sketch.geometry.beziers import Beziers, bezier_spans, conic_spans
 
 XY = tuple[float, float]
 Box = tuple[float, float, float, float]
 """Left, bottom, right, top."""
 Move = Callable[[XY], XY]
+
+_CHORDS_A_SPAN = 64
+"""These give the length of a quarter turn to 3 parts in 100,000."""
+_SHORT_CHORD = 0.2
+"""A spline whose ends are nearer than this share of its reach would swing wildly if it turned with them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +32,7 @@ class Point:
     at: XY
     construction: bool = False
     layer: str | None = None
+    color: str | None = None
 
     type: ClassVar[str] = "point"
     parts: ClassVar[tuple[str, ...]] = ()
@@ -57,6 +69,7 @@ class Line:
     end: XY
     construction: bool = False
     layer: str | None = None
+    color: str | None = None
 
     type: ClassVar[str] = "line"
     parts: ClassVar[tuple[str, ...]] = ("start", "end")
@@ -92,6 +105,7 @@ class Circle:
     radius: float
     construction: bool = False
     layer: str | None = None
+    color: str | None = None
 
     type: ClassVar[str] = "circle"
     parts: ClassVar[tuple[str, ...]] = ("center",)
@@ -127,6 +141,7 @@ class Arc:
     end: XY
     construction: bool = False
     layer: str | None = None
+    color: str | None = None
 
     type: ClassVar[str] = "arc"
     parts: ClassVar[tuple[str, ...]] = ("start", "end", "center")
@@ -166,8 +181,188 @@ class Arc:
         return replace(self, center=move(self.center), start=move(start), end=move(end))
 
 
+class _Sampled:
+    """Length and even spacing for a curve that has no closed form for them, from a fine polyline."""
+
+    @cached_property
+    def beziers(self) -> Beziers:
+        raise NotImplementedError
+
+    @cached_property
+    def _arc_lengths(self) -> tuple[np.ndarray, np.ndarray]:
+        parameters = np.linspace(0, len(self.beziers), _CHORDS_A_SPAN * len(self.beziers) + 1)
+        return np.append(0, abs(np.diff(self.beziers(parameters))).cumsum()), parameters
+
+    @property
+    def length(self) -> float:
+        return float(self._arc_lengths[0][-1])
+
+    @cached_property
+    def extremes(self) -> tuple[XY, ...]:
+        return tuple(map(as_xy, self.beziers.extremes()))
+
+    def along(self, share: float) -> XY:
+        return as_xy(self.beziers(np.interp([share * self.length], *self._arc_lengths))[0])
+
+    def sample(self, count: int) -> np.ndarray:
+        points = self.beziers(np.interp(np.linspace(0, self.length, count), *self._arc_lengths))
+        return np.column_stack([points.real, points.imag])
+
+
+@dataclass(frozen=True)
+class Spline(_Sampled):
+    """A clamped B-spline (NURBS, if it has `weights`): it starts at its first pole and ends at its last.
+
+    Constraints take its ends, and its other poles as ID.pole2, ID.pole3 and so on.
+    """
+
+    id: str
+    poles: tuple[XY, ...]
+    knots: tuple[float, ...]
+    """With repeats: as many as the poles and the degree together, and one more."""
+    degree: int = 3
+    weights: tuple[float, ...] = ()
+    construction: bool = False
+    layer: str | None = None
+    color: str | None = None
+
+    type: ClassVar[str] = "spline"
+    parts: ClassVar[tuple[str, ...]] = ("start", "end")
+
+    @property
+    def start(self) -> XY:
+        return self.poles[0]
+
+    @property
+    def end(self) -> XY:
+        return self.poles[-1]
+
+    @property
+    def closed(self) -> bool:
+        return self.start == self.end
+
+    @cached_property
+    def beziers(self) -> Beziers:
+        return bezier_spans([complex(*pole) for pole in self.poles], self.weights, self.knots, self.degree)
+
+    def mapped(self, move: Move, scale: float = 1.0, mirrors: bool = False) -> Self:
+        return replace(self, poles=tuple(map(move, self.poles)))
+
+    def with_ends(self, start: XY, end: XY) -> Self:
+        """Turned with its chord and stretched along it, so that it keeps its depth."""
+        poles, first, last = np.array(self.poles, float) @ [1, 1j], complex(*start), complex(*end)
+        chord, offsets = poles[-1] - poles[0], poles - poles[0]
+        if first != last and abs(chord) > _SHORT_CHORD * abs(offsets).max():
+            local = offsets / chord
+            moved = first + (last - first) * (local.real + 1j * local.imag * abs(chord / (last - first)))
+        else:
+            moved = poles + np.linspace(first - poles[0], last - poles[-1], len(poles))
+        return replace(self, poles=(start, *map(as_xy, moved[1:-1]), end))
+
+
+@dataclass(frozen=True)
+class Ellipse(_Sampled):
+    """A whole ellipse or, with `start` and `end`, its arc that runs counter-clockwise between them."""
+
+    id: str
+    center: XY
+    major: XY
+    """The end of the first axis. An edit may leave it the shorter one."""
+    minor: XY
+    """The end of the second axis, a quarter turn counter-clockwise from the first."""
+    start: XY | None = None
+    end: XY | None = None
+    construction: bool = False
+    layer: str | None = None
+    color: str | None = None
+
+    type: ClassVar[str] = "ellipse"
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return ("center", "major", "minor") if self.closed else ("center", "major", "minor", "start", "end")
+
+    @property
+    def closed(self) -> bool:
+        return self.start is None
+
+    @property
+    def axes(self) -> tuple[complex, complex]:
+        """From the centre to `major` and to `minor`."""
+        center = complex(*self.center)
+        return complex(*self.major) - center, complex(*self.minor) - center
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The eccentric anomaly of its start, and what is added to that by its end."""
+        if self.start is None or self.end is None:
+            return 0.0, math.tau
+        u, v = self.axes
+        offsets = (complex(*point) - complex(*self.center) for point in (self.start, self.end))
+        first, last = (math.atan2((offset / v).real, (offset / u).real) for offset in offsets)
+        return first, (last - first) % math.tau or math.tau
+
+    @cached_property
+    def beziers(self) -> Beziers:
+        return conic_spans(complex(*self.center), *self.axes, *self.span)
+
+    def mapped(self, move: Move, scale: float = 1.0, mirrors: bool = False) -> Self:
+        start, end = (point and move(point) for point in (self.start, self.end)[:: -1 if mirrors else 1])
+        minor = move(between(self.minor, self.center, 2) if mirrors else self.minor)
+        return replace(
+            self, center=move(self.center), major=move(self.major), minor=minor, start=start, end=end
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Lettering to engrave. Constraints take it for the point `at`, and it has no extent of its own."""
+
+    id: str
+    at: XY
+    """On the baseline of the first line."""
+    text: str
+    height: float
+    """Of a capital letter."""
+    angle: float = 0.0
+    align: str = "left"
+    """Which part of each line is at `at`: "left", "center" or "right"."""
+    font: str | None = None
+    stretch: float = 1.0
+    """The letters' width, as a share of the font's own. Below 0 they are mirrored."""
+    construction: bool = False
+    layer: str | None = None
+    color: str | None = None
+
+    type: ClassVar[str] = "text"
+    parts: ClassVar[tuple[str, ...]] = ()
+    length: ClassVar[float] = 0.0
+
+    @property
+    def extremes(self) -> tuple[XY, ...]:
+        return (self.at,)
+
+    def along(self, share: float) -> XY:
+        return self.at
+
+    def sample(self, count: int) -> np.ndarray:
+        return np.tile(np.array(self.at, float), (count, 1))
+
+    def mapped(self, move: Move, scale: float = 1.0, mirrors: bool = False) -> Self:
+        at, ahead = move(self.at), move(polar(self.at, self.height, self.angle))
+        angle = round(math.remainder(bearing(at, ahead) + math.pi * mirrors, math.tau), 12)
+        stretch = -self.stretch if mirrors else self.stretch
+        return replace(self, at=at, height=self.height * scale, angle=angle, stretch=stretch)
+
+
 Round = Circle | Arc
-Primitive = Point | Line | Circle | Arc
+FreeCurve = Spline | Ellipse
+Curve = Line | Circle | Arc | Spline | Ellipse
+Primitive = Point | Line | Circle | Arc | Spline | Ellipse | Text
+
+
+def as_xy(point: complex) -> XY:
+    return float(point.real), float(point.imag)
 
 
 def bearing(start: XY, end: XY) -> float:

@@ -42,7 +42,7 @@ def primitives_of(shapes: np.ndarray, taken: Iterable[str] = ()) -> list[Primiti
         return (id for number in count(1) if (id := f"{letter}{number}") not in used)
 
     ids = {name: free_ids(name[0]) for name in KIND_NAMES}
-    primitives = []
+    primitives: list[Primitive] = []
     for kind, construction, *points, radius in shapes.tolist():
         start, end, middle = map(_xy, points)
         primitive: Primitive

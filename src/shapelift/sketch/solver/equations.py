@@ -29,8 +29,10 @@ ANGLE = 7
 """cd is turned from ab by `value` radians; `factor` is the length that makes the residual one too."""
 SLANT = 8
 """As ANGLE, but either direction of cd will do."""
+ON_ELLIPSE = 9
+"""Point d is on the ellipse about a with axes ab and ac, enlarged by the share `value`; `factor` as above."""
 
-POINT_OPERANDS = np.array([0, 0, 2, 4, 3, 4, 4, 4, 4])
+POINT_OPERANDS = np.array([0, 0, 2, 4, 3, 4, 4, 4, 4, 4])
 """For each kind, how many operands, from the first, are points."""
 
 
@@ -116,6 +118,15 @@ def evaluate(
             lever = (ux * (dy - cy) - uy * (dx - cx)) * per_ab
             residual += ux * (dx - cx) + uy * (dy - cy)
             slope = (lever * uy, -lever * ux, -lever * uy, lever * ux, -ux, -uy, ux, uy)
+        elif kind == ON_ELLIPSE:
+            # ad = s ab + t ac, and (s, t) is to lie on the unit circle.
+            px, py, qx, qy = bx - ax, by - ay, cx - ax, cy - ay
+            area = px * qy - py * qx + 1e-300
+            s, t = ((dx - ax) * qy - (dy - ay) * qx) / area, ((dy - ay) * px - (dx - ax) * py) / area
+            reach = math.sqrt(s * s + t * t) + 1e-300
+            nx, ny = factor * (s * qy - t * py) / area / reach, factor * (t * px - s * qx) / area / reach
+            residual = factor * (residual + reach - 1)
+            slope = ((s + t - 1) * nx, (s + t - 1) * ny, -s * nx, -s * ny, -t * nx, -t * ny, nx, ny)
         else:
             period = math.tau if kind == ANGLE else math.pi
             residual += math.atan2(ux * wy - uy * wx, ux * wx + uy * wy)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shapelift.sketch.document.constraints import SIGNATURES, Constraint
+from shapelift.sketch.document.constraints import RIGID, SIGNATURES, Constraint
 from shapelift.sketch.document.joins import Joins
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.solver.equations import (
@@ -21,6 +21,7 @@ from shapelift.sketch.solver.equations import (
     EQUAL_LENGTH,
     MIDDLE,
     MIDDLE_ACROSS,
+    ON_ELLIPSE,
     POINT_OPERANDS,
     SLANT,
     Equations,
@@ -37,7 +38,7 @@ class System:
     unknowns: Unknowns
     equations: Equations
     owners: np.ndarray
-    """(R,) the index of each equation's constraint, ascending; -1 for those that keep an arc round."""
+    """(R,) the index of each equation's constraint, ascending; -1 for those that keep a curve in shape."""
     incidental: np.ndarray
     """(R,) bool: side effects, which may repeat other constraints without being called redundant."""
     joints: list[int]
@@ -50,7 +51,7 @@ def lower(
     """The equations of the sketch, or just those of `candidates` as if they were added to it."""
     writer = _Writer(sketch, candidates or (), unknowns or Unknowns(sketch))
     if candidates is None:
-        writer.keep_arcs_round()
+        writer.keep_shapes()
     rows = writer.rows
     ends = [len(rows)]
     for constraint in sketch.constraints if candidates is None else candidates:
@@ -87,10 +88,15 @@ class _Writer:
     def joins(self) -> Joins:
         return Joins(self.sketch.primitives, (*self.sketch.constraints, *self.candidates))
 
-    def keep_arcs_round(self) -> None:
+    def keep_shapes(self) -> None:
         for arc in self.unknowns.arcs.values():
             self._on_round(arc + 3, arc)
             self._on_round(arc + 5, arc)
+        for id, points in self.unknowns.free_curves.items():
+            if id + ".major" in self.points:
+                self._turn(SLANT, points[0], points[1], points[0], points[2], math.pi / 2)
+                for end in points[3:]:
+                    self._on_ellipse(end, id)
 
     def coincident(self, _: None, first: str, second: str) -> None:
         self._same_point(self.points[first], self.points[second])
@@ -98,6 +104,8 @@ class _Writer:
     def on(self, _: None, point: str, curve: str) -> None:
         if curve in self.rounds:
             self._on_round(self.points[point], self.rounds[curve])
+        elif curve + ".major" in self.points:
+            self._on_ellipse(self.points[point], curve)
         else:
             self._beside(self.lines[curve], self.points[point], 0.0)
 
@@ -186,8 +194,23 @@ class _Writer:
         self._mark_incidental(2)
         self.concentric(None, first, second)
 
+    def rigid(self, _: None, *refs: str) -> None:
+        """Differences from one point, which the solver merges. What else holds in the group may repeat."""
+        numbers, begin = self.unknowns.numbers, len(self.rows) // _ROW_LENGTH
+        anchor, *points = dict.fromkeys(slot for ref in refs for slot in self.unknowns.points_of(ref))
+        for slot in points:
+            self._differ(slot, anchor, numbers[slot] - numbers[anchor])
+            self._differ(slot + 1, anchor + 1, numbers[slot + 1] - numbers[anchor + 1])
+        for ref in refs:
+            if ref in self.rounds and ref not in self.unknowns.arcs:
+                self._differ(self.rounds[ref] + 2, 0, numbers[self.rounds[ref] + 2])
+        self.incidental += range(begin, len(self.rows) // _ROW_LENGTH)
+
     def fix(self, _: None, ref: str) -> None:
-        if ref in self.points:
+        if ref in self.unknowns.free_curves:
+            self.rigid(None, ref)
+            first, count = self.unknowns.free_curves[ref][0], 2
+        elif ref in self.points:
             first, count = self.points[ref], 2
         else:
             first, count = (self.lines[ref], 4) if ref in self.lines else (self.rounds[ref], 3)
@@ -261,6 +284,10 @@ class _Writer:
     def _on_round(self, point: int, center: int) -> None:
         self.rows += (DISTANCE, center, point, center + 2, 0, 0.0, 0.0)
 
+    def _on_ellipse(self, point: int, ellipse: str) -> None:
+        center, major, minor = self.unknowns.free_curves[ellipse][:3]
+        self.rows += (ON_ELLIPSE, center, major, minor, point, 0.0, self._length((center, minor)))
+
     def _beside(self, line: int, point: int, gap: float) -> None:
         if line == X_AXIS:
             self._differ(point + 1, 0, gap)
@@ -279,4 +306,4 @@ class _Writer:
         self.incidental += range(first, first + count)
 
 
-_RULES: dict[str, Callable[..., None]] = {type: getattr(_Writer, type) for type in SIGNATURES}
+_RULES: dict[str, Callable[..., None]] = {type: getattr(_Writer, type) for type in (*SIGNATURES, RIGID)}

@@ -8,7 +8,7 @@ from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.joins import Joins
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Kind
-from shapelift.sketch.geometry.primitives import XY, Circle, Line, Point, Primitive
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive
 
 _Entry = tuple[Kind, tuple[str, ...], Constraint]
 """FreeCAD's kind and references for a constraint of ours."""
@@ -61,6 +61,7 @@ def _shape(primitive: Primitive) -> tuple[str, dict[str, float]]:
         return "GeomPoint", point("", primitive.at)
     if isinstance(primitive, Line):
         return "LineSegment", point("Start", primitive.start) | point("End", primitive.end)
+    assert isinstance(primitive, Arc | Circle)
     rim = point("Center", primitive.center) | point("Normal", (0, 0))
     rim |= {"NormalZ": 1, "AngleXU": 0, "Radius": primitive.radius}
     if isinstance(primitive, Circle):
