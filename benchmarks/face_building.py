@@ -16,7 +16,7 @@ from shapelift.core.surface import sample_surface
 from shapelift.face.building.alignment import align
 from shapelift.face.building.registration import Target, register
 from shapelift.face.building.scans import Scan
-from shapelift.face.model.icp import Adjuster, Placement, Planes, best_similarity
+from shapelift.face.model.icp import Placement, Planes, PointToPlaneIcp, best_similarity
 from shapelift.face.model.schemes import Anchors
 
 AVERAGES = [f"facefuns_avg_{name}" for name in ("f26", "f46", "f66", "m18", "m36", "m56")]
@@ -76,9 +76,9 @@ def measure_correspondence(textured: bool, baseline: bool = True) -> None:
 
 def direct_fit_error(model: face.FaceModel, content: MeshFile, start: np.ndarray) -> float:
     """Mean distance in mm from the scan's face to the best neutral head, started at (68, 3) landmarks."""
-    mesh, adjuster = (
+    mesh, icp = (
         content.mesh,
-        Adjuster(replace(model, expression_basis=model.expression_basis[:0], controls={})),
+        PointToPlaneIcp(replace(model, expression_basis=model.expression_basis[:0], controls={})),
     )
     samples = sample_surface(mesh, 20000, np.random.default_rng(0))
     points = samples.positions(mesh)
@@ -95,7 +95,7 @@ def direct_fit_error(model: face.FaceModel, content: MeshFile, start: np.ndarray
             planes = Planes(
                 Anchors(faces[found.faces], found.weights), points, head.face_normals[found.faces] / noise
             )
-            shape, (placement,) = adjuster.step(shape, [placement], [planes])
+            shape, (placement,) = icp.step(shape, [placement], [planes])
     return float(gaps.mean())
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.face_fitting_scenes import YAWS, face_points, nose_tip, photograph, shape_error
-from corpora.faces import FACE, ict_file, scan
+from corpora.faces import FACE, ict_file, photo_set, scan
 from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
 from shapelift.core.images import read_image, write_image
@@ -23,7 +23,6 @@ from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic
 from shapelift.face.fitting.schedule import Matcher
 from shapelift.face.landmarks.inputs import found_landmarks
 from shapelift.face.model.icp import best_similarity
-from training.faces.photos import photo_set
 
 OUT = CACHE / "face_fitting"
 SCANS = sorted(file.stem for file in (FACE / "scans").glob("*.jpg"))

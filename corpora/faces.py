@@ -1,12 +1,15 @@
 """The face data in the formats that users have it in, unpacked into the ignored cache."""
 
+import csv
 import json
 import shutil
 import tempfile
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from corpora.layout import CACHE, DATA
 from shapelift.core.files import write_text
@@ -14,6 +17,7 @@ from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 
 FACE = DATA / "face"
+_TEMPLATE_TO_PIXELS = 2 / 3
 
 
 def ict_folder() -> Path:
@@ -71,3 +75,55 @@ def scan(name: str) -> MeshFile:
         return MeshFile(mesh)
     texture = read_image(FACE / "scans" / f"{name}.jpg").pixels
     return MeshFile(mesh, uv=arrays["uv"], uv_faces=arrays["uv_faces"], texture=texture)
+
+
+@dataclass(frozen=True)
+class Shot:
+    path: Path
+    person: str
+    view: str
+    """"portrait", or the London folder's name."""
+
+    @property
+    def name(self) -> str:
+        return self.path.relative_to(FACE).as_posix()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        with Image.open(self.path) as image:
+            return image.size
+
+    @property
+    def is_profile(self) -> bool:
+        return self.view.endswith("profile")
+
+    @property
+    def mediapipe(self) -> np.ndarray | None:
+        """(478, 2) model-labelled points; profiles have none."""
+        return mediapipe_points().get(self.name)
+
+    @property
+    def placed(self) -> np.ndarray | None:
+        """(189, 2) human-placed points, which London's neutral front views have."""
+        file = self.path.with_suffix(".tem")
+        return np.loadtxt(file, skiprows=1, max_rows=189) * _TEMPLATE_TO_PIXELS if file.exists() else None
+
+
+def photo_set(*, test: bool) -> list[Shot]:
+    """The photos that may train, or those kept for tests: 15 London sitters and a tenth of the portraits."""
+    london = [Shot(path, path.name[:3], path.parent.name) for path in sorted(FACE.glob("london/*/*.jpg"))]
+    portraits = [Shot(path, path.stem, "portrait") for path in sorted(FACE.glob("portraits/*.jpg"))]
+    held_out = sorted({shot.person for shot in london})[2::5][:15] + [shot.person for shot in portraits[::10]]
+    return [shot for shot in london + portraits if (shot.person in held_out) == test]
+
+
+def london_people() -> dict[str, dict[str, str]]:
+    """Each sitter's row of the London set's table: `face_age`, `face_gender` and `face_eth`."""
+    with (FACE / "london" / "london_info.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["face_id"]: row for row in csv.DictReader(file)}
+
+
+def casual_rows() -> dict[str, dict[str, str]]:
+    """Each casual photo's row of its table, by file name."""
+    with (FACE / "casual" / "casual.csv").open(encoding="utf-8", newline="") as file:
+        return {row["file"]: row for row in csv.DictReader(file)}

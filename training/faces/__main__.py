@@ -1,4 +1,4 @@
-"""`python -m training.faces`: train the embedded head model and landmarker."""
+"""`python -m training.faces`: train the embedded head model."""
 
 import logging
 from pathlib import Path
@@ -10,15 +10,10 @@ from shapelift.face.model.files import EMBEDDED
 from training.faces.recipe import Recipe
 
 
-def main(
-    output: Path = EMBEDDED.parent,
-    work: Path = CACHE / "training" / "faces",
-    device: str = "auto",
-    effort: float = 1.0,
-) -> None:
-    """Write head.safetensors and landmarker.safetensors to OUTPUT. Run it again to go on after a stop."""
+def main(output: Path = EMBEDDED, work: Path = CACHE / "training" / "faces", effort: float = 1.0) -> None:
+    """Write the head model to OUTPUT. Run it again to go on after a stop."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    Recipe(work, device, effort).write(output)
+    Recipe(work, effort).head().save(output)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ from corpora.faces import FACE
 
 _CREDITS = [
     "Heads sampled from ICT-FaceKit, USC Institute for Creative Technologies (MIT licence).",
+    "Heads sampled from MakeHuman's base mesh and targets, the MakeHuman community (CC0).",
+    "Photos from FairFace, Karkkainen and Joo 2021, by Flickr's photographers (CC BY 4.0).",
     "Face Research Lab London Set and its human-placed points, Lisa DeBruine and Benedict Jones, "
     "doi:10.6084/m9.figshare.5047666 (CC BY 4.0). Only statistics over many sitters are kept.",
     "Official portraits from the US Congress member guide, via EFForg/congress-pics (public domain).",

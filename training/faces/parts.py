@@ -21,6 +21,7 @@ _EYE_RINGS = (
 EYE_SPOKES = 28
 IRIS_RINGS = slice(1 + EYE_SPOKES, 1 + 5 * EYE_SPOKES)
 """The vertices of an eyeball that carry the iris's colour."""
+PUPIL = 0
 EQUATOR = 1 + len(_EYE_RINGS) * EYE_SPOKES + np.array([0, EYE_SPOKES // 2])
 """Two vertices that lie opposite each other on an eyeball."""
 _CORNEA_BULGE, _IRIS_FIBRES = 0.7, 0.12

@@ -1,54 +1,39 @@
-"""The whole recipe, as stages that keep their results in a folder, so that a stopped run goes on."""
+"""The head model's recipe, as stages that keep their results in a folder, so that a stopped run goes on."""
 
 import logging
-from collections.abc import Callable, Sequence
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
+from scipy import sparse
 
 from corpora.faces import ict_file
-from shapelift.core.checkpoints import save_checkpoint
 from shapelift.core.files import atomic_path
-from shapelift.core.images import read_image
-from shapelift.core.training import is_main_process
-from shapelift.face.landmarks.crops import crop_around
-from shapelift.face.landmarks.detection import FILE_KIND, FILE_VERSION, Landmarker
+from shapelift.face.building.statistics import attribute_direction
+from shapelift.face.model.anatomy import Anatomy
 from shapelift.face.model.files import load_model
-from shapelift.face.model.icp import Adjuster
 from shapelift.face.model.morphable import FaceModel
-from training.faces import calibrating, labelling, shapes
-from training.faces.augmenting import Augmenter
+from training.faces import people, shapes
+from training.faces.albedo import learn_albedo
+from training.faces.calibrating import Spreads, calibrate
 from training.faces.credits import notices
-from training.faces.delighting import Colorist, Complexion
-from training.faces.detecting import new_detector, train_detector
-from training.faces.examples import Example, example_of, with_matte
-from training.faces.finishing import finish_model
-from training.faces.layers import Trainable
-from training.faces.locating import Lessons, new_locator, train_locator
-from training.faces.multi_view import Sitting, refit
-from training.faces.photos import photo_set
-from training.faces.relabelling import refit_with_profiles
-from training.faces.synthesis import Studio
+from training.faces.delighting import Delighter, SeenAlbedo
+from training.faces.makehuman import MakeHuman
+from training.faces.people import Fit
 from training.faces.template import Template, make_template
-from training.faces.warm_up import warm_up_lessons
 
 log = logging.getLogger("shapelift")
 
-
-@dataclass(frozen=True, eq=False)
-class Round:
-    """Fits of all training people, and what is read off them."""
-
-    schemes: list[calibrating.Scheme]
-    sittings: list[Sitting]
-    examples: dict[str, list[Example]]
-    """By kind: portrait, profile and studio."""
-    complexions: list[Complexion]
+SHAPE_COMPONENTS, _WORKING_COMPONENTS = 120, 160
+_ICT_HEADS, _MAKEHUMAN_HEADS, _PORTRAITS, _OF_EACH_AGE = 200, 130, 80, 36
+_SITTER_DRAWS = 3  # seen from three sides, a sitter is worth several single photos
+# Fits that miss their landmarks by more, or that need more expression, say little of the face at rest.
+_MOST_ERROR_MM, _MOST_EXPRESSION = 2.0, 2.5
+_ADULT = 20
 
 
 def kept(stage: Callable[["Recipe"], Any]) -> cached_property:
@@ -69,162 +54,139 @@ def kept(stage: Callable[["Recipe"], Any]) -> cached_property:
 @dataclass
 class Recipe:
     folder: Path
-    device: str = "auto"
     effort: float = 1.0
-    """Scales the numbers of steps and renders."""
+    """Scales the numbers of heads and people."""
 
     @cached_property
     def ict(self) -> FaceModel:
-        return load_model(ict_file())
+        return load_model(ict_file(), complete=False)
 
     @kept
-    def template(self) -> Template:
+    def layout(self) -> tuple[Template, sparse.csr_array]:
         return make_template(self.ict)
 
-    @kept
-    def start(self) -> tuple[FaceModel, list[calibrating.Scheme]]:
-        """A model of sampled heads alone, and the supplied schemes on it."""
-        model = shapes.learn_expressions(
-            shapes.learn_shapes(self.template, self.ict), self.template, self.ict
-        )
-        schemes = calibrating.calibrate(Adjuster(model), photo_set(test=False))
-        return labelling.with_schemes(model, schemes), schemes
-
     @property
-    def model(self) -> FaceModel:
-        return self.start[0]
-
-    @kept
-    def augmenter(self) -> Augmenter:
-        portraits = [shot for shot in photo_set(test=False) if shot.view == "portrait"]
-        clothes = [
-            read_image(shot.path).pixels[int(shot.mediapipe[:, 1].max()) + 5 :] for shot in portraits[::3]
-        ]
-        return Augmenter.generate(self._scaled(1200), [each.copy() for each in clothes if len(each) > 60])
-
-    @kept
-    def first_round(self) -> Round:
-        """Fits to the supplied points and the outlines."""
-        adjuster, schemes = Adjuster(self.model), self.start[1]
-        sightings = partial(calibrating.sightings_of, schemes, self.model)
-        sittings = calibrating.first_sittings(self.model, schemes[0], photo_set(test=False))
-        return self._read_off(
-            schemes, [refit(adjuster, each, sightings, 5, outline_steps=3) for each in sittings], False
-        )
-
-    @kept
-    def first_renders(self) -> list[Example]:
-        return self._renders(self.first_round, range(self._scaled(5000)))
-
-    @kept
-    def first_locator(self) -> Trainable:
-        warm = new_locator(100)
-        train_locator(
-            warm,
-            warm_up_lessons(self.augmenter),
-            self._scaled(2400),
-            3e-3,
-            self.folder / "warm-up",
-            self.device,
-        )
-        network = new_locator(len(self.model.landmarks["dense"]))
-        network.inherit(warm)
-        lessons = self._lessons(self.first_round, self.first_renders)
-        train_locator(network, lessons, self._scaled(2400), 3e-3, self.folder / "first-locator", self.device)
-        return network
-
-    @kept
-    def first_detector(self) -> Trainable:
-        network, lessons = new_detector(), self._lessons(self.first_round, self.first_renders)
-        train_detector(network, lessons, self._scaled(1500), self.folder / "first-detector", self.device)
-        return network
-
-    @kept
-    def second_round(self) -> Round:
-        """London again, with profiles and ears; the portraits stay as they were."""
-        first, file = self.first_round, self.folder / "first-landmarker.safetensors"
-        self._save_landmarker(file, self.first_locator, self.first_detector)
-        london = [each for each in first.sittings if len(each.views) > 1]
-        profiles = [shot for shot in photo_set(test=False) if shot.is_profile]
-        refitted = refit_with_profiles(
-            Adjuster(self.model), Landmarker(file), first.schemes, london, profiles
-        )
-        second = self._read_off(*refitted, ears_seen=True)
-        return Round(
-            second.schemes,
-            second.sittings + first.sittings[len(london) :],
-            second.examples | {"portrait": first.examples["portrait"]},
-            second.complexions + first.complexions[len(london) :],
-        )
-
-    @kept
-    def second_renders(self) -> list[Example]:
-        start = len(self.first_renders)
-        return self._renders(self.second_round, range(start, start + self._scaled(4000)))
+    def template(self) -> Template:
+        return self.layout[0]
 
     @cached_property
-    def last_lessons(self) -> Lessons:
-        return self._lessons(self.second_round, self.first_renders + self.second_renders)
-
-    @kept
-    def locator(self) -> Trainable:
-        network = deepcopy(self.first_locator)
-        train_locator(
-            network, self.last_lessons, self._scaled(3000), 2e-3, self.folder / "locator", self.device
+    def ict_skins(self) -> np.ndarray:
+        return shapes.sampled_from(
+            self.ict, self.layout[1], self._scaled(_ICT_HEADS), np.random.default_rng(0)
         )
-        return network
 
     @kept
-    def detector(self) -> Trainable:
-        network = deepcopy(self.first_detector)
-        train_detector(network, self.last_lessons, self._scaled(3500), self.folder / "detector", self.device)
-        return network
+    def scaffold(self) -> tuple[FaceModel, Spreads]:
+        """A first model, of ICT-FaceKit's heads alone, with every scheme of landmarks on it."""
+        model = shapes.learn_shapes(self.template, self.ict_skins, 80)
+        return calibrate(model, self.template, people.sitters()[: self._scaled(50)])
+
+    @kept
+    def makehuman(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Skins of its heads, and the moves of its attributes."""
+        source = MakeHuman(self.scaffold[0])
+        return source.sample(self._scaled(_MAKEHUMAN_HEADS), np.random.default_rng(1)), source.attributes()
+
+    @kept
+    def sampled_model(self) -> FaceModel:
+        """A wide model of all sampled heads, with albedo from fits to landmarks alone."""
+        skins = np.concatenate([self.ict_skins, self.makehuman[0]])
+        skins = shapes.with_swellings(self.template, skins, np.random.default_rng(2))
+        model = shapes.learn_shapes(self.template, skins, _WORKING_COMPONENTS)
+        model = replace(model, landmarks=self.scaffold[0].landmarks)
+        fits = [people.fit(model, person, self.scaffold[1]) for person in self._people()[::3]]
+        return learn_albedo(model, self._albedos(model, fits))[0]
+
+    @kept
+    def fits(self) -> list[Fit]:
+        """Of all real people, to their landmarks, outlines and colours."""
+        model, spreads = self.sampled_model, self.scaffold[1]
+        return [people.fit(model, person, spreads, photometric=True) for person in self._people()]
+
+    @cached_property
+    def good_fits(self) -> list[Fit]:
+        moving = [not name.startswith("eyeLook") for name in self.sampled_model.controls]
+        return [
+            each
+            for each in self.fits
+            if each.landmark_error < _MOST_ERROR_MM and each.controls[0, moving].sum() < _MOST_EXPRESSION
+        ]
+
+    @kept
+    def albedos(self) -> list[SeenAlbedo]:
+        return self._albedos(self.sampled_model, self.good_fits)
+
+    @kept
+    def shape_model(self) -> FaceModel:
+        fits = [each for each in self.good_fits for _ in range(_SITTER_DRAWS if _is_sitter(each) else 1)]
+        real = people.drawn_skins(self.sampled_model, fits, np.random.default_rng(3))
+        log.info(
+            "Heads: %d of ICT-FaceKit, %d of MakeHuman, %d real",
+            *map(len, (self.ict_skins, self.makehuman[0], real)),
+        )
+        skins = np.concatenate([self.ict_skins, self.makehuman[0], real])
+        return shapes.learn_shapes(self.template, skins, SHAPE_COMPONENTS)
 
     def head(self) -> FaceModel:
-        fits = self.second_round
-        start = replace(self.model, landmarks=self.model.landmarks | labelling.supplied_schemes(fits.schemes))
-        return finish_model(start, self.template, self.ict, fits.sittings, fits.complexions)
+        model = replace(self.shape_model, landmarks=self.scaffold[0].landmarks)
+        model, albedo_scores = learn_albedo(model, self.albedos)
+        return replace(
+            model,
+            attributes=self._attributes(model, albedo_scores),
+            segments=Anatomy(model).segments,
+            name="shapelift-head",
+            info=notices(),
+        )
 
-    def write(self, folder: Path) -> None:
-        networks = self.locator, self.detector
-        if is_main_process():
-            self._save_landmarker(folder / "landmarker.safetensors", *networks)
-            self.head().save(folder / "head.safetensors")
+    def _attributes(self, model: FaceModel, albedo_scores: np.ndarray) -> dict[str, np.ndarray]:
+        """Masculinity is London's. The others have MakeHuman's shapes, and the real people's colours."""
+        fits, seen = self.good_fits, np.isfinite(albedo_scores[:, 0])
+        albedo_scores = np.nan_to_num(albedo_scores)
+        albedo_scores[:, 0] = 0  # the first component is skin tone
+        ages, masculinity = np.array([(each.person.age, each.person.masculinity) for each in fits], float).T
+        ages[~seen | [_is_sitter(each) for each in fits]] = (
+            np.nan
+        )  # or the studio's light would pass for youth
+        labels = {
+            "masculinity": masculinity,
+            "age": np.where(ages > _ADULT, ages, np.nan),
+            "childhood": np.where(np.isnan(ages) | (ages > 2 * _ADULT), np.nan, ages < 10),
+            "fullness": np.full(len(fits), np.nan),
+        }
+        direction = attribute_direction(np.array([each.shape for each in fits]), masculinity)
+        moves = self.sampled_model.vertices(direction) - self.sampled_model.mean.vertices
+        moves = {"masculinity": moves[self.template.parts["skin"]]} | self.makehuman[1]
+        found = shapes.coefficients(model, self.template, np.array(list(moves.values())))
+        return {
+            name: np.r_[shape, attribute_direction(albedo_scores, labels[name])]
+            for name, shape in zip(moves, found, strict=True)
+        }
+
+    def _people(self) -> list[people.Person]:
+        sitters = people.sitters()
+        return sitters[: self._scaled(len(sitters))] + people.others(
+            *map(self._scaled, (_PORTRAITS, _OF_EACH_AGE))
+        )
+
+    def _albedos(self, model: FaceModel, fits: list[Fit]) -> list[SeenAlbedo]:
+        delighter = Delighter(model)
+        return [
+            delighter.read(
+                list(
+                    zip(
+                        (picture.observation() for picture in each.person.pictures),
+                        each.gbuffers(model),
+                        strict=True,
+                    )
+                ),
+                _is_sitter(each),
+            )
+            for each in fits
+        ]
 
     def _scaled(self, count: int) -> int:
         return max(2, round(count * self.effort))
 
-    def _read_off(self, schemes: list[calibrating.Scheme], sittings: list[Sitting], ears_seen: bool) -> Round:
-        model, examples, complexions = self.model, {"portrait": [], "profile": [], "studio": []}, []
-        projector, colorist, head = labelling.Projector(model), Colorist(model), labelling.crop_head(model)
-        for sitting in sittings:
-            views = []
-            for view in sitting.views:
-                shot = view.shot
-                projected = projector(sitting, view, calibrating.sightings_of(schemes, model, shot))
-                points, weights = labelling.dense_labels(model, view, projected, ears_seen)
-                pixels = with_matte(read_image(shot.path).pixels, points[17:70])
-                kind = "profile" if shot.is_profile else "portrait" if shot.view == "portrait" else "studio"
-                examples[kind].append(
-                    example_of(pixels, points, weights, crop_around(points, head), shot.person)
-                )
-                if shot.view != "smiling_front":
-                    views.append((pixels, view.sight(sitting.mesh(model, view)), projected))
-            complexions.append(colorist.read(views, in_studio=len(views) > 1))
-        return Round(schemes, sittings, examples, complexions)
 
-    def _renders(self, fits: Round, seeds: Sequence[int]) -> list[Example]:
-        colorist = Colorist(self.model)
-        completed = [(np.float16(colorist.completed(each)), each.in_studio) for each in fits.complexions]
-        studio = Studio(self.model, [colors for colors, whole in completed for _ in range(8 if whole else 1)])
-        return [studio.render(seed) for seed in seeds]
-
-    def _lessons(self, fits: Round, renders: list[Example]) -> Lessons:
-        shares = {"portrait": 0.26, "studio": 0.24, "profile": 0.08}
-        groups = [(shares[kind], examples) for kind, examples in fits.examples.items() if examples]
-        return Lessons([*groups, (0.42, renders)], labelling.dense_mirror(self.model), self.augmenter)
-
-    def _save_landmarker(self, path: Path, *networks: Trainable) -> None:
-        arrays = {name: array for network in networks for name, array in network.folded().items()}
-        arrays["head"] = labelling.crop_head(self.model)
-        save_checkpoint(path, FILE_KIND, FILE_VERSION, arrays, notices())
+def _is_sitter(fit: Fit) -> bool:
+    return fit.person.source == "London"

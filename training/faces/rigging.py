@@ -45,7 +45,7 @@ class Rigger:
         self.parts, self.rims, self.vertices = template.parts, template.rims, model.mean.vertices
         faces, count = model.mean.faces, self.parts["skin"].stop
         self.skin = Mesh(self.vertices[:count], faces[faces.max(axis=1) < count])
-        self.usual = model.landmarks["ibug68"]
+        self.usual = template.model.landmarks["ibug68"]
         self.marks = self.usual.positions(model.mean)
         self.eyes = {side: self.parts[f"eye{side}"].start + parts.EQUATOR for side in SIDES}
 

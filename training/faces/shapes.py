@@ -1,27 +1,22 @@
-"""Shape and expression statistics on our template, learned from heads sampled from ICT-FaceKit."""
+"""The shape space: principal components of a population of heads on the template."""
 
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
+from shapelift.core.mesh import Mesh
 from shapelift.face.building.statistics import principal_components
 from shapelift.face.model.anatomy import Anatomy
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import smoothstep
-from training.faces.symmetry import mirror_of
+from training.faces.anchoring import lip_seam
+from training.faces.rigging import Rigger, with_rig
+from training.faces.symmetry import mirror_map
 from training.faces.template import Template
 
-SHAPE_COMPONENTS = 120
-_SAMPLED_HEADS, _SAMPLED_EXPRESSIONS = 300, 500
-_BUMP_REACH_MM, _BUMP_MM = 16.0, 0.35
-# How often a control is in use, where it differs from the rest.
-_FREQUENT = {
-    "mouthSmile": 0.45,
-    "jawOpen": 0.35,
-    "mouthUpperUp": 0.2,
-    "mouthLowerDown": 0.2,
-    "eyeBlink": 0.15,
-}
+_BUMP_REACH_MM, _BUMP_MM, _BUMPS = 15.0, 0.45, 150
+_LIP_OVERLAP_MM = 0.1
 
 
 def importance(model: FaceModel) -> np.ndarray:
@@ -29,60 +24,58 @@ def importance(model: FaceModel) -> np.ndarray:
     return np.select([model.in_region(Region.FACE), model.in_region(Region.HEAD)], [1.0, 0.08], 0.03)
 
 
-def mirror_map(model: FaceModel) -> np.ndarray:
-    """(V,) each vertex's counterpart, found region by region, since parts touch."""
-    return mirror_of(model.mean.vertices + np.outer(model.regions, (0, 1000, 0)))
+def learn_shapes(template: Template, skins: np.ndarray, count: int) -> FaceModel:
+    """The rigged template with the mean and `count` components of (N, V', 3) skins and their mirror images."""
+    model = template.model
+    rest = np.float32(model.mean.vertices)
+    heads = rest + template.with_parts(_sealed(template, skins) - rest[template.parts["skin"]])
+    mirrored = heads[:, mirror_map(model)] * np.float32([-1, 1, 1])
+    found = principal_components(np.concatenate([heads, mirrored]), count, importance(model))
+    return with_rig(
+        replace(model, mean=Mesh(found.mean, model.mean.faces), shape_basis=found.basis), template
+    )
 
 
-def learn_shapes(template: Template, ict: FaceModel, fitted: np.ndarray | None = None) -> FaceModel:
-    """The template with shape components, from sampled heads, (N, V, 3) `fitted` ones and their mirrors."""
-    model, rng = template.model, np.random.default_rng(0)
-    modes = np.concatenate([template.carry(ict.shape_basis), _bumps(model, rng)])
-    # Whitened draws: the sample's covariance is then the source's, without the noise of a small sample.
-    draws = rng.normal(size=(_SAMPLED_HEADS, len(modes)))
-    draws = np.linalg.qr(draws - draws.mean(axis=0))[0] * np.sqrt(_SAMPLED_HEADS)
-    heads = np.float32(model.mean.vertices) + np.tensordot(np.float32(draws), modes, 1)
-    heads = heads if fitted is None else np.concatenate([heads, np.float32(fitted)])
-    heads = np.concatenate([heads, heads[:, mirror_map(model)] * np.float32([-1, 1, 1])])
-    found = principal_components(heads, SHAPE_COMPONENTS, importance(model))
-    return replace(model, mean=replace(model.mean, vertices=found.mean), shape_basis=found.basis)
+def sampled_from(
+    ict: FaceModel, transfer: sparse.csr_array, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(N, V', 3) skins of random heads of ICT-FaceKit."""
+    draws = rng.normal(size=(count, len(ict.shape_basis)))
+    return np.array([transfer @ ict.vertices(draw) for draw in draws], np.float32)
 
 
-def learn_expressions(
-    model: FaceModel, template: Template, ict: FaceModel, fitted: np.ndarray | None = None
-) -> FaceModel:
-    """`model` with expression components, from sampled and (N, V, 3) `fitted` moves, and named controls."""
-    rng, names = np.random.default_rng(1), list(ict.controls)
-    targets = template.carry(np.tensordot(np.float32(ict.control_matrix), ict.expression_basis, 1))
-    weights = np.array([random_controls(names, rng) for _ in range(_SAMPLED_EXPRESSIONS)], np.float32)
-    targets[[name.startswith("eyeBlink") for name in names]] *= 1.06  # so that the lids meet
-    baring = [name.startswith(("mouthUpperUp", "mouthLowerDown")) for name in names]
-    targets[names.index("jawOpen")] += 0.3 * targets[baring].sum(axis=0)  # so that an open mouth shows teeth
-    moves = np.concatenate([np.tensordot(weights, targets, 1), targets])
-    moves = moves if fitted is None else np.concatenate([moves, np.float32(fitted)])
-    basis = principal_components(moves, len(names), importance(model), centered=False).basis
-    directions = np.linalg.lstsq(basis.reshape(len(basis), -1).T, targets.reshape(len(names), -1).T)[0]
-    return replace(model, expression_basis=basis, controls=dict(zip(names, directions.T, strict=True)))
-
-
-def random_controls(names: list[str], rng: np.random.Generator) -> np.ndarray:
-    """(C,) strengths of a few controls: mostly alike on both sides, and with both eyes looking one way."""
-    sides = {"eyeLookIn_L": "right", "eyeLookOut_R": "right", "eyeLookOut_L": "left", "eyeLookIn_R": "left"}
-    groups = [sides.get(name, name.partition("_")[0]) for name in names]
-    shared = {
-        group: rng.random() * (rng.random() < _FREQUENT.get(group, 0.07)) for group in dict.fromkeys(groups)
-    }
-    shared["mouthClose"] *= shared["jawOpen"]
-    lopsided = (rng.random(len(names)) < 0.1) & [not name.startswith("eyeLook") for name in names]
-    return np.array([shared[group] for group in groups]) * np.where(lopsided, rng.random(len(names)), 1)
-
-
-def _bumps(model: FaceModel, rng: np.random.Generator, count: int = 150) -> np.ndarray:
-    """(count, V, 3) small smooth swellings, which let fits leave the span of ICT-FaceKit's components."""
-    anatomy, vertices = Anatomy(model), model.mean.vertices
-    free = model.in_region(Region.FACE, Region.HEAD) * smoothstep(anatomy.to_lids, 2, 12)
-    free *= smoothstep(anatomy.to_lips, 2, 10)
-    area = model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0] * model.in_region(Region.FACE)
-    centers = rng.choice(len(vertices), count, p=area / area.sum())
+def with_swellings(template: Template, skins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The skins with small smooth swellings. A model of these lets fits leave the span of its sources."""
+    model, rows = template.model, template.parts["skin"]
+    anatomy, vertices = Anatomy(model), model.mean.vertices[rows]
+    free = (smoothstep(anatomy.to_lids, 2, 12) * smoothstep(anatomy.to_lips, 2, 10))[rows]
+    area = (model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0] * model.in_region(Region.FACE))[
+        rows
+    ]
+    centers = rng.choice(len(vertices), _BUMPS, p=area / area.sum())
     reach = np.exp(-((vertices - vertices[centers, None]) ** 2).sum(axis=2) / (2 * _BUMP_REACH_MM**2))
-    return np.float32(_BUMP_MM * (reach * free)[..., None] * model.mean.vertex_normals[centers, None])
+    bumps = np.float32(_BUMP_MM * (reach * free)[..., None] * model.mean.vertex_normals[centers, None])
+    return skins + np.tensordot(np.float32(rng.normal(size=(len(skins), _BUMPS))), bumps, 1)
+
+
+def coefficients(model: FaceModel, template: Template, moves: np.ndarray) -> np.ndarray:
+    """(N, S) the coefficients that best give (N, V', 3) moves of the skin, to about half a millimetre."""
+    weights = importance(model)[template.parts["skin"]].repeat(3)
+    basis = model.shape_basis[:, template.parts["skin"]].reshape(len(model.shape_basis), -1)
+    normal = basis * weights @ basis.T + 25 * np.eye(len(basis))
+    return np.linalg.solve(normal, basis * weights @ moves.reshape(len(moves), -1).T).T
+
+
+def _sealed(template: Template, skins: np.ndarray) -> np.ndarray:
+    """The skins with their lips brought together. That is linear, so every head of the model has it too."""
+    rigger, rows = Rigger(template.model, template), template.parts["skin"]
+    face, stations = rigger.face, np.linspace(-19, 19, 9)
+    upper, lower = (
+        each.interpolate(rigger.skin.faces, skins[..., 1].T) for each in lip_seam(rigger, stations)
+    )  # (K, N)
+    blend = np.exp(-(((face.x[rows, None] - stations) / 4) ** 2)) + 1e-12
+    gaps = blend / blend.sum(axis=1, keepdims=True) @ (upper - lower + _LIP_OVERLAP_MM)
+    closing = face.lips(7) * (face.lower - 0.5) / np.maximum(face.parting, 0.5)
+    sealed = skins.copy()
+    sealed[..., 1] += (closing[rows, None] * gaps).T
+    return sealed

@@ -69,12 +69,12 @@ class Template:
             whole[:, socket] = shift[:, None]
         lips = self.rims["lining"]
         growth = moves[:, lips, 0] @ rest[lips, 0] / (rest[lips, 0] @ rest[lips, 0])
-        for name in ("upperTeeth", "lowerTeeth", "tongue", "lining"):
+        for name, share in (("upperTeeth", 0.7), ("lowerTeeth", 0.7), ("tongue", 0.7), ("lining", 1.0)):
             own = rest[self.parts[name]]
             nearness = np.exp(-cdist(own[:, :1], rest[lips, :1], "sqeuclidean") / (2 * 9.0**2))
             nearness /= nearness.sum(axis=1, keepdims=True)
             arms = own - nearness @ rest[lips]
-            whole[:, self.parts[name]] = nearness @ moves[:, lips] + 0.6 * growth[:, None, None] * arms
+            whole[:, self.parts[name]] = nearness @ moves[:, lips] + share * growth[:, None, None] * arms
         for name, rim in self.rims.items():
             whole[:, self.parts[name].stop - len(rim) : self.parts[name].stop] = moves[:, rim]
         return whole

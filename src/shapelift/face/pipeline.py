@@ -19,6 +19,7 @@ from shapelift.face.fitting.schedule import COLOR_STAGES, Matcher
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.inputs import (
     LandmarksLike,
+    Observation,
     PhotoLike,
     as_photo,
     found_landmarks,
@@ -104,7 +105,7 @@ def fit(
 
     steps = options.stochastic_steps if options.optimizer == "stochastic" else 0
     with _naming(labels[0] if len(sources) == 1 else ""):
-        matcher = Matcher(model, pictures, points, steps, options.seed)
+        matcher = Matcher(model, list(map(Observation, pictures, points)), steps, options.seed)
         matcher.match_landmarks()
         if any(pinned):
             matcher.pin([named_landmarks(each or {}) for each in pinned])

@@ -1,4 +1,4 @@
-"""Windows on a photo, and reading pictures between their pixels."""
+"""Windows on a photo, and bilinear and B-spline sampling of pictures."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from PIL import Image
 
 from shapelift.core.images import Photo
 from shapelift.core.jit import fast_kernel
+
+_MONOCHROME_SCATTER = 4.0  # levels of 255: above the chroma noise of a JPEG, below lips against skin
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,41 @@ class Window:
     def cut(self, photo: Photo, layer: np.ndarray | None = None) -> np.ndarray:
         """The window's uint8 pixels of the photo, or of a `layer` of it, filtered against aliasing."""
         source = photo.pixels if layer is None else layer
-        limit = np.array(source.shape[1::-1])
-        box = self.to_photo(np.array([(0, 0), self.shape[::-1]])) * limit / photo.full_size
+        limit, box = np.array(source.shape[1::-1]), self.to_photo(np.array([(0, 0), self.shape[::-1]]))
+        box = photo.window.from_photo(box) if isinstance(photo, Cutout) else box * limit / photo.full_size
+        if beyond := int(max(0, -box.min(), (box - limit).max())):
+            source = np.pad(source, [(beyond + 1, beyond + 1)] * 2 + [(0, 0)] * (source.ndim - 2), "edge")
+            limit, box = limit + 2 * (beyond + 1), box + beyond + 1
+        box = box.clip(0)
         low = np.minimum(box[0].astype(int), limit - 1)
         part = Image.fromarray(source[low[1] : int(box[1, 1]) + 1, low[0] : int(box[1, 0]) + 1])
         inside = tuple(np.minimum(box - low, part.size).ravel().tolist())
         return np.array(part.resize(self.shape[::-1], Image.Resampling.BICUBIC, inside))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cutout(Photo):
+    """A photo of which only one window's pixels are kept, so that many large ones fit in memory."""
+
+    window: Window
+
+    @property
+    def scale(self) -> float:
+        return 1 / self.window.zoom
+
+    @classmethod
+    def of(cls, photo: Photo, window: Window) -> "Cutout":
+        alpha = None if photo.alpha is None else window.cut(photo, photo.alpha)
+        return cls(window.cut(photo), photo.full_size, alpha, photo.focal_length_35mm, window=window)
+
+
+def is_monochrome(pixels: np.ndarray) -> bool:
+    """Whether (..., 3) uint8 pixels are grey, or toned as sepia is: their colour follows from their brightness."""
+    colors = pixels.reshape(-1, 3).astype(np.float32)
+    level, chroma = colors.mean(axis=1) / 255, np.diff(colors, axis=1)
+    powers = np.vander(level, 4)
+    left = chroma - powers @ np.linalg.lstsq(powers, chroma)[0]
+    return bool(np.percentile(np.abs(left).max(axis=1), 97) < _MONOCHROME_SCATTER)
 
 
 def bilinear(picture: np.ndarray, points: np.ndarray) -> np.ndarray:

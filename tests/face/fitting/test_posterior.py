@@ -6,7 +6,7 @@ import pytest
 from shapelift.core.images import Photo
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.fitting.priors import prior_for
-from shapelift.face.fitting.terms import AgreementTerm, ColorTerm, PointTerm
+from shapelift.face.fitting.terms import ColorTerm, DifferenceTerm, PointTerm
 from shapelift.face.fitting.unknowns import Bases, Components, Layout
 from shapelift.face.pixels import Window
 from tests.face.heads import toy_model
@@ -38,7 +38,7 @@ def problem():
     ]
     blends, targets = rng.dirichlet(np.ones(3), count), rng.uniform(50, 150, (count, 2))
     points = PointTerm(1, faces, rng.random(count), blends, targets, 0.05 * rng.normal(size=(count, 2, 2)))
-    terms = [points, colors[0], AgreementTerm(*colors, rng.random(count), rng.normal(size=(count, 3)))]
+    terms = [points, colors[0], DifferenceTerm(*colors, rng.random(count), rng.normal(size=(count, 3)))]
     return Posterior(layout, prior, terms, Components(2, 2), np.ones(layout.size, bool)), vector
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from shapelift.core.mesh import Mesh
-from shapelift.face.model.icp import Adjuster, Placement, Planes, Similarity, best_similarity
+from shapelift.face.model.icp import Placement, Planes, PointToPlaneIcp, Similarity, best_similarity
 from shapelift.face.model.morphable import FaceModel
 from shapelift.face.model.schemes import Anchors
 
@@ -33,5 +33,5 @@ def test_steps_recover_shape_expression_and_pose():
     planes = Planes.pinning(points, pose(model.vertices(shape, expression)), np.full((40, 3), 1e-3))
     found, placements = np.zeros(4), [Placement(Similarity(1.0, np.eye(3), np.zeros(3)), np.zeros(2))]
     for _ in range(6):
-        found, placements = Adjuster(model).step(found, placements, [planes], robust=False)
+        found, placements = PointToPlaneIcp(model).step(found, placements, [planes], robust=False)
     np.testing.assert_allclose(np.r_[found, placements[0].expression], np.r_[shape, expression], atol=1e-3)

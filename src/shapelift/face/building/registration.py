@@ -14,13 +14,13 @@ from shapelift.face.building.cylinder import CylinderMap, unrolled
 from shapelift.face.building.flow import optical_flow
 from shapelift.face.building.scans import Scan
 from shapelift.face.model.anatomy import Anatomy
-from shapelift.face.model.icp import Adjuster, Placement, Planes, Similarity, best_similarity
+from shapelift.face.model.icp import Placement, Planes, PointToPlaneIcp, Similarity, best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.model.schemes import Anchors, anchors
 from shapelift.face.model.smoothing import graph_laplacian, spread
 from shapelift.face.pixels import bilinear, smoothstep
 from shapelift.face.rendering.light import LUMINANCE
-from shapelift.face.texture.push_pull import Spreader
+from shapelift.face.texture.push_pull import PushPull
 
 # In millimetres.
 _NOISE_STEPS = (5, 3, 2, 1.2, 1, 0.8, 0.8)
@@ -69,14 +69,14 @@ class Target:
 
 def fit_surface(target: Target, model: FaceModel) -> Mesh:
     """The model's head nearest to the scan and its landmarks, in the target's frame."""
-    alignment, adjuster = target.alignment, Adjuster(model)
+    alignment, icp = target.alignment, PointToPlaneIcp(model)
     sigma = np.tile(_LANDMARK_INFLATION * alignment.sigma[:, None], 3)
     pins = Planes.pinning(anchors(model, "dense"), alignment.pose.undo(alignment.points), sigma)
     skin = np.flatnonzero(model.in_region(Region.FACE, Region.HEAD))
     chosen = np.random.default_rng(0).choice(skin, _FITTED_VERTICES, replace=False)
     doubt = np.where(model.in_region(Region.FACE)[chosen], 1, 3)  # hair and collars lie on the rest
     rest = Placement(Similarity(1.0, np.eye(3), np.zeros(3)), np.zeros(len(model.expression_basis)), 0.3)
-    shape, (placement,) = adjuster.step(
+    shape, (placement,) = icp.step(
         np.zeros(len(model.shape_basis)), [rest], [pins], robust=False, shape_sigma=0.3
     )
 
@@ -91,7 +91,7 @@ def fit_surface(target: Target, model: FaceModel) -> Mesh:
         planes = Planes(
             points, found[near].positions(target.mesh), normals[near] / (noise * doubt[near, None])
         )
-        shape, (placement,) = adjuster.step(shape, [placement], [Planes.joined([pins, planes])])
+        shape, (placement,) = icp.step(shape, [placement], [Planes.joined([pins, planes])])
     return head()
 
 
@@ -169,7 +169,7 @@ def _with_parts(moves: np.ndarray, model: FaceModel) -> np.ndarray:
     """The skin's moves, carried on to what lies under it: smoothly to eyes and teeth, tightly to linings."""
     vertices, skin = model.mean.vertices, model.in_region(Region.FACE, Region.HEAD)
     linings = model.in_region(Region.CAVITY)
-    carried = np.where(skin[:, None], moves, Spreader(vertices, np.ones(len(skin)))(moves, 1.0 * skin))
+    carried = np.where(skin[:, None], moves, PushPull(vertices, np.ones(len(skin)))(moves, 1.0 * skin))
     carried[linings] = moves[skin][KDTree(vertices[skin]).query(vertices[linings])[1]]
     return carried
 

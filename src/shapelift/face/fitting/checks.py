@@ -15,8 +15,8 @@ _SMALL_FACE = 0.4  # pixels a millimetre
 
 
 def landmark_error(matcher: Matcher, state: State) -> float:
-    evidence = matcher.evidence[state.view].landmarks[0]
-    misses = np.linalg.norm(evidence.pixels(state) - evidence.targets, axis=1)
+    data = matcher.data[state.view].landmarks[0]
+    misses = np.linalg.norm(data.pixels(state) - data.targets, axis=1)
     return float(np.median(misses) / state.camera.scale)
 
 

@@ -1,4 +1,4 @@
-"""The terms of the cost for the current head: what each photo shows of it, and where."""
+"""The data terms for the current head, by visibility: what each photo shows of it, and where."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,16 @@ from itertools import combinations
 
 import numpy as np
 
-from shapelift.core.images import Photo
 from shapelift.core.mesh import Mesh
-from shapelift.face.fitting.landmark_terms import LandmarkEvidence
+from shapelift.face.fitting.landmark_terms import LandmarkData
 from shapelift.face.fitting.silhouette import find_contour, outline_term
-from shapelift.face.fitting.terms import DARK, AgreementTerm, ColorTerm, Term
+from shapelift.face.fitting.terms import DARK, ColorTerm, DifferenceTerm, Term
 from shapelift.face.fitting.unknowns import Components, State
+from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import Window, smoothstep
-from shapelift.face.rendering.renderer import Sight
+from shapelift.face.rendering.renderer import GBuffer
 
 # In millimetres on the face.
 _SIGHT_PIXEL, _EDGE_PIXEL, _MARGIN = 1.2, 0.6, 15.0
@@ -24,6 +24,9 @@ _LIGHT_REACH = 12.0  # what two views differ by over more than this is put down 
 # Square millimetres that count as one measurement: neighbouring pixels miss the model together.
 _COLOR_AREA, _AGREEMENT_AREA = 100.0, 15.0
 _AGREEMENT_NOISE = 0.03
+# Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
+# times the median residual, which on most photos is about a stage's own noise.
+_NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.8, 0.25
 
 _OUTLINE_BEARING = 55.0  # degrees round the head from the front
 _LEAST_LEVEL_FACES = 1000
@@ -46,6 +49,8 @@ class Stage:
     edge_reach: float = 0.0
     """Millimetres by which the contour may still be off; 0 to leave edges alone."""
     agreement: bool = False
+    lenient: bool = False
+    """Let controls come into use cheaply. Their sparse prior has many local minima, and comes in later."""
 
 
 class Surface:
@@ -56,7 +61,7 @@ class Surface:
         levels = [level for level in model.levels if in_face[level].all(axis=1).sum() >= _LEAST_LEVEL_FACES]
         faces = levels[0] if coarse and levels else model.mean.faces
         self.faces = faces[~model.in_region(Region.CAVITY, Region.TEETH)[faces].all(axis=1)]
-        self.bare = smoothstep(anatomy.above_hairline, -4, -18) * in_face
+        self.bare = smoothstep(anatomy.above_hairline, -4, -18) * model.in_region(Region.FACE, Region.EYES)
         """(V,) how sure it is that no hair grows there."""
         self.matched = faces[(self.bare[faces] > 0).all(axis=1)]
         self.edges = np.array(Mesh(model.mean.vertices, faces[in_face[faces].any(axis=1)]).edges)
@@ -65,7 +70,7 @@ class Surface:
         # have stronger ones, and under the jaw, shadows do.
         front = smoothstep(anatomy.bearing, _OUTLINE_BEARING, _OUTLINE_BEARING - 12)
         upright = smoothstep(model.mean.vertex_normals[:, 1], -0.7, -0.5)
-        self.bare_contour = self.bare * front * upright * (anatomy.to_lids > 5)
+        self.bare_contour = self.bare * in_face * front * upright * (anatomy.to_lids > 5)
 
 
 @lru_cache(maxsize=4)
@@ -73,56 +78,71 @@ def _surface_of(model: FaceModel, coarse: bool) -> Surface:
     return Surface(model, coarse)
 
 
-class Evidence:
+class ViewData:
     """One photo with its landmarks."""
 
-    def __init__(self, photo: Photo, landmarks: list[LandmarkEvidence]) -> None:
-        self.photo, self.landmarks = photo, landmarks
+    def __init__(self, observation: Observation, landmarks: list[LandmarkData]) -> None:
+        self.observation, self.photo, self.landmarks = observation, observation.photo, landmarks
         self._pictures: dict[float, tuple[np.ndarray, Window]] = {}
 
-    def picture(self, sight: Sight, pixel: float) -> tuple[np.ndarray, Window]:
+    def picture(self, gbuffer: GBuffer, pixel: float) -> tuple[np.ndarray, Window]:
         """The face at `pixel` millimetres a pixel, or as fine as the photo is, as log(colour + DARK)."""
         if pixel not in self._pictures:
-            window = sight.window.enlarged(min(sight.pixel_size / pixel, 1 / sight.window.zoom))
+            window = gbuffer.window.enlarged(min(gbuffer.pixel_size / pixel, 1 / gbuffer.window.zoom))
             self._pictures[pixel] = np.log(window.cut(self.photo) / np.float32(255) + DARK), window
         return self._pictures[pixel]
 
 
-def observe(evidence: Sequence[Evidence], states: list[State], stage: Stage) -> list[Term]:
+def data_terms(data: Sequence[ViewData], states: list[State], stage: Stage) -> list[Term]:
     """Find hidden surfaces, cast shadows and contours, which then stay as they are for a stage."""
     surface = _surface_of(states[0].bases.model, stage.coarse)
     terms: list[Term] = []
     colors: list[ColorTerm] = []
-    for view, (each, state) in enumerate(zip(evidence, states, strict=True)):
+    for view, (each, state) in enumerate(zip(data, states, strict=True)):
         mesh, camera = state.mesh(surface.faces), state.camera
         extent = camera.project(mesh.vertices[surface.in_face][::7])
         zoom = 1 / (_SIGHT_PIXEL * camera.scale)
-        sight = Sight(mesh, camera, Window.around(extent, _MARGIN * camera.scale, zoom, camera.size))
-        contour = find_contour(sight, surface.edges)
-        terms += [landmarks.term(camera.scale, sight, contour) for landmarks in each.landmarks]
+        gbuffer = GBuffer(mesh, camera, Window.around(extent, _MARGIN * camera.scale, zoom, camera.size))
+        contour = find_contour(gbuffer, surface.edges)
+        terms += [term for own in each.landmarks for term in own.terms(camera.scale, gbuffer, contour)]
+        if stage.pixel:
+            uncovered = each.observation.uncovered(gbuffer.window.to_photo(gbuffer.points[:, :2]))
         if stage.edge_reach:
-            picture = each.picture(sight, _EDGE_PIXEL)
+            picture = each.picture(gbuffer, _EDGE_PIXEL)
             terms.append(
-                outline_term(view, contour, surface.bare_contour, *picture, camera.scale, stage.edge_reach)
+                outline_term(
+                    view, contour, surface.bare_contour * uncovered, *picture, camera.scale, stage.edge_reach
+                )
             )
         if stage.pixel:
-            clear = sight.visible * smoothstep(sight.facing, 0.15, 0.4) * surface.bare
-            areas = _image_areas(sight, surface.matched) * clear[surface.matched].min(axis=1)
-            lit = sight.lit(state.light)[surface.matched].mean(axis=1)
-            picture = each.picture(sight, stage.pixel)
+            clear = gbuffer.visible * smoothstep(gbuffer.facing, 0.15, 0.4) * surface.bare * uncovered
+            areas = _image_areas(gbuffer, surface.matched) * clear[surface.matched].min(axis=1)
+            lit = gbuffer.lit(state.light)[surface.matched].mean(axis=1)
+            picture = each.picture(gbuffer, stage.pixel)
             colors.append(ColorTerm(view, surface.matched, areas, lit, *picture, stage.noise))
     for color in colors:
         rows, areas = _draw_evenly(color.weights, stage.triangles)
-        terms.append(replace(color[rows], weights=areas / _COLOR_AREA))
+        terms.append(_with_own_noise(replace(color[rows], weights=areas / _COLOR_AREA), states))
     if stage.agreement:
         terms += [_agreement(colors[i], colors[j], states, stage.triangles) for i, j in _neighbours(states)]
     return [term for term in terms if len(term.weights)]
 
 
-def _image_areas(sight: Sight, triangles: np.ndarray) -> np.ndarray:
+def _with_own_noise(term: ColorTerm, states: list[State]) -> ColorTerm:
+    if not len(term.weights):
+        return term
+    median = np.median(
+        np.linalg.norm(term[np.arange(0, len(term.weights), 4)].rows(states, None).residuals, axis=1)
+    )
+    return replace(
+        term, noise=term.noise * float(np.clip(_NOISE_OVER_MEDIAN * median, _LEAST_NOISE_SHARE, 1))
+    )
+
+
+def _image_areas(gbuffer: GBuffer, triangles: np.ndarray) -> np.ndarray:
     """(N,) the paper's a_k, in square millimetres."""
-    a, b, c = (sight.points[:, :2] @ (1, 1j))[triangles.T]
-    return np.maximum(((c - a).conj() * (b - a)).imag, 0) * sight.pixel_size**2 / 2
+    a, b, c = (gbuffer.points[:, :2] @ (1, 1j))[triangles.T]
+    return np.maximum(((c - a).conj() * (b - a)).imag, 0) * gbuffer.pixel_size**2 / 2
 
 
 def _draw_evenly(areas: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -142,10 +162,10 @@ def _neighbours(states: list[State]) -> list[tuple[int, int]]:
     return [(order[i], order[j]) for i, j in combinations(range(len(order)), 2) if j - i <= 2]
 
 
-def _agreement(first: ColorTerm, second: ColorTerm, states: list[State], count: int) -> AgreementTerm:
+def _agreement(first: ColorTerm, second: ColorTerm, states: list[State], count: int) -> DifferenceTerm:
     rows, areas = _draw_evenly(np.minimum(first.weights, second.weights), count)
     first, second = (replace(term[rows], noise=_AGREEMENT_NOISE) for term in (first, second))
-    term = AgreementTerm(first, second, areas / _AGREEMENT_AREA, np.zeros((len(rows), 3)))
+    term = DifferenceTerm(first, second, areas / _AGREEMENT_AREA, np.zeros((len(rows), 3)))
     differences = term.rows(states, None).residuals
     places = states[0].bases.mean[first.triangles[:, 0]].astype(np.float32) / _LIGHT_REACH
     sources = places[::4]

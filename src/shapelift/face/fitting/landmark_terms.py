@@ -1,28 +1,32 @@
-"""Landmarks as evidence: a first pose, and the term that ties the model to them."""
+"""The landmark terms: a first pose, reprojection errors, and the gaps between lids and lips."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import unit
 from shapelift.face.fitting.silhouette import Contour
-from shapelift.face.fitting.terms import PointTerm
+from shapelift.face.fitting.terms import DifferenceTerm, PointTerm, Term
 from shapelift.face.fitting.unknowns import Bases, State
 from shapelift.face.model.landmarks import Landmarks
-from shapelift.face.model.schemes import SCHEMES, Scheme, anchors
+from shapelift.face.model.schemes import SCHEMES, Scheme, anchors, facing_pairs
 from shapelift.face.rendering.camera import rotation_matrix
-from shapelift.face.rendering.renderer import Sight
+from shapelift.face.rendering.renderer import GBuffer
 
 # In millimetres on the face.
 _SHARP_NOISE, _VAGUE_NOISE, _PLACEMENT_NOISE, _PIN_NOISE = 1.0, 2.2, 0.6, 0.25
 _SHARED_ERROR_REACH = 5.0  # points this close together err together, so they share one vote
+_GAP_NOISE = 0.45  # of the distance between two lids or lips, whose shared error cancels
 _SLIDE_REACH = _DRAG_REACH = 14.0
 
 _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
 _DOUBT = 3.0  # times the landmarker's own uncertainty: its errors lean the same way all over a face
 _LEAST_POINTS = 4
+_GAP_VOTES = 3.0  # times those of the points, which each share theirs with the other side
 
 
-class LandmarkEvidence:
+class LandmarkData:
     """One photo's landmarks, matched to points of the model. `exact` ones were placed by the user."""
 
     def __init__(self, view: int, landmarks: Landmarks, bases: Bases, *, exact: bool = False) -> None:
@@ -38,6 +42,9 @@ class LandmarkEvidence:
         self.sigma = None if landmarks.sigma is None else landmarks.sigma[rows]
         self.usual_noise = np.where(np.isin(rows, scheme.vague), _VAGUE_NOISE, _SHARP_NOISE)
         self.slides = np.isin(rows, scheme.outline)
+        pairs = np.array(facing_pairs(landmarks.scheme), int).reshape(-1, 2)
+        self.pairs = np.searchsorted(rows, pairs[np.isin(pairs, rows).all(axis=1)])
+        """(K, 2) rows of the points that face each other across the eyes and the mouth."""
         self.tangents = _tangents(landmarks.points, scheme)[rows]
         self.on_mean = places.positions(bases.mean)[rows] - bases.pivot
         squared = (self.on_mean**2).sum(axis=1)
@@ -83,8 +90,22 @@ class LandmarkEvidence:
         pulls = np.linalg.solve(nearness(places) + 0.02 * np.eye(len(places)), moves)
         self.targets = self.targets + nearness(self.on_mean) @ pulls
 
-    def term(self, scale: float, sight: Sight | None = None, contour: Contour | None = None) -> PointTerm:
-        """At `scale` pixels a millimetre. With the head in sight, outline points slide to its contour."""
+    def terms(
+        self, scale: float, gbuffer: GBuffer | None = None, contour: Contour | None = None
+    ) -> list[Term]:
+        points = self._reprojection(scale, gbuffer, contour)
+        if not len(self.pairs):
+            return [points]
+        own = _SHARP_NOISE / 2 if self.sigma is None else self.sigma[self.pairs].mean(axis=1) / scale
+        whitening = np.eye(2) / (scale * np.hypot(own, np.full(len(self.pairs), _GAP_NOISE)))[:, None, None]
+        upper, lower = (replace(points[rows], whitening=whitening) for rows in self.pairs.T)
+        weights = np.minimum(_GAP_VOTES * upper.weights, 1)
+        return [points, DifferenceTerm(upper, lower, weights, np.zeros((len(weights), 2)), 4.0)]
+
+    def _reprojection(
+        self, scale: float, gbuffer: GBuffer | None = None, contour: Contour | None = None
+    ) -> PointTerm:
+        """At `scale` pixels a millimetre. With the head in view, outline points slide to its contour."""
         noise = (
             self.usual_noise
             if self.sigma is None
@@ -95,11 +116,11 @@ class LandmarkEvidence:
             noise, tolerance = np.full(len(noise), _PIN_NOISE), 100
         along = (1 - 1 / _ALONG_CURVE_FACTOR) * np.einsum("ni,nj->nij", self.tangents, self.tangents)
         whitening = (np.eye(2) - along) / (scale * noise)[:, None, None]
-        if sight is None or contour is None:
+        if gbuffer is None or contour is None:
             whitening[self.slides] /= 2
             return PointTerm(self.view, triangles, self.votes, blends, self.targets, whitening, 4 * tolerance)
 
-        facing = (sight.facing[triangles] * blends).sum(axis=1)
+        facing = (gbuffer.facing[triangles] * blends).sum(axis=1)
         if self.sigma is None and not self.exact:
             whitening[facing < -0.1] /= _HIDDEN_NOISE_FACTOR
         sliding = np.flatnonzero(self.slides & (facing < 0.5))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from shapelift.face.fitting.priors import Prior
 from shapelift.face.fitting.terms import Term
 from shapelift.face.fitting.unknowns import Components, Layout, State
+from shapelift.face.model.least_squares import cauchy, gauss_newton_step
 
 _TRIANGLES_A_STEP = 40
 _SETTLED = 0.05  # a fall in cost too small to be worth another step
@@ -46,7 +46,7 @@ class Posterior:
             self.prior.cost(vector),
             self.prior.half_gradient(vector),
         )
-        hessian = self.prior.precision.copy() if curvature else self.prior.precision
+        hessian = self.prior.half_hessian(vector) if curvature else self.prior.precision
         for term in self.terms:
             residuals, jacobian, unknowns = term.rows(states, self.components)
             assert jacobian is not None and unknowns is not None
@@ -66,19 +66,19 @@ def _loss(term: Term, residuals: np.ndarray) -> tuple[float, np.ndarray, np.ndar
     The derivatives themselves overstate the curvature at outliers, which shortens every step; the true
     curvature there is negative. The weight lies between the two.
     """
-    excess = np.einsum("nr,nr->n", residuals, residuals) / term.tolerance**2
-    pull = term.weights / (1 + excess)
-    return float(term.tolerance**2 * term.weights @ np.log1p(excess)), pull, pull / np.sqrt(1 + excess)
+    losses, slopes = cauchy(np.einsum("nr,nr->n", residuals, residuals), term.tolerance)
+    return float(term.weights @ losses), term.weights * slopes, term.weights * slopes**1.5
 
 
 def gauss_newton(posterior: Posterior, vector: np.ndarray, steps: int) -> np.ndarray:
     """Up to `steps` damped Gauss-Newton steps, each of which lowers the cost."""
+    lower, upper = posterior.prior.lower, posterior.prior.upper
     damping = 1e-5  # above the rounding of the single-precision Hessian
     cost, gradient, hessian = posterior.linearize(vector)
     for remaining in reversed(range(steps)):
         for _ in range(6):
-            trial = _bounded_step(
-                posterior, vector, gradient, hessian + np.diag(damping * hessian.diagonal())
+            trial = gauss_newton_step(
+                vector, gradient, hessian, damping=damping, free=posterior.free, lower=lower, upper=upper
             )
             found = posterior.linearize(trial) if remaining else (posterior.cost(trial), gradient, hessian)
             if found[0] <= cost:
@@ -91,26 +91,6 @@ def gauss_newton(posterior: Posterior, vector: np.ndarray, steps: int) -> np.nda
         if fall < _SETTLED:
             break
     return vector
-
-
-def _bounded_step(
-    posterior: Posterior, vector: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
-) -> np.ndarray:
-    """Towards the quadratic's minimum. Unknowns that would cross a bound are held there for another solve."""
-    lower, upper = posterior.prior.lower, posterior.prior.upper
-    free = posterior.free & ~((vector <= lower) & (gradient > 0)) & ~((vector >= upper) & (gradient < 0))
-    result = vector.copy()
-    for _ in range(5):
-        result[free] = vector[free]
-        slope = (gradient + hessian @ (result - vector))[free]
-        factor = cho_factor(hessian[free][:, free], overwrite_a=True, check_finite=False)
-        result[free] -= cho_solve(factor, slope, check_finite=False)
-        inside = (result >= lower) & (result <= upper)
-        result = result.clip(lower, upper)
-        if inside.all():
-            break
-        free &= inside
-    return result
 
 
 def stochastic_descent(

@@ -1,14 +1,16 @@
-"""What is believed of the unknowns before a photo is seen."""
+"""The prior: what is believed of the unknowns before a photo is seen."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from shapelift.core.images import Photo
+from shapelift.face.fitting.control_priors import ControlPrior, control_prior
 from shapelift.face.fitting.unknowns import CAMERA_SIZE, LOG_DISTANCE, LOG_SCALE, PITCH, Layout
+from shapelift.face.pixels import is_monochrome
 from shapelift.face.rendering import light
 from shapelift.face.rendering.camera import FILM_DIAGONAL
 
@@ -16,37 +18,39 @@ _USUAL_FOCAL_LENGTH, _FOCAL_SPREAD, _EXIF_SPREAD = 65.0, 0.7, 0.05  # 35 mm equi
 _DIMMEST_WHITE = 180  # a photo with nothing as bright as this is underexposed
 _DISTANCES = (110.0, 50_000.0)
 
-# Most controls are at rest in any one photo, and the others may be anywhere. A cost that rises steeply
-# from zero and then flattens says so, and keeps a resting face's own features out of its expression.
-_CONTROL_COST, _CONTROL_ONSET, _CONTROL_SPREAD, _ASYMMETRY = 1.8, 0.08, 0.45, 0.12
-
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A Gaussian within bounds, with an extra cost on the expression controls that are in use."""
+    """A Gaussian within bounds, and a prior of their own on the expression controls."""
 
     mean: np.ndarray
     precision: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
     controls: np.ndarray
-    """Indices of the unknowns that are expression controls."""
+    """(views, C) indices of the unknowns that are named controls."""
+    of_controls: ControlPrior
 
     def cost(self, vector: np.ndarray) -> float:
         """Twice the negative logarithm of the density, as all costs are."""
         offset = vector - self.mean
-        sparsity = 2 * _CONTROL_COST * np.log1p(vector[self.controls] / _CONTROL_ONSET).sum()
-        return float(offset @ self.precision @ offset + sparsity)
+        return float(offset @ self.precision @ offset) + self.of_controls.cost(vector[self.controls])
 
     def half_gradient(self, vector: np.ndarray) -> np.ndarray:
         gradient = self.precision @ (vector - self.mean)
-        gradient[self.controls] += _CONTROL_COST / (_CONTROL_ONSET + vector[self.controls])
+        gradient[self.controls] += self.of_controls.half_gradient(vector[self.controls])
         return gradient
+
+    def half_hessian(self, vector: np.ndarray) -> np.ndarray:
+        hessian, rows = self.precision.copy(), self.controls.ravel()
+        if len(rows):
+            hessian[np.ix_(rows, rows)] += block_diag(*self.of_controls.half_hessians(vector[self.controls]))
+        return hessian
 
 
 def prior_for(layout: Layout, photos: Sequence[Photo]) -> Prior:
     size, names = layout.size, list(layout.bases.model.controls)
-    mean, precision = np.zeros(size), np.eye(size)
+    mean, precision, of_controls = np.zeros(size), np.eye(size), control_prior(tuple(names))
     lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
     for photo, expression, camera, lamp in zip(
         photos, layout.expression, layout.camera, layout.light, strict=True
@@ -58,21 +62,10 @@ def prior_for(layout: Layout, photos: Sequence[Photo]) -> Prior:
         lower[lamp[light.AMBIENT]], lower[lamp[light.DIRECTED]] = 0.02, 0
         lower[lamp[light.SPECULAR]], lower[lamp[light.CONTRAST]], lower[lamp[light.GAIN]] = 0, 0, 0.1
         if names:
-            precision[np.ix_(expression, expression)] = _control_precision(names)
+            precision[expression, expression] = of_controls.spreads**-2
             lower[expression], upper[expression] = 0, 1
-    controls = np.concatenate(layout.expression) if names else np.zeros(0, int)
-    return Prior(mean, precision, lower, upper, controls)
-
-
-def _control_precision(names: list[str]) -> np.ndarray:
-    """Controls that differ only in their side mostly move together; a sideways gaze is in and out."""
-    sides = [re.sub(r"_(l|r|left|right)$", "", name, flags=re.IGNORECASE) for name in names]
-    sides = [re.sub(r"(?<=[a-z][A-Z])(\w+)(Left|Right)$", r"\1", name) for name in sides]
-    for index, name in enumerate(names):
-        if gaze := re.fullmatch(r"eyeLook(In|Out)_?(L|R)\w*", name):
-            sides[index] = f"gaze {(gaze[1] == 'In') == (gaze[2] == 'L')}"
-    paired = np.equal.outer(sides, sides).astype(float)
-    return np.eye(len(names)) / _CONTROL_SPREAD**2 + (np.diag(paired.sum(axis=1)) - paired) / _ASYMMETRY**2
+    controls = np.array(layout.expression)[:, : len(names)]
+    return Prior(mean, precision, lower, upper, controls, of_controls)
 
 
 def _camera_prior(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
@@ -86,8 +79,9 @@ def _camera_prior(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
 
 def _light_prior(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     """Cameras set exposure and white balance, so the sum of the lights varies far less than each."""
-    sample = photo.pixels[::8, ::8].astype(np.int16)
-    is_grey = np.abs(np.diff(sample, axis=2)).mean() < 1
+    step = max(1, round(math.sqrt(photo.pixels.size) / 200))
+    sample = photo.pixels[::step, ::step]
+    is_grey = is_monochrome(sample)
     spread = light.Light(
         ambient=(0.02,) * 3,
         directed=(0.03,) * 3,

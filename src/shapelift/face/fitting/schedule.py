@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapelift.core.images import Photo
-from shapelift.face.fitting.data_terms import Evidence, Stage, observe
-from shapelift.face.fitting.landmark_terms import LandmarkEvidence
+from shapelift.face.fitting.data_terms import Stage, ViewData, data_terms
+from shapelift.face.fitting.landmark_terms import LandmarkData
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.fitting.priors import prior_for
-from shapelift.face.fitting.terms import PointTerm, Term
+from shapelift.face.fitting.terms import ColorTerm, DifferenceTerm, Term
 from shapelift.face.fitting.unknowns import LOG_DISTANCE, Components, Layout, State, bases_of
+from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.morphable import SEGMENTS, FaceModel
 from shapelift.face.rendering import light
 
 _ALL = 1000
-LANDMARK_STAGES = (Stage(Components(40, 0), 3, coarse=True), Stage(Components(_ALL, 0), 4))
+LANDMARK_STAGES = (Stage(Components(40, 0), 3, coarse=True, lenient=True), Stage(Components(_ALL, 0), 4))
 LIGHT_STAGE = Stage(Components(0, 8), 4, pixel=4, noise=0.12, triangles=600, coarse=True)
 COLOR_STAGES = (
-    Stage(Components(30, 15), 3, pixel=3, noise=0.08, triangles=900, coarse=True, edge_reach=3),
+    Stage(Components(30, 15), 3, pixel=3, noise=0.08, triangles=900, coarse=True, edge_reach=3, lenient=True),
     Stage(Components(60, 35), 3, pixel=1.8, noise=0.055, triangles=1600, edge_reach=2, agreement=True),
     Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.04, triangles=2200, edge_reach=1.5, agreement=True),
     Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
@@ -39,50 +39,58 @@ class Matcher:
     def __init__(
         self,
         model: FaceModel,
-        photos: Sequence[Photo],
-        landmarks: Sequence[Landmarks],
+        observations: Sequence[Observation],
         stochastic_steps: int = 0,
         seed: int = 0,
     ) -> None:
-        bases = bases_of(model)
+        bases, photos = bases_of(model), [each.photo for each in observations]
         self.model, self.stochastic_steps, self.rng = model, stochastic_steps, np.random.default_rng(seed)
         self.layout = Layout(bases, [photo.full_size for photo in photos])
         self.prior = prior_for(self.layout, photos)
-        self.evidence = [
-            Evidence(photo, [LandmarkEvidence(view, points, bases)])
-            for view, (photo, points) in enumerate(zip(photos, landmarks, strict=True))
+        self.data = [
+            ViewData(each, [LandmarkData(view, each.landmarks, bases)])
+            for view, each in enumerate(observations)
         ]
         self.vector = self.prior.mean.copy()
+        self.identity_held = False
         self.posterior: Posterior
         """The cost of the latest stage."""
 
     @property
     def states(self) -> list[State]:
-        return [State(self.layout, self.vector, view) for view in range(len(self.evidence))]
+        return [State(self.layout, self.vector, view) for view in range(len(self.data))]
+
+    def hold_identity(self, shape: np.ndarray, albedo: np.ndarray) -> None:
+        """Keep these leading coefficients, and match only the views' expressions, cameras and lights."""
+        for rows, values in ((self.layout.shape, shape), (self.layout.albedo, albedo)):
+            self.vector[rows[: len(values)]] = values[: len(rows)]
+        self.identity_held = True
 
     def match_landmarks(self) -> None:
         layout = self.layout
-        for each, size, camera in zip(self.evidence, layout.sizes, layout.camera, strict=True):
+        for each, size, camera in zip(self.data, layout.sizes, layout.camera, strict=True):
             self.vector[camera] = each.landmarks[0].first_camera(size, self.prior.mean[camera[LOG_DISTANCE]])
         self.vector[self.prior.controls] = _FIRST_CONTROL_WEIGHT
         self.vector = self.vector.clip(self.prior.lower, self.prior.upper)
-        terms: list[Term] = [
-            landmarks.term(state.camera.scale)
-            for each, state in zip(self.evidence, self.states, strict=True)
+        terms = [
+            term
+            for each, state in zip(self.data, self.states, strict=True)
             for landmarks in each.landmarks
+            for term in landmarks.terms(state.camera.scale)
         ]
-        self._lower(terms, Stage(Components(15, 0), 5), [*layout.camera, *layout.expression])
+        geometry = [*layout.camera, *layout.expression]
+        self._lower(terms, Stage(Components(15, 0), 5, lenient=True), geometry)
         for stage in LANDMARK_STAGES:
-            self._lower(
-                observe(self.evidence, self.states, stage), stage, [*layout.camera, *layout.expression]
-            )
+            self._lower(data_terms(self.data, self.states, stage), stage, geometry)
+            if stage is LANDMARK_STAGES[0]:
+                layout.follow(self.vector)
 
     def pin(self, pins: Sequence[Landmarks]) -> None:
         """Hold named points at the user's pixels. Nearby landmarks move along, or they would pull back."""
-        for each, state, pinned in zip(self.evidence, self.states, pins, strict=True):
+        for each, state, pinned in zip(self.data, self.states, pins, strict=True):
             if pinned.known.any():
                 exact, found = (
-                    LandmarkEvidence(state.view, pinned, state.bases, exact=True),
+                    LandmarkData(state.view, pinned, state.bases, exact=True),
                     each.landmarks[0],
                 )
                 found.follow(exact.on_mean, exact.targets - exact.pixels(state))
@@ -93,16 +101,18 @@ class Matcher:
         """Pauses after each stage."""
         layout = self.layout
         lamps = [lamp[: light.CONTRAST] for lamp in layout.light]
-        terms = observe(self.evidence, self.states, LIGHT_STAGE)
-        self._lower([t for t in terms if not isinstance(t, PointTerm)], LIGHT_STAGE, lamps)
+        terms = data_terms(self.data, self.states, LIGHT_STAGE)
+        self._lower([t for t in terms if _is_photometric(t)], LIGHT_STAGE, lamps)
         yield
         geometry = [*layout.camera, *layout.expression]
         for stage in COLOR_STAGES:
-            terms = observe(self.evidence, self.states, stage)
+            if stage is COLOR_STAGES[-1]:
+                layout.follow(self.vector)
+            terms = data_terms(self.data, self.states, stage)
             if self.model.albedo_mean is None:
                 # Plain skin has no brows or lips to match: its colours may tell the light, but not the shape.
-                self._lower([t for t in terms if isinstance(t, PointTerm)], stage, geometry)
-                colors = [t for t in terms if not isinstance(t, PointTerm)]
+                self._lower([t for t in terms if not _is_photometric(t)], stage, geometry)
+                colors = [t for t in terms if _is_photometric(t)]
                 self._lower(colors, replace(stage, components=Components(0, _ALL), steps=1), layout.light)
             else:
                 self._lower(terms, stage, [*geometry, *layout.light])
@@ -112,8 +122,11 @@ class Matcher:
         """Optimise the stage's components and the listed unknowns of the views."""
         layout, free = self.layout, np.zeros(self.layout.size, bool)
         shared = [layout.shape[: stage.components.shape], layout.albedo[: stage.components.albedo]]
-        free[np.concatenate([*shared, *per_view])] = True
-        self.posterior = Posterior(layout, self.prior, terms, stage.components, free)
+        free[np.concatenate(per_view if self.identity_held else [*shared, *per_view])] = True
+        prior = (
+            replace(self.prior, of_controls=self.prior.of_controls.lenient()) if stage.lenient else self.prior
+        )
+        self.posterior = Posterior(layout, prior, terms, stage.components, free)
         self.vector = self._optimize(self.posterior, stage.steps, stochastic=stage.pixel > 0)
 
     def _optimize(self, posterior: Posterior, steps: int, *, stochastic: bool) -> np.ndarray:
@@ -136,3 +149,7 @@ class Matcher:
             part = replace(whole, prior=prior, terms=terms, free=free & whole.free)
             vectors.append(self._optimize(part, 1, stochastic=True))
         return np.array(vectors)
+
+
+def _is_photometric(term: Term) -> bool:
+    return isinstance(term.first if isinstance(term, DifferenceTerm) else term, ColorTerm)

@@ -1,4 +1,4 @@
-"""The silhouette as evidence: the model's contour is drawn towards edges in the photo."""
+"""The silhouette term: the model's contour is drawn towards edges in the photo."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from shapelift.core.mesh import unit
 from shapelift.face.fitting.terms import PointTerm
 from shapelift.face.pixels import Window, spline
-from shapelift.face.rendering.renderer import Sight
+from shapelift.face.rendering.renderer import GBuffer
 
 # In millimetres on the face.
 _LEAST_DROP = 12.0  # behind a contour; less is only a crease
@@ -31,16 +31,16 @@ class Contour:
     """(N, 2) unit normals in the photo."""
 
 
-def find_contour(sight: Sight, edges: np.ndarray) -> Contour:
+def find_contour(gbuffer: GBuffer, edges: np.ndarray) -> Contour:
     """The contour's crossings of (E, 2) edges."""
-    facing = sight.facing[edges]
+    facing = gbuffer.facing[edges]
     crossed = facing[:, 0] * facing[:, 1] < 0
     edges, share = edges[crossed], facing[crossed, 0] / (facing[crossed, 0] - facing[crossed, 1])
     triangles, blends = edges[:, [0, 1, 1]], np.column_stack([1 - share, share, 0 * share])
-    seen = np.einsum("nk,nki->ni", blends, sight.seen[triangles])
-    outward = unit(np.einsum("nk,nki->ni", blends, sight.normals[triangles])[:, :2] * (1, -1))
-    points = sight.camera.to_pixels(seen)
-    beyond = sight.depth_at(sight.window.from_photo(points[:, :2]) + 1.5 * outward)
+    seen = np.einsum("nk,nki->ni", blends, gbuffer.seen[triangles])
+    outward = unit(np.einsum("nk,nki->ni", blends, gbuffer.normals[triangles])[:, :2] * (1, -1))
+    points = gbuffer.camera.to_pixels(seen)
+    beyond = gbuffer.depth_at(gbuffer.window.from_photo(points[:, :2]) + 1.5 * outward)
     kept = beyond > points[:, 2] + _LEAST_DROP
     return Contour(np.ascontiguousarray(triangles[kept]), blends[kept], points[kept, :2], outward[kept])
 

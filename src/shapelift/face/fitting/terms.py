@@ -1,4 +1,4 @@
-"""The evidence: residuals on triangles of the model, each scaled so that its noise is 1."""
+"""The data terms: residuals on triangles of the model, each scaled so that its noise is 1."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -112,25 +112,26 @@ class ColorTerm:
 
 
 @dataclass(frozen=True, eq=False)
-class AgreementTerm:
-    """Two views must miss the model's colour alike: what they share is the person's own skin.
+class DifferenceTerm:
+    """Two terms must miss alike, which cancels an error that they share.
 
-    This is stereo matching on moles, stubble and creases, which no albedo model holds.
+    On colours in two views, this is stereo matching on moles, stubble and creases, which no albedo model
+    holds. On the landmarks of two lids or lips, it measures the gap between them.
     """
 
-    first: ColorTerm
-    second: ColorTerm
+    first: ColorTerm | PointTerm
+    second: ColorTerm | PointTerm
     weights: np.ndarray
     bias: np.ndarray
-    """(N, 3) the broad part of their difference, which comes from light that the model lacks."""
+    """(N, R) the part of their difference that is put down to something else, such as light."""
     tolerance: float = 1.5
 
     @property
     def triangles(self) -> np.ndarray:
         return self.first.triangles
 
-    def __getitem__(self, rows: np.ndarray) -> "AgreementTerm":
-        return AgreementTerm(self.first[rows], self.second[rows], self.weights[rows], self.bias[rows])
+    def __getitem__(self, rows: np.ndarray) -> "DifferenceTerm":
+        return DifferenceTerm(self.first[rows], self.second[rows], self.weights[rows], self.bias[rows])
 
     def rows(self, states: list[State], components: Components | None) -> Rows:
         one, other = self.first.rows(states, components), self.second.rows(states, components)
@@ -144,7 +145,7 @@ class AgreementTerm:
         return Rows(residuals, jacobian, np.concatenate([one.unknowns, other.unknowns[own]]))
 
 
-Term = PointTerm | ColorTerm | AgreementTerm
+Term = PointTerm | ColorTerm | DifferenceTerm
 
 
 def _through_unit(slopes: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -35,12 +35,18 @@ class Bases:
         """(E, X) the model's coefficients for each expression unknown: its controls, if it has any."""
         if model.controls:
             self.expressions = model.control_matrix
-        expression = np.tensordot(self.expressions.astype(np.float32), model.expression_basis, 1)
-        self.geometry = _by_vertex(np.concatenate([expression, model.shape_basis[:_MOST_SHAPE]]))
-        """(V, 3, E + S)."""
+        self.moves = self.arranged(model.expression_basis)
+        """(V, 3, E) on the mean."""
+        self.shape = _by_vertex(model.shape_basis[:_MOST_SHAPE])
+        """(V, 3, S)."""
         self.albedo_mean = np.array(anatomy.albedo[0], np.float64)
         self.albedo = _by_vertex(anatomy.albedo[1][:_MOST_ALBEDO])
         """(V, 3, A)."""
+
+    def arranged(self, expression_basis: np.ndarray) -> np.ndarray:
+        """(V, 3, E) moves for each expression unknown, from (X, V, 3) components."""
+        flat = expression_basis.reshape(len(expression_basis), self.mean.size)
+        return (flat.T @ self.expressions.T.astype(np.float32)).reshape(len(self.mean), 3, -1)
 
 
 @lru_cache(maxsize=2)
@@ -57,12 +63,19 @@ class Layout:
 
     def __init__(self, bases: Bases, sizes: list[tuple[int, int]]) -> None:
         self.bases, self.sizes = bases, sizes
-        expression_count = len(bases.expressions)
-        counts = [bases.geometry.shape[2] - expression_count, bases.albedo.shape[2]]
-        counts += [expression_count, CAMERA_SIZE, LIGHT_SIZE] * len(sizes)
+        self.moves = bases.moves
+        """(V, 3, E) for each expression unknown, on the shape that `follow` was last given."""
+        counts = [bases.shape.shape[2], bases.albedo.shape[2]]
+        counts += [len(bases.expressions), CAMERA_SIZE, LIGHT_SIZE] * len(sizes)
         self.size = sum(counts)
         self.shape, self.albedo, *rest = np.split(np.arange(self.size), np.cumsum(counts)[:-1])
         self.expression, self.camera, self.light = rest[0::3], rest[1::3], rest[2::3]
+
+    def follow(self, vector: np.ndarray) -> None:
+        """Fit the rig to the shape in `vector`, so that a full blink shuts these eyes."""
+        model = self.bases.model
+        if model.rig:
+            self.moves = self.bases.arranged(model.expression_basis_for(model.vertices(vector[self.shape])))
 
 
 @dataclass(frozen=True)
@@ -78,7 +91,8 @@ class State:
 
     def __init__(self, layout: Layout, vector: np.ndarray, view: int) -> None:
         self.layout, self.bases, self.view = layout, layout.bases, view
-        self.geometry = vector[np.concatenate([layout.expression[view], layout.shape])].astype(np.float32)
+        self.expression = vector[layout.expression[view]].astype(np.float32)
+        self.shape = vector[layout.shape].astype(np.float32)
         self.albedo = vector[layout.albedo].astype(np.float32)
         self.light = Light.from_vector(vector[layout.light[view]])
         yaw, pitch, roll, right, up, log_scale, log_distance = vector[layout.camera[view]].tolist()
@@ -94,14 +108,16 @@ class State:
         )
 
     def mesh(self, faces: np.ndarray) -> Mesh:
-        offsets = self.bases.geometry.reshape(self.bases.mean.size, -1) @ self.geometry
+        size = self.bases.mean.size
+        offsets = self.bases.shape.reshape(size, -1) @ self.shape
+        offsets += self.layout.moves.reshape(size, -1) @ self.expression
         return Mesh(self.bases.mean + offsets.reshape(-1, 3), faces)
 
     def corners(self, triangles: np.ndarray) -> np.ndarray:
         """(N, 3, 3) positions in the camera's frame of the vertices of (N, 3) triangles."""
-        return self.camera.to_camera(
-            _evaluate(self.bases.mean, self.bases.geometry, self.geometry, triangles)
-        )
+        corners = _evaluate(self.bases.mean, self.bases.shape, self.shape, triangles)
+        _add_components(self.layout.moves, self.expression, triangles, corners)
+        return self.camera.to_camera(corners)
 
     def corner_albedo(self, triangles: np.ndarray) -> np.ndarray:
         return _evaluate(self.bases.albedo_mean, self.bases.albedo, self.albedo, triangles)
@@ -126,8 +142,11 @@ class State:
             groups += [layout.albedo[: components.albedo], layout.light[view]]
         ends = np.cumsum([len(group) for group in groups]).tolist()
         jacobian = np.zeros((*by_zoom.shape, ends[-1]), np.float32)
-        by_vertices = (by_corners.reshape(-1, 3) @ camera.rotation).astype(np.float32)
-        _chain(triangles, by_vertices.reshape(by_corners.shape), self.bases.geometry, 0, ends[1], jacobian)
+        by_vertices = (
+            (by_corners.reshape(-1, 3) @ camera.rotation).astype(np.float32).reshape(by_corners.shape)
+        )
+        _chain(triangles, by_vertices, layout.moves, 0, ends[0], jacobian)
+        _chain(triangles, by_vertices, self.bases.shape, ends[0], ends[1], jacobian)
 
         force, torque = np.zeros((*by_zoom.shape, 3)), np.zeros((*by_zoom.shape, 3))
         _resultants(corners - camera.translation, by_corners, force, torque)

@@ -17,7 +17,7 @@ from shapelift.face.model.schemes import NAMED_POINTS, anchors
 from shapelift.face.pixels import Window
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import Light
-from shapelift.face.rendering.renderer import Sight
+from shapelift.face.rendering.renderer import GBuffer
 
 _LOCATING_PIXEL = 0.3  # millimetres
 
@@ -132,7 +132,7 @@ class Head:
         mesh, camera = self.posed(view), self.views[view].camera
         zoom = 1 / (_LOCATING_PIXEL * camera.scale)
         window = Window.around(camera.project(mesh.vertices), 1, zoom, camera.size)
-        raster = Sight(mesh, camera, window).raster
+        raster = GBuffer(mesh, camera, window).raster
         cells = np.floor(window.from_photo(np.nan_to_num(pixels, nan=-1e6))).astype(int)[:, ::-1]
         inside = ((cells >= 0) & (cells < window.shape)).all(axis=1)
         rows, columns = (cells * inside[:, None]).T

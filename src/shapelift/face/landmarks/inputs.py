@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
+from shapelift.core import images
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
-from shapelift.core.images import Photo, decode_image, read_image, to_uint8
+from shapelift.core.images import Photo
 from shapelift.face.landmarks.files import as_landmarks, read_landmarks
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import SCHEMES, as_68, named_landmarks
+from shapelift.face.pixels import smoothstep
 
-PhotoLike = StrPath | Photo | np.ndarray | Image.Image
+PhotoLike = images.PhotoLike
 LandmarksLike = StrPath | Landmarks | np.ndarray | Mapping[str, Sequence[float]]
 
 _MAX_SIDE = 6000
@@ -22,16 +24,24 @@ _LEAST_SIDE = 24
 _MOST_OUTSIDE = 0.4  # share of the landmarks
 
 
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One photo of a face, with what is known of it before a fit."""
+
+    photo: Photo
+    landmarks: Landmarks
+    masks: Any = None
+
+    def uncovered(self, pixels: np.ndarray) -> np.ndarray:
+        """(N,) from 0 where hair or something else hides the face at (N, 2) pixels of the file to 1."""
+        if self.masks is None:
+            return np.ones(len(pixels))
+        return smoothstep(self.masks.at(pixels)[:, 2:].sum(axis=1), 0.6, 0.2)
+
+
 def as_photo(photo: PhotoLike) -> Photo:
-    """A file, a Pillow image, or (H, W), (H, W, 3) or (H, W, 4) pixels as bytes or from 0 to 1."""
-    if isinstance(photo, np.ndarray):
-        if photo.ndim not in (2, 3) or photo.shape[2:] not in ((), (3,), (4,)) or not photo.size:
-            raise ShapeliftError(f"a photo needs (H, W, 3) pixels, not {photo.shape}.")
-        photo = Image.fromarray(to_uint8(photo))
-    if isinstance(photo, Image.Image):
-        photo = decode_image(photo, _MAX_SIDE)
-    if not isinstance(photo, Photo):
-        photo = read_image(photo, _MAX_SIDE)
+    """A file, a Pillow image, or (H, W), (H, W, 3) or (H, W, 4) pixels, as an upright photo."""
+    photo = images.as_photo(photo, _MAX_SIDE)
     if min(photo.pixels.shape[:2]) < _LEAST_SIDE:
         raise ShapeliftError("is only {} by {} pixels, too small to show a face.".format(*photo.full_size))
     return photo
@@ -43,7 +53,7 @@ def found_landmarks(photo: Photo, face: int | None) -> tuple[Landmarks, list[str
 
     faces = [found.scaled(photo.scale) for found in find_faces(photo.pixels)]
     if not faces:
-        raise ShapeliftError("no face was found. Crop the photo closer to the face, or give --landmarks.")
+        raise ShapeliftError("no face was found. Crop the photo closer to the face, or give `landmarks`.")
     if face is not None and not 1 <= face <= len(faces):
         raise ShapeliftError(f"there is no face {face}: {len(faces)} found. Choose from 1 to {len(faces)}.")
     if len(faces) == 1 or face is not None:
@@ -53,7 +63,7 @@ def found_landmarks(photo: Photo, face: int | None) -> tuple[Landmarks, list[str
         for rank, found in enumerate(faces[:8], 1)
     )
     return faces[0], [
-        f"{len(faces)} faces were found, and the largest was taken. Choose with --face: {places}."
+        f"{len(faces)} faces were found, and the largest was taken. Choose with `face`: {places}."
     ]
 
 

@@ -1,12 +1,13 @@
-"""Moving a model's surface onto planes in space: Gauss-Newton steps over shape, expression and pose."""
+"""Point-to-plane ICP of a morphable model: Gauss-Newton steps over shape, expression and pose."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.spatial.transform import Rotation
 
+from shapelift.face.model.least_squares import cauchy, gauss_newton_step
 from shapelift.face.model.morphable import FaceModel
 from shapelift.face.model.schemes import Anchors
 
@@ -71,7 +72,7 @@ class Planes:
         return cls(Anchors(vertices, weights), targets, normals)
 
 
-class Adjuster:
+class PointToPlaneIcp:
     """Takes steps for one model, under its Gaussian prior and a Cauchy loss."""
 
     def __init__(self, model: FaceModel) -> None:
@@ -101,12 +102,12 @@ class Adjuster:
         for index, (placement, planes) in enumerate(zip(placements, demands, strict=True)):
             jacobian, residuals = self._linearize(shape, placement, planes)
             if robust:
-                weights = (1 + (residuals / _OUTLIER_SIGMAS) ** 2) ** -0.5
+                weights = np.sqrt(cauchy(residuals**2, _OUTLIER_SIGMAS)[1])
                 jacobian, residuals = jacobian * weights[:, None], residuals * weights
             columns = np.r_[:shared, shared + index * own : shared + (index + 1) * own]
             hessian[np.ix_(columns, columns)] += jacobian.T @ jacobian
             gradient[columns] += residuals @ jacobian
-        change = -linalg.cho_solve(linalg.cho_factor(hessian), gradient)
+        change = gauss_newton_step(np.zeros(len(gradient)), gradient, hessian)
         moves = change[shared:].reshape(-1, own)
         return shape + change[:shared], [_moved(*pair) for pair in zip(placements, moves, strict=True)]
 

@@ -8,7 +8,14 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.model.dense_points import DETAIL_POINTS, IBUG_FROM_MEDIAPIPE, SKIN_POINTS, from_mediapipe
+from shapelift.face.model.dense_points import (
+    DETAIL_POINTS,
+    IBUG_FROM_MEDIAPIPE,
+    INNER_LIPS,
+    LIDS,
+    SKIN_POINTS,
+    from_mediapipe,
+)
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.morphable import FaceModel, Region
 
@@ -95,6 +102,21 @@ SCHEMES = {
     ),
     "named": Scheme(len(NAMED_POINTS), vague=_indices("6 7 16 17"), outline=_indices("16 17")),
 }
+
+
+def facing_pairs(scheme: str) -> list[tuple[int, int]]:
+    """The scheme's points that face each other across the lids and the lips, the upper one first."""
+    rings = [*LIDS, INNER_LIPS] if scheme in ("dense", "mediapipe478") else []
+    pairs = [(ring[k], ring[-k]) for ring in rings for k in range(2, len(ring) // 2 - 1)]
+    if scheme == "mediapipe478":
+        return [
+            (DETAIL_POINTS[upper - SKIN_POINTS], DETAIL_POINTS[lower - SKIN_POINTS]) for upper, lower in pairs
+        ]
+    return (
+        [(37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65)]
+        if scheme == "ibug68"
+        else pairs
+    )
 
 
 @dataclass(frozen=True, eq=False)

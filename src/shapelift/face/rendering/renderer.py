@@ -19,8 +19,8 @@ _SHADOW_TAPS = np.array([(0, 0), (1.6, 0.6), (-1.6, -0.6), (0.6, -1.6), (-0.6, 1
 _BAND_PIXELS = 1 << 19  # shaded at a time, so that a large picture needs little memory
 
 
-class Sight:
-    """What a camera sees of a mesh, through a window of its picture."""
+class GBuffer:
+    """A G-buffer: the depths, normals and visibility of a mesh, through a window of a camera's picture."""
 
     def __init__(self, mesh: Mesh, camera: Camera, window: Window) -> None:
         self.mesh, self.camera, self.window = mesh, camera, window
@@ -89,12 +89,12 @@ def render_mesh(
     """
     content = content if isinstance(content, MeshFile) else MeshFile(content)
     window, light = window or Window.whole(camera.size), light or Light()
-    sight = Sight(content.mesh, camera, window.enlarged(supersampling))
-    table = np.column_stack([sight.normals, -sight.seen, sight.lit(light)])
-    picture = np.zeros((*sight.window.shape, 4), np.uint8)
+    gbuffer = GBuffer(content.mesh, camera, window.enlarged(supersampling))
+    table = np.column_stack([gbuffer.normals, -gbuffer.seen, gbuffer.lit(light)])
+    picture = np.zeros((*gbuffer.window.shape, 4), np.uint8)
     step = max(1, _BAND_PIXELS // picture.shape[1])
     for top in range(0, len(picture), step):
-        whole, rows = sight.raster, slice(top, top + step)
+        whole, rows = gbuffer.raster, slice(top, top + step)
         band = Raster(whole.faces[rows], whole.weights[rows], whole.depth[rows])
         mask = band.mask
         values = band.interpolate(content.mesh.faces, table)[mask]

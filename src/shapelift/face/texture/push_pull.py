@@ -1,4 +1,4 @@
-"""Smoothing values over a head, and carrying them on into the parts that have none."""
+"""Push-pull inpainting: smoothing values over a head, and carrying them into the parts that have none."""
 
 from itertools import product
 
@@ -9,7 +9,7 @@ _CELLS = (9.0, 20.0, 45.0, 120.0)  # millimetres
 _SURE = 0.08  # the share of a cell's surface that must have values for it to outvote the coarser cells
 
 
-class Spreader:
+class PushPull:
     """Averages over space at several scales, each filling the gaps of the finer. UV seams do not show."""
 
     def __init__(self, vertices: np.ndarray, areas: np.ndarray) -> None:

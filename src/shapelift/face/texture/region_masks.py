@@ -7,7 +7,7 @@ import numpy as np
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import smoothstep
-from shapelift.face.texture.push_pull import Spreader
+from shapelift.face.texture.push_pull import PushPull
 
 
 class Zones:
@@ -59,7 +59,7 @@ class Zones:
         self.flow = _flow(anatomy.vertices)
         """(V, 2) from 0 to 1: across the hair and along it."""
         areas = model.mean.sum_at_vertices(model.mean.face_areas[:, None])[:, 0]
-        self.spread = Spreader(anatomy.vertices, areas * skin)
+        self.spread = PushPull(anatomy.vertices, areas * skin)
 
 
 def _flow(vertices: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from shapelift.face.fitting.terms import DARK
 from shapelift.face.head.head import View
 from shapelift.face.pixels import Window, bilinear, smoothstep
 from shapelift.face.rendering.light import Shading
-from shapelift.face.rendering.renderer import Sight
+from shapelift.face.rendering.renderer import GBuffer
 from shapelift.face.texture.occlusion import PIXEL, Maps, blur, grow, screen
 from shapelift.face.texture.region_masks import Zones
 
@@ -60,77 +60,82 @@ def source_from(
     camera, offset = view.camera, np.array(view.light.offset)
     extent = camera.project(mesh.vertices[zones.beyond < 1])
     window = Window.around(extent, 2 * _HAIR_HEIGHT * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
-    sight = Sight(mesh, camera, window)
+    gbuffer = GBuffer(mesh, camera, window)
     rendered, unshadowed = (
-        np.maximum(Shading(view.light, albedo, sight.normals, -unit(sight.seen), lit).colors - offset, 0.01)
-        for lit in (sight.lit(view.light), np.ones(len(albedo)))
+        np.maximum(
+            Shading(view.light, albedo, gbuffer.normals, -unit(gbuffer.seen), lit).colors - offset, 0.01
+        )
+        for lit in (gbuffer.lit(view.light), np.ones(len(albedo)))
     )
     picture = window.cut(photo) / np.float32(255)
-    misfit = np.log(picture + DARK) - _drawn(sight, np.log((rendered + offset).clip(0, 1) + DARK))
+    misfit = np.log(picture + DARK) - _drawn(gbuffer, np.log((rendered + offset).clip(0, 1) + DARK))
     face, features, scalp, beard, muzzle, spectacles, bridge = np.moveaxis(
-        _drawn(sight, zones.table), 2, 0
+        _drawn(gbuffer, zones.table), 2, 0
     ).copy()
-    drawn = sight.raster.mask
+    drawn = gbuffer.raster.mask
     maps = Maps(picture, misfit, drawn, face, features, scalp, beard, muzzle, spectacles, bridge, camera.roll)
-    screening = screen(maps, _surroundings(photo, sight, zones))
-    trust = screening.trust * _unshaded_and_clear(sight, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1))
+    screening = screen(maps, _surroundings(photo, gbuffer, zones))
+    trust = screening.trust * _unshaded_and_clear(
+        gbuffer, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1)
+    )
     opaque = 1 if photo.alpha is None else ~grow(window.cut(photo, photo.alpha) < 200, 1)
 
-    gain = _smooth_gain(sight, maps, zones, np.log((albedo + 0.01) / rendered))
+    gain = _smooth_gain(gbuffer, maps, zones, np.log((albedo + 0.01) / rendered))
     least_facing = 0.15 - 0.45 * zones.features  # lids and lips curl away within a pixel or two
-    coverage = smoothstep(sight.facing, least_facing, least_facing + 0.3) * (1 - zones.beyond)
-    points, depths = sight.points[:, :2], sight.points[:, 2:]
+    coverage = smoothstep(gbuffer.facing, least_facing, least_facing + 0.3) * (1 - zones.beyond)
+    points, depths = gbuffer.points[:, :2], gbuffer.points[:, 2:]
     at_skin = bilinear(np.dstack([picture, trust * opaque]), points)
-    raised = points + sight.normals[:, :2] * (1, -1) * _HAIR_HEIGHT / PIXEL
+    raised = points + gbuffer.normals[:, :2] * (1, -1) * _HAIR_HEIGHT / PIXEL
     at_hair = bilinear(np.dstack([picture, screening.hair * opaque]), raised)
-    in_view = (sight.visible | (np.abs(sight.facing) < 0.25)) & np.isfinite(sight.depth_at(points))
+    in_view = (gbuffer.visible | (np.abs(gbuffer.facing) < 0.25)) & np.isfinite(gbuffer.depth_at(points))
     zoom = min(1 / (texel * camera.scale), 1 / photo.scale)
     return Source(
         pixels=window.enlarged(zoom / window.zoom).cut(photo),
-        guide=np.dstack([trust * opaque, np.where(maps.drawn, sight.raster.depth, 0)]).astype(np.float32),
+        guide=np.dstack([trust * opaque, np.where(maps.drawn, gbuffer.raster.depth, 0)]).astype(np.float32),
         places=np.hstack([points * depths, depths]),
         offset=offset,
         gain=gain,
         coverage=coverage,
-        sharpness=(zoom * camera.scale) ** 2 * np.maximum(sight.facing, 0.05),
+        sharpness=(zoom * camera.scale) ** 2 * np.maximum(gbuffer.facing, 0.05),
         colors=gain * np.maximum(at_skin[:, :3] - offset, 0),
-        trust=coverage * sight.visible * at_skin[:, 3].clip(0, 1),
+        trust=coverage * gbuffer.visible * at_skin[:, 3].clip(0, 1),
         hair_colors=np.median(gain[zones.face], axis=0) * np.maximum(at_hair[:, :3] - offset, 0),
         hair=at_hair[:, 3] * in_view * zones.crown,
         has_spectacles=screening.has_spectacles,
     )
 
 
-def _drawn(sight: Sight, values: np.ndarray) -> np.ndarray:
-    return sight.raster.interpolate(sight.mesh.faces, values)
+def _drawn(gbuffer: GBuffer, values: np.ndarray) -> np.ndarray:
+    return gbuffer.raster.interpolate(gbuffer.mesh.faces, values)
 
 
-def _unshaded_and_clear(sight: Sight, maps: Maps, shadow: np.ndarray) -> np.ndarray:
+def _unshaded_and_clear(gbuffer: GBuffer, maps: Maps, shadow: np.ndarray) -> np.ndarray:
     """A map that is 0 in cast shadows and just behind edges such as the nose's, where misfits show."""
-    shaded = smoothstep(_drawn(sight, shadow[:, None])[..., 0], 0.9, 0.75) * maps.drawn
-    depth = sight.raster.depth
+    shaded = smoothstep(_drawn(gbuffer, shadow[:, None])[..., 0], 0.9, 0.75) * maps.drawn
+    depth = gbuffer.raster.depth
     behind = maps.drawn & (depth > _DEPTH_STEP - grow(-depth, 1.8))
     return 1 - np.maximum(blur(grow(shaded, 2), 1.5), blur(behind, 1)) * (1 - maps.features)
 
 
-def _smooth_gain(sight: Sight, maps: Maps, zones: Zones, log_gain: np.ndarray) -> np.ndarray:
+def _smooth_gain(gbuffer: GBuffer, maps: Maps, zones: Zones, log_gain: np.ndarray) -> np.ndarray:
     """(V, 3). Eyes, lips and teeth take theirs from the skin round them."""
-    smooth = blur(_drawn(sight, log_gain), _SHADING_BLUR, maps.drawn * (1.001 - maps.features))
-    usual = np.average(log_gain, axis=0, weights=zones.face * np.maximum(sight.facing, 0) + 1e-9)
-    return np.exp(np.minimum(bilinear(smooth, sight.points[:, :2]), usual + np.log(_MOST_BRIGHTENING)))
+    smooth = blur(_drawn(gbuffer, log_gain), _SHADING_BLUR, maps.drawn * (1.001 - maps.features))
+    usual = np.average(log_gain, axis=0, weights=zones.face * np.maximum(gbuffer.facing, 0) + 1e-9)
+    return np.exp(np.minimum(bilinear(smooth, gbuffer.points[:, :2]), usual + np.log(_MOST_BRIGHTENING)))
 
 
-def _surroundings(photo: Photo, sight: Sight, zones: Zones) -> np.ndarray:
+def _surroundings(photo: Photo, gbuffer: GBuffer, zones: Zones) -> np.ndarray:
     """(N, 3) colours of the photo beside and above the head, beyond the reach of most hair."""
-    camera = sight.camera
-    extent = sight.window.to_photo(np.array([(0, 0), sight.window.shape[::-1]]))
+    camera = gbuffer.camera
+    extent = gbuffer.window.to_photo(np.array([(0, 0), gbuffer.window.shape[::-1]]))
     window = Window.around(extent, 2 * _HAIR_REACH * camera.scale, 1 / (3 * camera.scale), camera.size)
-    head = Sight(sight.mesh, camera, window).raster.mask
+    head = GBuffer(gbuffer.mesh, camera, window).raster.mask
     away = distance_transform_edt(~head) * 3
     # Clothes are often the colour of hair, and never lie behind it.
     places = window.to_photo(np.moveaxis(np.indices(window.shape)[::-1], 0, 2))
     up = camera.rotation[:2, 1] * (1, -1)
     away *= (
-        places @ up > np.median(sight.window.to_photo(sight.points[zones.face, :2]) @ up) - 20 * camera.scale
+        places @ up
+        > np.median(gbuffer.window.to_photo(gbuffer.points[zones.face, :2]) @ up) - 20 * camera.scale
     )
     return window.cut(photo)[away > min(_HAIR_REACH, 0.6 * away.max())] / 255

@@ -10,7 +10,7 @@ from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.model.files.unwrapping import globe_uv
-from shapelift.face.model.icp import Adjuster, Placement, Planes, Similarity, best_similarity
+from shapelift.face.model.icp import Placement, Planes, PointToPlaneIcp, Similarity, best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.model.schemes import Anchors
 from shapelift.face.model.smoothing import graph_laplacian
@@ -79,7 +79,7 @@ def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:
 
     candidates = np.flatnonzero(guide.in_region(Region.FACE, Region.HEAD))
     chosen = candidates[:: max(1, len(candidates) // _WRAPPING_POINTS)]
-    index, adjuster = SurfaceIndex(skin), Adjuster(guide)
+    index, icp = SurfaceIndex(skin), PointToPlaneIcp(guide)
     at_edge = np.isin(skin.faces, skin.halfedges[skin.boundary_halfedges]).sum(axis=1) > 0
     shape, placement = (
         np.zeros(len(guide.shape_basis)),
@@ -92,7 +92,7 @@ def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:
         kept = ~at_edge[found.faces] & (np.einsum("ni,ni->n", normals, wrapped.vertex_normals[chosen]) > 0.5)
         points = Anchors(chosen[kept, None].repeat(3, axis=1), np.full((kept.sum(), 3), 1 / 3))
         planes = Planes(points, found.positions(skin)[kept], normals[kept] / noise)
-        shape, (placement,) = adjuster.step(shape, [placement], [Planes.joined([*pins, planes])])
+        shape, (placement,) = icp.step(shape, [placement], [Planes.joined([*pins, planes])])
         if not 0.5 < placement.pose.scale < 2:
             return None
     in_face = guide.in_region(Region.FACE)[chosen]
