@@ -21,7 +21,7 @@ from shapelift.core.images import read_image, write_image
 from shapelift.core.pictures import contact_sheet
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.fitting.schedule import Matcher
-from shapelift.face.landmarks.inputs import found_landmarks
+from shapelift.face.landmarks.inputs import Observation, found_landmarks
 from shapelift.face.model.icp import best_similarity
 
 OUT = CACHE / "face_fitting"
@@ -160,7 +160,7 @@ def optimizers() -> None:
     """How much sooner Gauss-Newton reaches the paper's optimiser's cost, on the last stage's posterior."""
     for name in ("debruine_zoom_45cm", "nasa_collins", "usnavy_hopper"):
         photo = face.as_photo(FACE / "test_photos" / f"{name}.jpg")
-        matcher = Matcher(face.load_model(), [photo], [found_landmarks(photo, 1)[0]])
+        matcher = Matcher(face.load_model(), [Observation(photo, found_landmarks(photo, 1)[0])])
         matcher.match_landmarks()
         stages = matcher.match_colors()
         next(stages)

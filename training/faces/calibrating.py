@@ -37,7 +37,7 @@ Spreads = dict[str, np.ndarray]
 
 
 def calibrate(model: FaceModel, template: Template, people: Sequence[Person]) -> tuple[FaceModel, Spreads]:
-    """The model with all schemes, by turns of fitting London's sitters and moving each point to its mean place.
+    """The model with all schemes, by turns of fitting the sitters and moving each point to its mean place.
 
     The first turn holds the shape at the mean, so that a labeller's habits do not pass for anatomy.
     """

@@ -1,4 +1,4 @@
-"""Heads sampled from MakeHuman, which has what the other sources lack: children, the very old and the heavy."""
+"""Heads sampled from MakeHuman, which has what other sources lack: children, the old and the heavy."""
 
 import re
 
@@ -53,7 +53,7 @@ class MakeHuman:
         """(N, V', 3) skins of random people."""
         names = [re.sub(r"/[lr]-", "/", name) for name in self.arrays["detail_names"]]  # both sides alike
         traits, rows = np.unique([name.rpartition("-")[0] for name in names], return_inverse=True)
-        first = {row: name for row, name in zip(rows, names, strict=True)}
+        first = dict(zip(rows, names, strict=True))
         signs = np.array([1 if first[row] == name else -1 for row, name in zip(rows, names, strict=True)])
         usable = np.array([not re.search(_NOT_DETAILS, name) for name in names])
         details, heads = self.arrays["detail_deltas"].astype(np.float32), []
@@ -65,7 +65,7 @@ class MakeHuman:
         return self._carried(np.array(heads))
 
     def attributes(self) -> dict[str, np.ndarray]:
-        """(V', 3) moves of the skin for a year of adult age, from adult to child of six, and to a full face."""
+        """(V', 3) moves of the skin for a year of adult age, to a child of six, and to a full face."""
         settings = [(25, 0), (85, 0), (6, 0), (25, 1)]
         heads = np.array([self._own_head(age, 0.5, np.ones(3) / 3, fullness) for age, fullness in settings])
         young, old, child, full = self._carried(heads)

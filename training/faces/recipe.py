@@ -15,7 +15,7 @@ from corpora.faces import ict_file
 from shapelift.core.files import atomic_path
 from shapelift.face.building.statistics import attribute_direction
 from shapelift.face.model.anatomy import Anatomy
-from shapelift.face.model.files import load_model
+from shapelift.face.model.files import EMBEDDED_NAME, load_model
 from shapelift.face.model.morphable import FaceModel
 from training.faces import people, shapes
 from training.faces.albedo import learn_albedo
@@ -44,8 +44,9 @@ def kept(stage: Callable[["Recipe"], Any]) -> cached_property:
         file = recipe.folder / f"{stage.__name__}.joblib"
         if not file.exists():
             log.info("Stage: %s", stage.__name__)
+            result = stage(recipe)
             with atomic_path(file) as scratch:
-                joblib.dump(stage(recipe), scratch)
+                joblib.dump(result, scratch)
         return joblib.load(file)
 
     return cached_property(load_or_run)
@@ -134,7 +135,7 @@ class Recipe:
             model,
             attributes=self._attributes(model, albedo_scores),
             segments=Anatomy(model).segments,
-            name="shapelift-head",
+            name=EMBEDDED_NAME,
             info=notices(),
         )
 

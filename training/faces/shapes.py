@@ -25,7 +25,7 @@ def importance(model: FaceModel) -> np.ndarray:
 
 
 def learn_shapes(template: Template, skins: np.ndarray, count: int) -> FaceModel:
-    """The rigged template with the mean and `count` components of (N, V', 3) skins and their mirror images."""
+    """The rigged mean and `count` components of (N, V', 3) skins and their mirror images."""
     model = template.model
     rest = np.float32(model.mean.vertices)
     heads = rest + template.with_parts(_sealed(template, skins) - rest[template.parts["skin"]])

@@ -77,7 +77,7 @@ class Cutout(Photo):
 
 
 def is_monochrome(pixels: np.ndarray) -> bool:
-    """Whether (..., 3) uint8 pixels are grey, or toned as sepia is: their colour follows from their brightness."""
+    """Whether (..., 3) uint8 pixels are grey, or toned like sepia: colour follows from brightness."""
     colors = pixels.reshape(-1, 3).astype(np.float32)
     level, chroma = colors.mean(axis=1) / 255, np.diff(colors, axis=1)
     powers = np.vander(level, 4)

@@ -7,12 +7,14 @@ import numpy as np
 
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, parsing
-from shapelift.core.files import StrPath, format_of
+from shapelift.core.files import StrPath, format_of, write_bytes
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import MeshFile, gltf, read_mesh, write_mesh
+from shapelift.core.mesh_files import MeshFile, load, write_mesh
+from shapelift.face.head import gltf
+from shapelift.face.head.hair import Hair
 from shapelift.face.head.head import Head, View
 from shapelift.face.model.controls import arkit_name
-from shapelift.face.model.files import native
+from shapelift.face.model.files import EMBEDDED_NAME, load_model, native
 from shapelift.face.model.morphable import FaceModel
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import Light
@@ -20,40 +22,25 @@ from shapelift.face.rendering.light import Light
 HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
 
 _KIND, _VERSION = "face-fit", 2
-_METRES = 1e-3
-_UNNAMED_TARGETS = 10
-_STILL = 0.02  # millimetres
+_NO_HAIR = (
+    "PLY holds the model's own mesh, for comparing heads vertex by vertex. OBJ and GLB have the hair too."
+)
 
 
-def write_head(path: StrPath, head: Head) -> None:
+def write_head(path: StrPath, head: Head) -> tuple[str, ...]:
     extension = format_of(path, HEAD_FORMATS)
     if extension == "safetensors":
         _write_fit(path, head)
-    elif extension == "glb":
-        mesh = Mesh(head.neutral.vertices * _METRES, head.neutral.faces)
-        gltf.write(path, replace(head.surface(), mesh=mesh), _morph_targets(head))
-    elif extension == "obj":
-        write_mesh(path, head.surface())
-    else:
-        write_mesh(path, MeshFile(head.posed(), vertex_colors=head.vertex_colors))
-
-
-def _morph_targets(head: Head) -> list[gltf.MorphTarget]:
-    """The mesh is neutral, and the targets' default weights give it the photo's expression."""
-    if head.model.controls:
-        weights = head.views[0].controls if head.views else {}
-        targets = [(name, offsets, weights.get(name, 0)) for name, offsets in head.expression_offsets.items()]
-    else:
-        own = head.posed().vertices - head.neutral.vertices
-        targets = [("photo", own, 1)] if own.any() else []
-        components = enumerate(head.model.expression_basis[:_UNNAMED_TARGETS])
-        targets += [(f"expression{index:02}", 2 * offsets, 0) for index, offsets in components]
-    return [gltf.MorphTarget(name, _sparse(offsets) * _METRES, weight) for name, offsets, weight in targets]
-
-
-def _sparse(offsets: np.ndarray) -> np.ndarray:
-    """The file leaves out the vertices that stand still."""
-    return offsets * (np.abs(offsets).max(axis=1, keepdims=True) > _STILL)
+        return ()
+    if extension == "glb":
+        write_bytes(path, gltf.encode(head))
+        return ()
+    if extension == "obj":
+        return write_mesh(path, head.surface())
+    if extension == "stl":
+        return write_mesh(path, head.surface().mesh)
+    notes = write_mesh(path, MeshFile(head.posed(), vertex_colors=head.vertex_colors))
+    return (*notes, _NO_HAIR) if head.hair else notes
 
 
 def _write_fit(path: StrPath, head: Head) -> None:
@@ -66,13 +53,18 @@ def _write_fit(path: StrPath, head: Head) -> None:
         name: getattr(head, name).astype(np.float32) for name in ("vertex_colors", "vertex_confidence")
     }
     arrays |= {name: getattr(head, name) for name in ("texture", "filled") if getattr(head, name) is not None}
+    if head.hair:
+        arrays |= {f"hair.{name}": array for name, array in vars(head.hair).items()}
     views = [asdict(view) | {"expression": view.expression.tolist()} for view in head.views]
     info = {"model": model_info, "views": views, "cost": head.cost, "notes": head.notes}
     save_checkpoint(path, _KIND, _VERSION, arrays, info)
 
 
 def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
-    """Open what `Head.save` wrote. Only `with_identity` and `with_attribute` need the fit's `model`."""
+    """Open what `Head.save` wrote.
+
+    A fit by another model than the embedded one needs that `model` for `with_identity` and `with_attribute`.
+    """
     if (extension := format_of(path, HEAD_FORMATS)) != "safetensors":
         return _from_mesh_file(path, extension)
     checkpoint = load_checkpoint(path, _KIND, _VERSION)
@@ -85,10 +77,13 @@ def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
         if checkpoint.version == 1:
             rig = native.from_version_1(rig)
             views = tuple(replace(view, controls=_renamed(view.controls, rig)) for view in views)
+        hair = {name.removeprefix("hair."): each for name, each in arrays.items() if name.startswith("hair.")}
         vertices = rig.mean.vertices
-        if model and (
-            model.mean.vertices.shape != vertices.shape or not np.allclose(model.mean.vertices, vertices)
-        ):
+        if rig.name == EMBEDDED_NAME and (model is None or model.name == EMBEDDED_NAME):
+            # Each release may retrain the embedded head. A fit by an earlier one opens with its own rig.
+            model = model or load_model()
+            model = model if _is_same(model, rig) else None
+        if model and not _is_same(model, rig):
             raise ShapeliftError(f"was fitted with another model ({rig.name}). Give that one, or none.")
         return Head(
             model or rig,
@@ -102,7 +97,13 @@ def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
             views,
             info["cost"],
             tuple(info["notes"]),
+            Hair(**hair) if hair else None,
         )
+
+
+def _is_same(model: FaceModel, other: FaceModel) -> bool:
+    ours, theirs = model.mean.vertices, other.mean.vertices
+    return ours.shape == theirs.shape and np.allclose(ours, theirs)
 
 
 def _renamed(weights: Mapping[str, float], model: FaceModel) -> dict[str, float]:
@@ -114,14 +115,12 @@ def _renamed(weights: Mapping[str, float], model: FaceModel) -> dict[str, float]
 
 
 def _from_mesh_file(path: StrPath, extension: str) -> Head:
-    content, empty = read_mesh(path, texture=True), np.zeros(0)
-    mesh = Mesh(content.mesh.vertices / (_METRES if extension == "glb" else 1), content.mesh.faces)
+    content, empty = load(path), np.zeros(0)
+    mesh = Mesh(content.mesh.vertices / (gltf.METRES if extension == "glb" else 1), content.mesh.faces)
     model = FaceModel(
         mesh, empty, albedo_mean=content.vertex_colors, uv=content.uv, uv_faces=content.uv_faces
     )
-    note = (
-        "A mesh file is drawn without morph targets. For expressions and the photo's light, use --save-fit."
-    )
+    note = "A mesh file is drawn without morph targets. For expressions and the photo's light, open a .safetensors fit."
     unknown = np.zeros(len(mesh.vertices))
     return Head(model, mesh, empty, empty, model.albedo(), unknown, content.texture, notes=(note,))
 

@@ -11,6 +11,7 @@ from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh, read_only
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.surface import SurfacePoints
+from shapelift.face.head.hair import Hair
 from shapelift.face.model.controls import controls_named
 from shapelift.face.model.morphable import FaceModel, combine
 from shapelift.face.model.schemes import NAMED_POINTS, anchors
@@ -61,6 +62,8 @@ class Head:
     """The posterior cost at the end of the fit."""
     notes: tuple[str, ...] = ()
     """What the user should be told."""
+    hair: Hair | None = None
+    """A shell over the scalp, which is no part of `neutral`."""
 
     def __post_init__(self) -> None:
         for name in ("shape", "albedo", "vertex_colors", "vertex_confidence"):
@@ -76,13 +79,21 @@ class Head:
         offsets = combine(self.views[view].expression, _expression_basis(self.model, self.neutral))
         return Mesh(self.neutral.vertices + offsets, self.neutral.faces)
 
-    def surface(self, view: int = 0) -> MeshFile:
-        """`posed`, with its colours, UVs and texture."""
+    def surface(self, view: int | None = 0) -> MeshFile:
+        """`posed`, or for None `neutral`, with colours, UVs and texture. The hair's vertices come last."""
+        mesh, colors = self.neutral if view is None else self.posed(view), self.vertex_colors
+        uv, uv_faces = self.model.uv, self.model.uv_faces
+        if hair := self.hair:
+            vertices = np.vstack([mesh.vertices, hair.on(self.neutral).vertices])
+            mesh = Mesh(vertices, np.vstack([mesh.faces, hair.faces + len(mesh.vertices)]))
+            colors = np.vstack([colors, hair.colors])
+            if uv is not None and uv_faces is not None:
+                uv, uv_faces = np.vstack([uv, hair.uv]), np.vstack([uv_faces, hair.faces + len(uv)])
         return MeshFile(
-            self.posed(view),
-            vertex_colors=self.vertex_colors if self.texture is None else None,
-            uv=self.model.uv,
-            uv_faces=self.model.uv_faces,
+            mesh,
+            vertex_colors=colors if self.texture is None else None,
+            uv=uv,
+            uv_faces=uv_faces,
             texture=self.texture,
         )
 
@@ -141,11 +152,14 @@ class Head:
             faces.clip(0), np.where(faces[:, None] < 0, np.nan, raster.weights[rows, columns])
         )
 
-    def save(self, path: StrPath) -> None:
-        """Write GLB (in metres, with morph targets), OBJ, PLY, or a `.safetensors` fit for `load_head`."""
+    def save(self, path: StrPath) -> tuple[str, ...]:
+        """Write GLB (rigged, in metres), OBJ, PLY, STL, or a `.safetensors` fit for `load_head`.
+
+        Returns notes on what the format could not hold.
+        """
         from shapelift.face.head.files import write_head
 
-        write_head(path, self)
+        return write_head(path, self)
 
 
 @lru_cache(maxsize=2)

@@ -7,7 +7,7 @@ _ACTIVE_SET_ROUNDS = 5  # after these, what still crosses a bound is clipped
 
 
 def cauchy(squares: np.ndarray, tolerance: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cauchy's loss of squared residuals, and its derivatives by them: the weights of reweighted least squares."""
+    """Cauchy's loss of squared residuals, and its derivatives by them, which reweight least squares."""
     excess = squares / tolerance**2
     return tolerance**2 * np.log1p(excess), 1 / (1 + excess)
 
@@ -22,7 +22,7 @@ def gauss_newton_step(
     lower: np.ndarray | float = -np.inf,
     upper: np.ndarray | float = np.inf,
 ) -> np.ndarray:
-    """The unknowns at a quadratic's minimum, with Levenberg-Marquardt `damping` and only the `free` ones moved.
+    """A quadratic's minimum over the `free` unknowns, with Levenberg-Marquardt `damping`.
 
     Those that would cross a bound are held there for another solve (an active set method).
     """

@@ -74,6 +74,9 @@ class GBuffer:
         return (reach < depth[y, x]).mean(axis=0)
 
 
+Sight = GBuffer
+
+
 def render_mesh(
     content: Mesh | MeshFile,
     camera: Camera,

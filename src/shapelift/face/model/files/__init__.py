@@ -10,6 +10,7 @@ from shapelift.face.model.files import basel, flame, ict, native
 from shapelift.face.model.morphable import FaceModel
 
 EMBEDDED = Path(__file__).parents[2] / "weights" / "head.safetensors"
+EMBEDDED_NAME = "shapelift-head"
 
 _READERS: dict[str, Callable[[Path], FaceModel]] = {
     "safetensors": native.read,
