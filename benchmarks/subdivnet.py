@@ -31,7 +31,7 @@ def folder_of(name: str) -> Path:
 def survival() -> None:
     from shapelift.core.mesh_files import read_mesh
     from shapelift.mesh.learning.layouts import find_examples
-    from shapelift.mesh.learning.surfaces import carry_labels, face_links
+    from shapelift.mesh.learning.transfer import Maps, carry_labels
 
     print("Labels that survive remeshing and the trip back, on every tenth training mesh")
     for name in ("vases", "human"):
@@ -41,7 +41,9 @@ def survival() -> None:
             mesh.read_labels(e.label_files[0], c).faces for e, c in zip(examples, contents, strict=True)
         ]
         for depth in (1, 2, 3):
-            links = [face_links(mesh.remesh(content, 256, depth)) for content in contents]
+            links = [
+                Maps.of(mesh.remesh(content, 256, depth)).links(content, "faces") for content in contents
+            ]
             kept = [carry_labels(m, carry_labels(m.T, t)) == t for m, t in zip(links, truths, strict=True)]
             print(f"  {name}, {256 * 4**depth:,} faces: {np.concatenate(kept).mean():.2%}")
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from shapelift.core.files import write_text
 from shapelift.core.mesh_files import read_mesh, write_mesh
-from tests.labelled_shapes import QUICK, halves, pebble, write_classification_set
+from shapelift.mesh import read_labels
+from shapelift.mesh.learning.label_writing import save_labels
+from tests.labelled_shapes import ABOVE, QUICK, halves, pebble, write_classification_set, write_lines
 
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
 
@@ -42,6 +44,44 @@ def test_vertex_labels_come_back_in_their_own_form_and_never_over_the_truth(cli,
 
     assert "--overwrite" in cli("mesh", "predict", run, scan, "-o", scan.parent).stderr
     assert scan.with_suffix(".json").read_text() == truth
+
+
+def test_gifti_labels_come_back_with_their_names_and_are_scored_on_vertices(cli, tmp_path):
+    for seed in range(5):
+        write_mesh(surface := tmp_path / f"data/s{seed}.surf.gii", shape := pebble(seed))
+        truth = tmp_path / f"data/labels/s{seed}.label.gii"
+        save_labels(truth, shape, halves(shape.vertices), "vertices", {ABOVE: "crown"})
+    (trained,) = cli("mesh", "train", tmp_path / "data", "-o", tmp_path / "run", *FLAGS, "--json").records
+    assert np.sum(trained["validation"]["confusion"]) == len(shape.vertices)
+
+    assert (
+        cli("mesh", "predict", tmp_path / "run", surface, "-o", tmp_path / "out", "--embeddings").status == 0
+    )
+    assert read_labels(tmp_path / "out/s4.label.gii", read_mesh(surface)).names[ABOVE] == "crown"
+    assert len(np.load(tmp_path / "out/s4.embeddings.npy")) == len(shape.faces)
+    before = truth.read_bytes()
+    assert "--overwrite" in cli("mesh", "predict", tmp_path / "run", surface, "-o", truth.parent).stderr
+    assert truth.read_bytes() == before
+
+
+def test_numbers_are_printed_for_a_mesh_and_written_for_its_vertices(cli, tmp_path):
+    for seed in range(6):
+        for kind in ("whole", "field"):
+            write_mesh(tmp_path / f"{kind}/m{seed}.obj", shape := pebble(seed, (1, 1 + seed / 2, 1)))
+        write_lines(tmp_path / f"field/m{seed}.txt", shape.vertices[:, 1])
+    write_lines(tmp_path / "whole/labels.csv", ["name,length", *(f"m{k},{1 + k / 2}" for k in range(6))])
+    for kind in ("whole", "field"):
+        assert cli("mesh", "train", tmp_path / kind, "-o", tmp_path / f"{kind}-run", *FLAGS).status == 0
+    (record,) = cli("mesh", "predict", tmp_path / "whole-run", tmp_path / "whole/m3.obj", "--json").records
+    assert abs(record["value"] - 2.5) < 0.5
+    assert (
+        cli("mesh", "predict", tmp_path / "field-run", tmp_path / "field/m5.obj", "-o", tmp_path).status == 0
+    )
+    assert np.loadtxt(tmp_path / "m5.values").shape == (len(shape.vertices),)
+    outcome = cli(
+        "mesh", "eval", tmp_path / "field-run", tmp_path / "field", "--scatter", tmp_path / "a.png", "--json"
+    )
+    assert (outcome.records[0]["split"], (tmp_path / "a.png").exists()) == ("validation", True)
 
 
 def test_a_folder_that_is_no_run_is_named(cli, tmp_path):

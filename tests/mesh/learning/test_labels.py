@@ -10,6 +10,7 @@ from shapelift import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh, write_mesh
 from shapelift.mesh import read_labels
+from shapelift.mesh.learning.label_writing import save_labels
 
 # Three faces, five vertices, seven edges.
 STRIP = MeshFile(
@@ -42,6 +43,36 @@ def read(tmp_path, name, text, content=STRIP, **options):
 def test_face_labels_as_people_save_them(tmp_path, name, text):
     labels = read(tmp_path, name, text)
     assert (labels.faces.tolist(), labels.on) == ([4, 0, 41], "faces")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "4\n-7\n41"), ("a.json", "[4, null, 41]"), ("a.csv", "face,label\n0,4\n1,\n2,41\n")],
+)
+def test_negative_and_missing_labels_mean_unlabelled(tmp_path, name, text):
+    assert read(tmp_path, name, text).faces.tolist() == [4, -1, 41]
+
+
+def test_a_face_takes_the_label_of_its_only_painted_corner(tmp_path):
+    assert read(tmp_path, "a.txt", "-1 -1 -1 -1 6").faces.tolist() == [-1, -1, 6]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_measurements_keep_their_names_and_decimal_commas(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text("face;épaisseur;load\n0;0,5;-1,25\n1;;2\n2;1,5;3\n", encoding)
+    labels = read_labels(tmp_path / "a.csv", STRIP)
+    assert labels.targets == ("épaisseur", "load")
+    np.testing.assert_array_equal(labels.values, [[0.5, -1.25], [np.nan, 2], [1.5, 3]])
+    with pytest.raises(ShapeliftError, match=r"label 1 is 0\.5.*regression"):
+        read_labels(tmp_path / "a.csv", STRIP, field="Épaisseur", numbers=False)
+
+
+@pytest.mark.parametrize("ending", ["labels", "csv", "json", "npy", "label.gii", "gii", "ply", "vtp", "vtk"])
+@pytest.mark.parametrize("values", [[3, 3, -1, 0, 12], [0.5, -2, 1e-3, 4, 0]])
+def test_saved_labels_are_read_again(tmp_path, ending, values):
+    save_labels(path := tmp_path / f"a.{ending}", STRIP, values, "vertices")
+    content = read_mesh(path) if ending in ("gii", "ply", "vtp", "vtk") else STRIP
+    np.testing.assert_allclose(read_labels(path, content).values.ravel(), values, rtol=1e-6)
 
 
 def test_teeth3ds_labels_are_on_vertices(tmp_path):
@@ -79,7 +110,7 @@ def test_polygons_take_one_label_each(tmp_path):
 
 def test_a_count_that_fits_faces_and_vertices_is_not_guessed(tmp_path):
     tetrahedron = MeshFile(Mesh(np.eye(4, 3), [[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]]))
-    with pytest.raises(ShapeliftError, match="--labels-on"):
+    with pytest.raises(ShapeliftError, match="`labels_on`"):
         read(tmp_path, "a.txt", "1 1 2 2", tetrahedron)
     assert read(tmp_path, "a.txt", "1 1 2 2", tetrahedron, on="vertices").faces.tolist() == [1, 1, 2, 2]
 
@@ -89,13 +120,12 @@ def test_a_count_that_fits_faces_and_vertices_is_not_guessed(tmp_path):
     [
         ("a.txt", "1\n2\n", "2 labels, but its mesh has 3 faces, 5 vertices"),
         ("a.txt", "1\n\nleg\n2\n", r"line 3 \('leg'\)"),
-        ("a.txt", "1\n2.5\n2\n", "label 2 is 2.5"),
+        ("a.txt", "1 2.5\n3 2\n3 1.5\n", "`label_field`"),
         ("a.txt", "arm\nleg\nleg\n", "no numbers"),
-        ("a.csv", "face,label\n0,\n1,\n2,\n", "line 2"),
+        ("a.csv", "face,label\n0,4\n1,leg\n2,5\n", "line 3"),
         ("a.txt", "", "empty"),
         ("a.json", '{"labels": [1, 2', "cannot be read"),
-        ("a.json", '{"ids": [1, 2, 3]}', "--label-field"),
-        ("a.json", "[1, NaN, 3]", "label 2 is nan"),
+        ("a.json", '{"ids": [1, 2, 3], "groups": [1, 1, 2]}', "`label_field`"),
     ],
 )
 def test_a_wrong_file_is_named_with_the_cause(tmp_path, name, text, cause):
@@ -118,4 +148,4 @@ def test_a_pickle_in_a_numpy_file_is_refused(tmp_path):
 )
 def test_any_text_gives_labels_or_our_error(tmp_path, extension, pieces):
     with suppress(ShapeliftError):
-        assert read(tmp_path, f"a.{extension}", "".join(pieces)).faces.shape == (3,)
+        assert read(tmp_path, f"a.{extension}", "".join(pieces)).faces.shape[0] == 3

@@ -95,7 +95,66 @@ def test_label_files_are_found_beside_or_in_parallel_folders(layout, tmp_path):
     }
     found = layout(*expected, *expected.values(), "other/scan.stl")
     assert label_files(found, tmp_path) == expected
-    assert [str(problem.path) for problem in found.problems] == [str(tmp_path / "other/scan.stl")]
+    assert [each.name for each in found.unlabelled] == ["other/scan.stl"]
+
+
+def test_gifti_labels_find_their_surfaces(layout, tmp_path):
+    expected = {"a.surf.gii": "a.label.gii", "s1/1.L.midthickness.surf.gii": "s1/1.L.aparc.label.gii"}
+    found = layout(*expected, *expected.values(), "a.shape.gii", "a.sulc.shape.gii")
+    assert label_files(found, tmp_path) == expected
+
+
+def test_a_few_painted_meshes_beside_a_folder_of_others_are_a_segmentation(layout):
+    found = layout("done/a.obj", "done/a.labels", "todo/b.obj", "todo/c.obj", "todo/d.obj")
+    assert (found.task, len(found.examples), len(found.unlabelled)) == ("segmentation", 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("labels.csv=name,label\na.obj,Cat\nb,cat\nc,dog\nd,-1", ["Cat", "Cat", "dog"]),
+        ("labels.csv=a,1\nb,0\nc,1.0\nd,", ["1", "0", "1"]),
+        ("runs.csv=drag;mesh\n0,5;a\n1;b\n-2;c", [(0.5,), (1,), (-2,)]),
+        ("Labels.CSV=id,file,w,h\n7,a,1,2\n8,b,3,4\n9,c,5,6", [(1, 2), (3, 4), (5, 6)]),
+    ],
+)
+def test_a_table_gives_classes_or_numbers(layout, table, expected):
+    found = layout("a.obj", "b.obj", "c.obj", "d.obj", table)
+    assert [each.values or each.class_name for each in found.examples] == expected
+    assert [each.name for each in found.unlabelled] == ["d.obj"]
+
+
+def test_a_label_table_may_hold_the_split_and_names_its_stray_rows(layout):
+    found = layout("a.obj", "b.obj", "labels.csv=name,split,kind\na,train,x\nb,test,y\ngone,train,x")
+    assert classes_and_splits(found) == {"a.obj": ("x", "train"), "b.obj": ("y", "test")}
+    assert any("'gone'" in note for note in found.notes)
+
+
+def test_whole_numbers_that_few_meshes_share_are_measurements(layout):
+    rows = "".join(f"m{age},{age}\n" for age in range(20, 32))
+    files = [*(f"m{age}.obj" for age in range(20, 32)), f"labels.csv=name,age\n{rows}"]
+    assert layout(*files).targets == ("age",)
+    assert layout(task="classification").examples[0].class_name == "20"
+
+
+def test_a_table_of_several_kinds_of_column_is_not_guessed_at(layout):
+    with pytest.raises(ShapeliftError, match=r"sex, age.*`label_field`"):
+        layout("a.obj", "b.obj", "labels.csv=name,sex,age\na,f,3.5\nb,m,4")
+    assert layout(label_field="Age").examples[0].values == (3.5,)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("name", ["split.csv", "test.txt"])
+def test_split_lists_as_windows_saves_them(layout, tmp_path, encoding, name):
+    text = "name;split\r\nJosé;Test\r\n" if name == "split.csv" else "José\r\n"
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert [each.split for each in layout("cat/Jose\u0301.obj", "dog/b.obj").examples] == ["test", None]
+
+
+@pytest.mark.parametrize("text", ["name,split", "name,split\n,train\n,test", "x,train\ny,test"])
+def test_a_split_table_that_names_no_mesh_is_refused(layout, text):
+    with pytest.raises(ShapeliftError, match="gives no mesh here a split"):
+        layout("cat/a.obj", "dog/b.obj", f"split.csv={text}")
 
 
 def test_two_equally_likely_label_files_are_not_guessed_between(layout):

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,41 @@ def test_without_a_test_split_training_meshes_are_left_out(segmentation_run):
     result = mesh.evaluate(training.model, folder / "data/train", jobs=1)
     assert list(result.accuracies) == [name.removeprefix("train/") for name in training.validation.accuracies]
     assert "7 of the 8 meshes were trained on" in result.notes[0]
+    assert result.summary.endswith("on 1 validation mesh")
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_the_meshes_that_chose_the_weights_do_not_pass_for_unseen(segmentation_run, tmp_path, recorded):
+    folder, training = segmentation_run
+    data = shutil.copytree(folder / "data/train", tmp_path / "data")
+    if not recorded:  # as in a file of version 1
+        result = mesh.evaluate(replace(training.model, validated_on=None), data, jobs=1)
+        assert result.split == "validation"
+        return
+    for file in (folder / "data/test").iterdir():
+        shutil.copy(file, data)
+    result = mesh.evaluate(training.model, data, jobs=1)
+    assert (result.split, list(result.accuracies)) == ("unseen", ["p8.obj", "p9.obj"])
+
+
+@pytest.mark.parametrize("name", ["settings.json", "report.json", "curves.png"])
+@pytest.mark.parametrize("resume", [False, True])
+def test_the_user_s_own_files_in_the_run_folder_are_kept(segmentation_run, tmp_path, name, resume):
+    (tmp_path / name).write_text('{"mine": 1}')
+    with pytest.raises(ShapeliftError, match=name):
+        mesh.train(segmentation_run[0] / "data", tmp_path, resume=resume, **QUICK)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ['{"mine": 1}']
+
+
+def test_a_damaged_cache_is_rebuilt(segmentation_run, tmp_path):
+    folder, _ = segmentation_run
+    cache = shutil.copytree(folder / "run/cache", tmp_path / "cache")
+    for number, file in enumerate(sorted(cache.iterdir())[::2]):
+        data = file.read_bytes()
+        file.write_bytes([b"", data[:-50], data[:-50] + b"x" * 50][number % 3])
+    assert not mesh.load_datasets(folder / "data", cache, **QUICK).skipped
+    for file in cache.iterdir():
+        np.testing.assert_equal(load_file(file), load_file(folder / "run/cache" / file.name))
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(segmentation_run, tmp_path, monkeypatch):
@@ -57,7 +93,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(segmentation_run, tmp_pa
     with monkeypatch.context() as patch, reporting(interrupt), pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
         mesh.train(folder / "data", tmp_path, **QUICK)
-    with pytest.raises(ShapeliftError, match="--resume or --overwrite"):
+    with pytest.raises(ShapeliftError, match="`resume` or `overwrite`"):
         mesh.train(folder / "data", tmp_path, **QUICK)
     with pytest.raises(ShapeliftError, match="was started with epochs 10"):
         mesh.train(folder / "data", tmp_path, resume=True, epochs=3)
@@ -85,16 +121,18 @@ def test_a_few_bad_files_are_named_and_many_stop_the_work(segmentation_run, tmp_
     write_lines(data / "train/p1.labels", [1, 2])
     datasets = mesh.load_datasets(data, tmp_path / "cache", **QUICK)
     assert [Path(problem.path).name for problem in datasets.skipped] == ["p0.obj", "p1.labels"]
-    (data / "train/p2.labels").unlink()
-    with pytest.raises(ShapeliftError, match=r"(?s)3 of its 8 meshes.*p2\.obj: has no labels.*2 labels"):
+    (data / "train/p2.labels").write_text("leg")
+    with pytest.raises(
+        ShapeliftError, match=r"(?s)3 of its 8 meshes.*2 labels.*p2\.labels: holds no numbers"
+    ):
         mesh.load_datasets(data, tmp_path / "cache", **QUICK)
 
 
 def test_the_cache_follows_a_changed_label_file(segmentation_run, tmp_path):
     data = shutil.copytree(segmentation_run[0] / "data", tmp_path / "data")
     assert mesh.load_datasets(data, tmp_path / "cache", **QUICK).classes == [BELOW, ABOVE]
-    write_lines(data / "train/p0.labels", [-1] * 156)
-    assert mesh.load_datasets(data, tmp_path / "cache", **QUICK).classes == [-1, BELOW, ABOVE]
+    write_lines(data / "train/p0.labels", [1] * 156)
+    assert mesh.load_datasets(data, tmp_path / "cache", **QUICK).classes == [1, BELOW, ABOVE]
 
 
 def test_the_resolution_rises_for_small_parts(tmp_path):

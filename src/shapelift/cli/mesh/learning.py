@@ -1,5 +1,6 @@
 """`shapelift mesh train`, `eval` and `predict`."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 
 commands = Commands()
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="Class folders, or meshes with label files.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="Class folders, or meshes with label files or a labels.csv.")
+]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its model.safetensors.")]
 Votes = Annotated[int | None, typer.Option(min=1, metavar="K", help="Remeshings that vote in a prediction.")]
-_PRESETS = "authors-classifier, two-block, unet, deeplab or deeplab-resnet50. [default: a compact network]"
+_PRESETS = "authors-classifier, two-block, unet, deeplab, ... [default: a compact network]"
 
 
 def _setting(metavar: str, text: str) -> Any:
@@ -34,16 +37,33 @@ def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The run folder.")],
     preset: Annotated[str | None, _setting("NAME", _PRESETS)] = None,
-    task: Annotated[str | None, _setting("NAME", "classification or segmentation, if DATA has both.")] = None,
+    task: Annotated[
+        str | None, _setting("NAME", "classification, segmentation or regression, if in doubt.")
+    ] = None,
+    init: Annotated[Path | None, _setting("RUN", "Fine-tune this run, also to new classes.")] = None,
+    channels: Annotated[
+        str | None,
+        _setting(
+            "NAME,...", "Inputs beyond shape: color, size, named arrays, or none. [default: from the data]"
+        ),
+    ] = None,
+    wrap: Annotated[
+        bool | None,
+        typer.Option(
+            "--wrap/--no-wrap", help="Learn on a watertight wrap. [default: for soups]", show_default=False
+        ),
+    ] = None,
     base: Annotated[int | None, _setting("N", "Base faces. [default: 256]")] = None,
     depth: Annotated[int | None, _setting("D", "Subdivisions. [default: 2, more for small parts]")] = None,
     variants: Annotated[int | None, _setting("K", "Remeshings of each training mesh.")] = None,
     votes: Votes = None,
     features: Annotated[
-        str | None, _setting("LIST", "13, 7, all, or some of shape,pose,curvature,moments,heat,creases.")
+        str | None,
+        _setting("LIST", "13, 7, all, or some of shape,pose,curvature,moments,heat,creases,proportions."),
     ] = None,
     rotation: Annotated[
-        str | None, _setting("NAME", "Random turns: any, quarter, x, y, z, none. [default: from the data]")
+        str | None,
+        _setting("NAME", "Random turns: any, quarter, principal, x, y, z, none. [default: from the data]"),
     ] = None,
     scaling: Annotated[float | None, _setting("X", "Random stretch of each axis, such as 0.1.")] = None,
     warp: Annotated[float | None, _setting("X", "Random smooth bending, such as 0.1.")] = None,
@@ -58,7 +78,9 @@ def train(
         _setting("RULE", "Hold out meshes together if they share their 'folder', or this regex's match."),
     ] = None,
     labels_on: Annotated[str | None, _setting("NAME", "faces, vertices or edges, if in doubt.")] = None,
-    label_field: Annotated[str | None, _setting("NAME", "The PLY property, JSON key or CSV column.")] = None,
+    label_field: Annotated[
+        str | None, _setting("NAME", "The arrays, keys or columns with the labels.")
+    ] = None,
     seed: Annotated[int | None, _setting("N", "Seed of the random choices. [default: 0]")] = None,
     cache: Annotated[Path | None, _setting("DIR", "Keep remeshed meshes here. [default: RUN/cache]")] = None,
     resume: Resume = False,
@@ -67,15 +89,15 @@ def train(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Train a classifier or a segmenter on raw meshes. The layout of DATA tells which."""
+    """Learn classes or numbers, for meshes or for their faces. The layout of DATA tells which."""
     options: dict[str, Any] = locals() | {"mirror": mirror or None}
     settings = {name: value for name, value in options.items() if name not in ("data", "output", "as_json")}
 
     def work(report: Report) -> None:
         with report.timing():
             training = mesh.train(data, output, **settings)
-        report.figures, report.notes = training.figures() | {"run": output}, training.notes
-        measured = f"validation {training.validation.summary}" if training.validation else "trained"
+        report.figures, report.notes = training.figures() | {"run": output}, [*training.notes]
+        measured = training.validation.summary if training.validation else "trained"
         report.summary = f"{measured} -> {output}"
 
     run_once(work, data, as_json=as_json)
@@ -86,25 +108,30 @@ def evaluate(
     run: Run,
     data: Data,
     votes: Votes = None,
-    confusion: Annotated[Path | None, _setting("IMAGE", "Draw the confusion matrix.")] = None,
+    confusion: Annotated[
+        Path | None,
+        typer.Option(
+            "--confusion",
+            "--scatter",
+            metavar="IMAGE",
+            help="Draw the confusion matrix, or predicted against true.",
+        ),
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
     *,
     single: Single,
 ) -> None:
-    """Measure a run on the test split of DATA, or else on the meshes that it was not trained on."""
+    """Measure a run on the test split of DATA, or else on the meshes that training never saw."""
 
     def work(report: Report) -> None:
         model = mesh.load_model(run, device)
         with report.timing(), apart():
             result = mesh.evaluate(model, data, votes=votes, seed=seed, jobs=jobs)
         report.figures = result.figures()
-        report.notes = result.notes + [f"Left out {problem}" for problem in result.skipped]
-        rows = [
-            f"\n  IoU {iou:7.2%}  {name}" for name, iou in report.figures["iou"].items() if iou is not None
-        ]
-        report.summary = result.summary + "".join(rows)
+        report.notes = [*result.notes, *(f"Left out {problem}" for problem in result.skipped)]
+        report.summary = "\n  ".join([result.summary, *result.details])
         if confusion:
             shapelift.write_image(confusion, result.preview())
 
@@ -115,28 +142,33 @@ def evaluate(
 @commands.command(epilog="Example: shapelift mesh predict run scan.ply -o labelled")
 def predict(
     run: Run,
-    meshes: Annotated[list[str], typer.Argument(metavar="MESH...", help="OBJ, PLY, OFF, STL or GLB.")],
+    meshes: Annotated[list[str], typer.Argument(metavar="MESH...", help="Mesh files, or folders of them.")],
     output: Annotated[
         str | None,
         typer.Option("--output", "-o", metavar="DIR", help="Folder for labels. [default: predictions]"),
     ] = None,
     votes: Votes = None,
+    embeddings: Annotated[
+        bool, typer.Option("--embeddings", help="Also write what the last layer saw to STEM.embeddings.npy.")
+    ] = False,
     seed: Seed = 0,
     device: Device = "auto",
     *,
     batch: Batch,
 ) -> None:
-    """Name each mesh's class, or label its faces: STEM.labels, a coloured STEM.ply and a picture."""
+    """Give each mesh its class or numbers; or its faces: STEM.labels or STEM.values, a PLY and a picture."""
     from shapelift.core.mesh_files import MESH_FORMATS
 
     stamp = max(
         (file.stat().st_mtime_ns for file in [run, *run.glob("*.safetensors")] if file.exists()), default=0
     )
     model = _loaded(run, device, stamp)
-    if model.task == "segmentation":
+    if model.labels_on or embeddings:
         output = output or "predictions"
-    destination = Destination(output, ("labels", "ply")) if output else None
-    job = partial(_predict, run, device, stamp, votes, seed)
+    if model.device.type != "cpu":
+        batch = replace(batch, jobs=1)  # each worker would open a context of its own on the accelerator
+    destination = Destination(output, list(model.result_files) or ["labels", "ply"]) if output else None
+    job = partial(_predict, run, device, stamp, votes, seed, embeddings)
     run_each(job, meshes, MESH_FORMATS, destination, batch)
 
 
@@ -152,36 +184,30 @@ def _predict(
     stamp: int,
     votes: int | None,
     seed: int,
+    embeddings: bool,
     source: str,
     target: Target | None,
     report: Report,
 ) -> None:
-    from shapelift.core.mesh_files import read_mesh
-
-    model, content = _loaded(run, device, stamp), read_mesh(source)
-    files = _label_files(model, target) if target and model.labels_on else {}
+    model = _loaded(run, device, stamp)
     with report.timing():
-        prediction = model.predict(content, votes, seed)
-    report.summary, report.notes = prediction.summary, prediction.notes
-    report.figures["confidence"] = prediction.confidence
-    if prediction.is_segmentation:
-        counts = {name: (prediction.labels == name).sum() for name in model.classes}
-        report.figures |= {"faces": len(prediction.labels), "counts": counts}
-    else:
-        shares = dict(zip(model.classes, prediction.probabilities.tolist(), strict=True))
-        report.figures |= {"label": prediction.label, "probabilities": shares}
-    for path, on in files.items():
-        prediction.save(path, on)
-    if target:
-        shapelift.write_image(target.preview(), prediction.preview())
-
-
-def _label_files(model: "Model", target: Target) -> dict[Path, str]:
-    """What to write, and on which elements: faces always, and the training data's own form beside them."""
-    on = str(model.labels_on)
-    files = {target.path(extension="labels"): "faces"}
-    files[target.path(extension="ply")] = "vertices" if on == "vertices" else "faces"
-    if model.label_format == "json" or on != "faces":
-        extension = "eseg" if on == "edges" else "json" if model.label_format == "json" else "vertex.labels"
-        files[target.path(extension=extension)] = on
-    return files
+        prediction = model.predict(source, votes, seed, embeddings=embeddings)
+    report.summary, report.notes, report.figures = (
+        prediction.summary,
+        [*prediction.notes],
+        prediction.figures(),
+    )
+    if prediction.per_face:
+        report.figures["label_next"] = [
+            {"face": each.face, "point": each.point} for each in prediction.suggest()
+        ]
+    if target is None:
+        return
+    target = replace(
+        target, stem=target.stem.removesuffix(".surf")
+    )  # GIfTI's NAME.surf.gii has NAME.label.gii
+    for extension, on in model.result_files.items():
+        report.notes += prediction.save(target.path(extension=extension), on)
+    if embeddings:
+        prediction.save_embeddings(target.path(extension="embeddings.npy"))
+    shapelift.write_image(target.preview(), prediction.preview())

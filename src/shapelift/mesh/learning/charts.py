@@ -53,3 +53,21 @@ def draw_confusion(names: Sequence[str], confusion: np.ndarray, iou: np.ndarray)
             share, x = shares[row, column], margin + (column + 0.5) * cell
             pen.text((x, y), f"{100 * share:.0f}", "white" if share > 0.6 else "black", font, anchor="mm")
     return np.array(picture)
+
+
+def draw_scatter(points: np.ndarray, size: int = 420) -> np.ndarray:
+    """(N, 2) true and predicted values, over the diagonal on which they should lie."""
+    picture, font = Image.new("RGB", (size, size), "white"), ImageFont.load_default(_TEXT_SIZE)
+    pen, (left, bottom, side) = ImageDraw.Draw(picture, "RGBA"), (70, size - 44, size - 94)
+    low, span = (points.min(), np.ptp(points) or 1) if len(points) else (0, 1)
+    pen.line([(left, bottom - side), (left, bottom), (left + side, bottom)], "gray")
+    pen.line([(left, bottom), (left + side, bottom - side)], "lightgray")
+    for share in (0, 0.5, 1):
+        pen.text((left + share * side, bottom + 8), f"{low + share * span:.3g}", "black", font, anchor="mt")
+        pen.text((left - 8, bottom - share * side), f"{low + share * span:.3g}", "black", font, anchor="rm")
+    pen.text((left + side / 2, size - 4), "true", "gray", font, anchor="mb")
+    pen.text((left, bottom - side - 12), "predicted", "gray", font, anchor="mb")
+    radius, opacity = (3, 200) if len(points) < 500 else (1, 90)
+    for x, y in ((points - low) / span * (side, -side) + (left, bottom)).tolist():
+        pen.circle((x, y), radius, (40, 100, 200, opacity))
+    return np.array(picture)

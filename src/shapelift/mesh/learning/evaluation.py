@@ -1,9 +1,9 @@
-"""Measuring a model on labelled meshes, by its voted predictions on their own faces."""
+"""Measuring a model on labelled meshes, by its voted predictions on the elements that were labelled."""
 
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,88 +12,50 @@ import numpy as np
 from shapelift.core.batch import run_batch
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
-from shapelift.core.mesh_files import MeshFile, read_mesh
-from shapelift.mesh.learning.cache import fingerprint
-from shapelift.mesh.learning.charts import draw_confusion
-from shapelift.mesh.learning.labels import read_labels, read_raw_labels
-from shapelift.mesh.learning.layouts import Example, find_examples
+from shapelift.core.text import counted
+from shapelift.mesh.learning.cache import fingerprint, read_example
+from shapelift.mesh.learning.labels import is_known, read_raw_labels
+from shapelift.mesh.learning.layouts import Example, Layout, find_examples
+from shapelift.mesh.learning.measures import Evaluation, RegressionEvaluation, Residuals
 from shapelift.mesh.learning.model import Model, load_model
 from shapelift.mesh.learning.preparation import check_usable
-from shapelift.mesh.learning.surfaces import hierarchies
+from shapelift.mesh.learning.splitting import hold_out
+from shapelift.mesh.learning.surfaces import Surface, hierarchies
+from shapelift.mesh.learning.transfer import Maps
 
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    classes: list[str] | list[int]
-    """The model's, then any that only the data has."""
-    confusion: np.ndarray
-    """(K, K) counts of meshes or of faces: a row for each true class, a column for each predicted one."""
-    accuracies: dict[str, float]
-    """The share of each mesh's faces labelled right; 0 or 1 in classification."""
-    skipped: list[ShapeliftError]
-    notes: list[str]
-
-    @property
-    def accuracy(self) -> float:
-        """The mean over meshes."""
-        return float(np.mean(list(self.accuracies.values())))
-
-    @property
-    def iou(self) -> np.ndarray:
-        """(K,) intersection over union for each class; NaN for one that neither side has."""
-        right = np.diag(self.confusion)
-        union = self.confusion.sum(axis=0) + self.confusion.sum(axis=1) - right
-        return np.where(union > 0, right / np.maximum(union, 1), np.nan)
-
-    @property
-    def summary(self) -> str:
-        count = len(self.accuracies)
-        return f"accuracy {self.accuracy:.2%}, mean IoU {np.nanmean(self.iou):.2%} on {count} meshes"
-
-    def figures(self) -> dict[str, Any]:
-        """Everything, as JSON values."""
-        iou = {
-            str(name): None if np.isnan(v) else float(v)
-            for name, v in zip(self.classes, self.iou, strict=True)
-        }
-        return {
-            "accuracy": self.accuracy,
-            "mean_iou": float(np.nanmean(self.iou)),
-            "iou": iou,
-            "meshes": len(self.accuracies),
-            "classes": self.classes,
-            "confusion": self.confusion.tolist(),
-            "accuracies": self.accuracies,
-            "skipped": [str(problem) for problem in self.skipped],
-        }
-
-    def preview(self) -> np.ndarray:
-        """The confusion matrix."""
-        return draw_confusion([str(name) for name in self.classes], self.confusion, self.iou)
+Measured = Evaluation | RegressionEvaluation
+_ROLES = {"training": "were trained on", "validation": "chose the weights"}
 
 
 def evaluate(
     model: Model | StrPath, data: StrPath, *, votes: int | None = None, seed: int = 0, jobs: int | None = None
-) -> Evaluation:
-    """Measure on the test split of `data`; if it has none, on its meshes that were not trained on."""
+) -> Measured:
+    """Measure on the test split of `data`; if it has none, on the meshes that training never saw.
+
+    If there are none of those either, the result's `split` and `notes` say what was measured instead.
+    """
     model = model if isinstance(model, Model) else load_model(model)
-    layout = find_examples(
-        data, model.task, model.settings.label_field, [str(name) for name in model.classes]
-    )
+    classes, settings = list(map(str, model.classes)), model.settings
+    layout = find_examples(data, model.task, settings.label_field, classes, settings.per_face)
     check_usable(layout.problems, len(layout.examples) + len(layout.problems), data)
-    tests, notes = [each for each in layout.examples if each.split == "test"], list(layout.notes)
-    examples = tests or layout.examples
-    unseen = [example for example in examples if not _was_trained_on(model, example)]
-    if len(unseen) < len(examples):
-        seen = f"{len(examples) - len(unseen)} of the {len(examples)} {'test ' * bool(tests)}meshes"
-        examples = examples if tests else unseen or examples
-        outcome = "were left out" if examples is unseen else "flatter the figures"
-        notes.append(f"{seen} were trained on, and {outcome}.")
+    labelled = _in_order_of(model, layout, data)
+    tests, notes = [each for each in labelled if each.split == "test"], list(layout.notes)
+    candidates = tests or labelled
+    roles = _roles(model, candidates)
+    split = "test" if tests else next(role for role in ("unseen", "validation", "training") if role in roles)
+    examples = tests or [each for each, role in zip(candidates, roles, strict=True) if role == split]
+    for role in (each for each in _ROLES if each in roles):
+        outcome = "flatter the figures" if split in (role, "test") else "were left out"
+        seen = f"{roles.count(role)} of the {len(roles)} {'test ' * bool(tests)}meshes"
+        notes.append(f"{seen} {_ROLES[role]}, and {outcome}.")
+    if bare := [each for each in layout.unlabelled if each.split == "test" or not tests]:
+        notes.append(
+            f"No labels were found for {counted(len(bare), 'mesh', 'meshes')}, first {bare[0].name}."
+        )
     result = measure(model, examples, layout.remeshed is not None, votes=votes, seed=seed, jobs=jobs)
     check_usable(result.skipped, len(examples), data)
-    result.skipped.extend(layout.problems)
-    result.notes.extend(notes)
-    return result
+    skipped = [*result.skipped, *layout.problems]
+    return replace(result, skipped=skipped, notes=(*result.notes, *notes), split=split)
 
 
 def measure(
@@ -104,76 +66,108 @@ def measure(
     votes: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
-) -> Evaluation:
+) -> Measured:
     """The files of a `remeshed` set vote as they are."""
-    pairs: Counter[tuple[Any, Any]] = Counter()
-    accuracies, skipped = {}, []
     # Workers would each need their own copy of the network on the accelerator.
-    jobs = jobs if next(model.network.parameters()).is_cpu else 1
+    jobs = jobs if model.device.type == "cpu" else 1
     results = run_batch(
         partial(_compare, model, remeshed, votes, seed), examples, jobs=jobs, task="Evaluating"
     )
+    meshes: dict[str, Any] = {}
+    skipped = []
     for example, result in zip(examples, results, strict=True):
         if isinstance(result, ShapeliftError):
             result.path = result.path or example.meshes[0]
             skipped.append(result)
-        else:
-            pairs += result
-            accuracies[example.name] = (
-                sum(n for (true, said), n in result.items() if true == said) / result.total()
-            )
-    unknown = sorted({true for true, _ in pairs} - set(model.classes))
-    classes: list[Any] = [*model.classes, *unknown]
-    confusion = np.zeros((len(classes), len(classes)), np.int64)
-    for (true, said), count in pairs.items():
-        confusion[classes.index(true), classes.index(said)] = count
-    notes = [f"The model does not know {', '.join(map(str, unknown[:10]))}; they count as wrong."] * bool(
-        unknown
-    )
-    return Evaluation(classes, confusion, accuracies, skipped, notes)
+        elif result is not None:
+            meshes[example.name] = result
+    if not meshes:
+        raise skipped[0] if skipped else ShapeliftError("no element has a label. Give labelled meshes.")
+    if model.scale:
+        return RegressionEvaluation(list(map(str, model.classes)), meshes, skipped=skipped)
+    return replace(Evaluation.of(model.classes, meshes), skipped=skipped)
 
 
-def _was_trained_on(model: Model, example: Example) -> bool:
-    with suppress(ShapeliftError):  # an unreadable file is named when it is measured
-        return fingerprint(example) in model.trained_on
-    return False
-
-
-def _compare(model: Model, remeshed: bool, votes: int | None, seed: int, example: Example) -> Counter:
-    """How often each (true, predicted) pair occurs."""
-    if remeshed:
-        truth, probabilities = _vote_of_files(model, example, seed)
-    else:
-        content = read_mesh(example.meshes[0])
-        truth, probabilities = (
-            _truth(model, example, content),
-            model.predict(content, votes, seed).probabilities,
+def _in_order_of(model: Model, layout: Layout, data: StrPath) -> list[Example]:
+    """The examples, with a table's numbers in the model's order."""
+    names = list(map(str, model.classes))
+    if not layout.targets or len(layout.targets) == len(names) == 1:
+        return layout.examples
+    if missing := [name for name in names if name not in layout.targets]:
+        raise ShapeliftError(
+            f"its table has no column '{missing[0]}', which the model predicts. Add it.", data
         )
-    said = np.asarray(model.classes)[np.atleast_2d(probabilities).argmax(axis=1)]
-    return Counter(zip(truth.tolist(), said.tolist(), strict=True))
+    order = [layout.targets.index(name) for name in names]
+    return [replace(each, values=tuple(each.values[k] for k in order)) for each in layout.examples]
 
 
-def _truth(model: Model, example: Example, content: MeshFile) -> np.ndarray:
-    if example.class_name is not None:
-        return np.array([example.class_name])
-    return read_labels(
-        example.label_files[0], content, model.settings.labels_on, model.settings.label_field
-    ).faces
+def _roles(model: Model, examples: Sequence[Example]) -> list[str]:
+    """What each mesh was to the run: "training", "validation" or "unseen"."""
+    prints, validated, settings = list(map(_fingerprint, examples)), model.validated_on, model.settings
+    if validated is None:  # it did not record them, but the same data gives the same split again
+        validated = frozenset()
+        with suppress(ShapeliftError):
+            again = hold_out(examples, settings.validation, settings.group, settings.seed)
+            held = frozenset(p for p, each in zip(prints, again, strict=True) if each.split == "validation")
+            validated = held if model.trained_on <= set(prints) - held else validated
+    return [
+        "training" if p in model.trained_on else "validation" if p in validated else "unseen" for p in prints
+    ]
+
+
+def _fingerprint(example: Example) -> str:
+    with suppress(ShapeliftError):  # an unreadable file is named when it is measured
+        return fingerprint(example)
+    return ""
+
+
+def _compare(
+    model: Model, remeshed: bool, votes: int | None, seed: int, example: Example
+) -> Counter | Residuals | None:
+    """How often each (true, predicted) pair occurs, or the residuals; None if nothing is labelled."""
+    truth, outputs = _vote_of_files(model, example, seed) if remeshed else _vote(model, example, votes, seed)
+    if example.class_name is None:
+        known = is_known(truth)
+        truth, outputs = truth[known], outputs[known]
+    if not len(truth):
+        return None
+    if not model.scale:
+        return Counter(
+            zip(truth.tolist(), np.asarray(model.classes)[outputs.argmax(axis=1)].tolist(), strict=True)
+        )
+    if truth.shape != outputs.shape:
+        raise ShapeliftError(
+            f"has {truth.shape[1]} numbers for each element, and the model {outputs.shape[1]}."
+        )
+    return Residuals.of(truth, outputs)
+
+
+def _vote(
+    model: Model, example: Example, votes: int | None, seed: int, file: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The truth and the outputs, a row for each element. One `file` of a remeshed set is taken as it is."""
+    path = example.meshes[file or 0]
+    content, labels = read_example(example, model.settings, file or 0)
+    with about(path):
+        if file is None:
+            found = model.predict_content(content, path, votes, seed)
+        else:
+            (own,) = hierarchies(content, None, model.settings.depth or 0, 1)
+            found = model.vote(content, path, [(Surface.of(own), Maps.of(own))], seed)
+    if labels:
+        return labels.values, found.outputs_on(labels.elements)
+    return np.array([example.values or example.class_name]), found.outputs[None]
 
 
 def _vote_of_files(model: Model, example: Example, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The truth and the summed probabilities for a shape whose variants are files already."""
+    """`_vote` for a shape whose variants are files already."""
     total = np.zeros(())
-    for index, path in enumerate(example.meshes):
-        content = read_mesh(path)
-        with about(path):
-            variant = hierarchies(content, None, model.settings.depth or 0, 1)
-            ((_, probabilities),) = model.answers(variant, seed + index)
-        if example.class_name is not None:
-            truth, total = _truth(model, example, content), total + probabilities
-        elif example.label_files[index].suffix.lower() == ".json":
-            truth, faces = read_raw_labels(example.label_files[index], content.polygon_count)
-            total = total + probabilities[faces]
-        else:  # without a map to the raw mesh, variants have no faces in common to vote on
-            return _truth(model, example, content), probabilities
-    return truth, total
+    for index in range(len(example.meshes)):
+        truth, outputs = _vote(model, example, 1, seed + index, index)
+        if example.label_files:
+            if model.scale or example.label_files[index].suffix.lower() != ".json":
+                return truth, outputs  # without a map to the raw mesh, variants have no faces in common
+            truth, faces = read_raw_labels(example.label_files[index], len(outputs))
+            outputs = outputs[faces]
+        total = total + outputs
+    return truth, total / len(example.meshes)

@@ -13,17 +13,21 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
 
 GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9, "creases": 7}
-_ALIASES = {"7": "shape", "13": "shape,pose", "all": ",".join(GROUP_SIZES)}
+_ALIASES = {"7": ["shape"], "13": ["shape", "pose"], "all": list(GROUP_SIZES)}
+GROUP_SIZES["proportions"] = 9  # of the whole mesh, and so not among "all" the features of a face
 _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 _TINY = 1e-30
 _LEAST_CREASE = 0.4  # radians
 
 
 def feature_groups(features: str) -> list[str]:
-    names = _ALIASES.get(features, features).lower().replace(",", " ").split()
+    names = [
+        name for word in features.lower().replace(",", " ").split() for name in _ALIASES.get(word, [word])
+    ]
     if not names or set(names) - GROUP_SIZES.keys():
         raise ShapeliftError(
-            f"there are no features '{features}'. Use 13, 7, all, or some of: {','.join(GROUP_SIZES)}."
+            f"there are no features '{features}'. Use 13, 7, all, or some of: {','.join(GROUP_SIZES)}.",
+            option="features",
         )
     return [group for group in GROUP_SIZES if group in names]
 
@@ -113,7 +117,7 @@ class Triangles:
         return [*self.centers, *self.normals]
 
     @cached_property
-    def _bends(self) -> tuple[np.ndarray, np.ndarray]:
+    def bends(self) -> tuple[np.ndarray, np.ndarray]:
         """(3, F) dihedral angles, negative where concave, and the lengths of their edges."""
         beyond = self.normals.take(self.neighbors.T, axis=1)
         lengths = np.sqrt(_dot(self.edges, self.edges) + _TINY)
@@ -122,7 +126,7 @@ class Triangles:
 
     def _curvature(self) -> list[np.ndarray]:
         """Dihedral angles, mean and Gaussian curvature, size, and edges on a boundary."""
-        bends, lengths = self._bends
+        bends, lengths = self.bends
         areas = self.areas + 1e-3 * self.areas.mean()
         mean = (bends * lengths).sum(axis=0) / (4 * areas)
         defects = (2 * np.pi - self._sum_at_vertices(self._angles)) / self._sum_at_vertices(areas)
@@ -135,7 +139,7 @@ class Triangles:
 
     def _creases(self) -> list[np.ndarray]:
         """Like the moments, but of the concave creases: a frame for joints and for engraved detail."""
-        bends, lengths = self._bends
+        bends, lengths = self.bends
         weights = (np.maximum(-bends - _LEAST_CREASE, 0) * lengths).sum(axis=0) + 1e-4 * self.areas
         for _ in range(2):  # a few stray creases far away must not set the frame
             offsets = self.centers - (self.centers @ weights / weights.sum())[:, None]
@@ -170,6 +174,28 @@ class Triangles:
             side @ r,
             _dot(n, _cross(r, stretched)) / radius,
         ]
+
+    @property
+    def principal_axes(self) -> np.ndarray:
+        """(3, 3) a rotation onto the principal axes, shortest first. Third moments choose their signs."""
+        axes = np.linalg.eigh((self.centers * self.areas) @ self.centers.T)[1].T
+        skew = axes @ (self.centers @ (self.areas * _dot(self.centers, self.centers)))
+        axes = axes * np.where(skew < 0, -1, 1)[:, None]
+        axes[0] = np.cross(axes[1], axes[2])
+        return axes
+
+    def proportions(self) -> np.ndarray:
+        """(6,) logarithms, at area 1: volume, three principal spreads, and convex and concave bending."""
+        volume = abs(_dot(self.centers, self.normals) @ self.areas) / 3
+        spreads = np.linalg.eigvalsh((self.centers * self.areas) @ self.centers.T).clip(0)
+        bends, lengths = self.bends
+        bending = [1 + (np.maximum(sign * bends, 0) * lengths).sum() for sign in (1, -1)]
+        return np.log(np.array([volume, *spreads, *bending]) + 1e-6)
+
+    def _proportions(self) -> list[np.ndarray]:
+        """`proportions`, and the spread along each axis."""
+        spreads = np.log(self.centers**2 @ self.areas + 1e-6)
+        return [np.full(len(self.areas), value) for value in (*self.proportions(), *spreads)]
 
     def _heat(self) -> list[np.ndarray]:
         assert self.heat is not None

@@ -1,80 +1,126 @@
-"""Label files: one whole number for each face, vertex or edge, in the mesh file's own order."""
+"""Label files: a class, or numbers, for each face, vertex or edge, in the mesh file's own order."""
 
-import csv
 import json
 import re
-from dataclasses import dataclass
-from itertools import dropwhile
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError, about, parsing
-from shapelift.core.files import StrPath, existing_file, format_of, read_text
+from shapelift.core.files import StrPath, format_of, read_text
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
+from shapelift.core.text import folded
+from shapelift.mesh.learning.label_columns import COLUMN_FORMATS, Columns, read_columns
 
-TEXT_FORMATS = ("labels", "label", "seg", "eseg", "txt", "csv")
-LABEL_FORMATS = (*TEXT_FORMATS, "json", "npy")
+ARRAY_FORMATS = ("ply", "vtp", "vtk", "gii")
+"""Mesh formats that hold named arrays, and so may hold their own labels."""
 ELEMENTS = ("faces", "vertices", "edges")
+UNLABELLED = -1
 MAX_CLASSES = 1000
 _FIELD = re.compile(
-    r"(scalar_|face_|vertex_|sub_)?(labels?|class(es|ification)?|seg(ments?|mentation)?|parts?|category)(_id)?"
+    r"(scalar_|face_|vertex_|sub_)?"
+    r"(labels?|class(es|ification)?|seg(ments?|mentation)?|parts?|category|targets?)(_id)?"
 )
-_HEADER_LINES = 10
-_SEPARATORS = str.maketrans(",;\t\"'", "     ")
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A label file's content, brought onto the faces of its mesh."""
+    """A label file's content: int64 classes with -1 for unlabelled, or rows of T floats with NaN."""
 
     faces: np.ndarray
-    """(P,) int64, one for each polygon of the mesh file, in the label file's own numbers."""
+    """(P,) or (P, T), brought onto the polygons of the mesh file."""
     on: str
     """What the file labels: "faces", "vertices" or "edges"."""
+    values: np.ndarray
+    """What is learnt and scored: the file's own values if it labels vertices, and otherwise `faces`."""
+    targets: tuple[str, ...] = ()
+    """The names of the T numbers; empty for classes."""
+    names: dict[int, str] = field(default_factory=dict)
+    """What the classes are called, where the file says."""
+
+    @property
+    def elements(self) -> str:
+        """What `values` lie on."""
+        return "vertices" if self.on == "vertices" else "faces"
+
+
+def is_known(values: np.ndarray) -> np.ndarray:
+    """(N,) which rows of labels or of numbers are labelled."""
+    return np.isfinite(values).any(axis=1) if values.dtype.kind == "f" else values >= 0
 
 
 def is_label_field(name: str, wanted: str | None) -> bool:
-    """Whether a PLY property or a JSON key holds labels."""
-    return name.lower() == wanted.lower() if wanted else bool(_FIELD.fullmatch(name.lower()))
+    """Whether an array, a key or a column holds labels."""
+    if wanted:
+        return folded(name) in map(folded, [wanted, *wanted.split(",")])
+    return bool(_FIELD.fullmatch(name.lower()))
 
 
-def read_labels(path: StrPath, content: MeshFile, on: str | None = None, field: str | None = None) -> Labels:
-    """Labels for `content` from a text, JSON or NumPy file, or from its own properties if `path` is a PLY.
+def label_fields(names: Collection[str], wanted: str | None, kind: str) -> list[str]:
+    """The names that `wanted` lists, or else the one that is usual for labels, if there is one."""
+    by_key = {folded(name): name for name in names}
+    parts = [wanted] if wanted and folded(wanted) in by_key else wanted.split(",") if wanted else []
+    found = [name for name in names if is_label_field(name, None)]
+    usual = [name for name in found if name.lower().rstrip("s") == "label"] or found
+    if any(folded(part) not in by_key for part in parts) or (not parts and len(usual) > 1):
+        raise unclear_field(names, kind)
+    return [by_key[folded(part)] for part in parts] or usual
 
-    Their number tells what they label, unless `on` does. A face takes the majority of its corners or edges,
-    and the first on a tie. `field` names a PLY property, JSON key or CSV column that has an unusual name.
+
+def unclear_field(names: Collection[str], kind: str) -> ShapeliftError:
+    listed = ", ".join(list(names)[:12]) or "it has none"
+    return ShapeliftError(
+        f"it is not clear which of its {kind} holds the labels: {listed}. Name one with `label_field`.",
+        option="label_field",
+    )
+
+
+def read_labels(
+    path: StrPath,
+    content: MeshFile,
+    on: str | None = None,
+    field: str | None = None,
+    numbers: bool | None = None,
+) -> Labels:
+    """Labels for `content` from a text, JSON, NumPy or GIfTI file, or from its arrays if `path` is its own.
+
+    Their number tells what they label, unless `on` does. A face takes the majority of its labelled corners
+    or edges, and the first on a tie. `field` names the arrays, keys or columns, apart by commas. Values that
+    are not all whole are numbers to regress, unless `numbers` says otherwise.
     """
     with parsing(path, "a label file"):
-        extension = format_of(path, (*LABEL_FORMATS, "ply"))
-        likely = "vertices" if "vert" in Path(path).name.lower().partition(".")[2] else None
-        if extension == "ply":
-            values, on = _from_properties(content, on, field)
-        elif extension == "json":
-            values, likely = _from_json(json.loads(read_text(path)), field)
-        elif extension == "npy":
-            values = np.load(existing_file(path), mmap_mode="r", allow_pickle=False).squeeze()
+        file, extension = Path(path), format_of(path, dict.fromkeys((*COLUMN_FORMATS, *ARRAY_FORMATS)))
+        if extension in ARRAY_FORMATS and not is_gifti_values(file):
+            columns, on = _own_arrays(content, on, field)
         else:
-            values = _from_text(read_text(path), field)
-        numbers = _whole_numbers(np.atleast_1d(values))
-        on = _labelled_element(
-            len(numbers), content, on or ("edges" if extension == "eseg" else None), likely
-        )
-    if on == "faces":
-        return Labels(numbers, on)
-    three = numbers[content.mesh.faces if on == "vertices" else face_edges(content.mesh)]
-    triangles = np.where(three[:, 1] == three[:, 2], three[:, 1], three[:, 0])
-    # Where three corners of a quad agree, so do two of its first triangle's.
-    firsts = np.searchsorted(content.face_polygons, np.arange(content.polygon_count))
-    return Labels(triangles[np.minimum(firsts, len(triangles) - 1)], on)
+            columns = read_columns(file)
+        table, names = _chosen(columns, field, numbers)
+        whole = table.shape[1] == 1 and np.array_equal(table, table.round(), equal_nan=True)
+        numbers = not whole if numbers is None else numbers
+        values = np.where(np.isfinite(table), table, np.nan) if numbers else _classes(table)
+        likely = columns.likely_on or ("vertices" if "vert" in file.name.lower().partition(".")[2] else None)
+        on = element_of(len(values), content, on or ("edges" if extension == "eseg" else None), likely)
+    faces = values if on == "faces" else _onto_polygons(values, content, on)
+    targets = tuple(names) if numbers else ()
+    return Labels(faces, on, values if on == "vertices" else faces, targets, columns.label_names)
+
+
+def is_gifti_values(file: Path) -> bool:
+    """Whether GIfTI's naming convention says that the file holds no surface."""
+    return file.name.lower().endswith((".label.gii", ".shape.gii", ".func.gii"))
 
 
 def read_raw_labels(path: StrPath, face_count: int) -> tuple[np.ndarray, np.ndarray]:
     """From the SubdivNet authors' JSON: the raw mesh's labels, and the remeshed face over each."""
     with parsing(path, "a SubdivNet label file"):
         document = json.loads(read_text(path))
-        labels, faces = (_whole_numbers(np.array(document[key])) for key in ("raw_labels", "raw_to_sub"))
+        labels, faces = (
+            _classes(np.array(document[k], float)[:, None]) for k in ("raw_labels", "raw_to_sub")
+        )
         if len(labels) != len(faces) or faces.min() < 0 or faces.max() >= face_count:
             raise ShapeliftError("its raw_to_sub does not fit its raw_labels or its mesh. Export it again.")
     return labels, faces
@@ -89,110 +135,17 @@ def face_edges(mesh: Mesh) -> np.ndarray:
 def check_class_count(count: int, path: StrPath) -> None:
     with about(path):
         if count < 2:
-            raise ShapeliftError("has only one class or label. Training needs at least two.")
+            raise ShapeliftError("has fewer than two classes or labels. Training needs at least two.")
         if count > MAX_CLASSES:
-            raise ShapeliftError(f"has {count:,} classes, over the limit of {MAX_CLASSES:,}. Merge some.")
+            raise ShapeliftError(
+                f"has {count:,} classes, over the limit of {MAX_CLASSES:,}. Merge some; "
+                "or if they are measurements, give `task=regression`.",
+                option="task",
+            )
 
 
-def _only_field(names: list[str], field: str | None, kind: str) -> str:
-    found = [name for name in names if is_label_field(name, field)]
-    usual = [name for name in found if name.lower().rstrip("s") == "label"] or found
-    if len(usual) != 1:
-        raise ShapeliftError(
-            f"has {'several' if usual else 'no'} {kind} for labels among: {', '.join(names[:12]) or 'none'}. "
-            "Name one with --label-field."
-        )
-    return usual[0]
-
-
-def _from_properties(content: MeshFile, on: str | None, field: str | None) -> tuple[np.ndarray, str]:
-    on_faces = any(is_label_field(name, field) for name in content.face_properties)
-    on = on or ("faces" if on_faces else "vertices")
-    properties = content.face_properties if on == "faces" else content.vertex_properties
-    return properties[_only_field(list(properties), field, "properties")], on
-
-
-def _from_json(document: list | dict, field: str | None) -> tuple[np.ndarray, str | None]:
-    if not isinstance(document, dict):
-        return np.array(document), None
-    key = _only_field(list(document), field, "keys")
-    per_vertex = "jaw" in document or key.startswith("vertex")  # only Teeth3DS names a jaw
-    return np.array(document[key]), "vertices" if per_vertex else None
-
-
-def _from_text(text: str, field: str | None) -> np.ndarray:
-    """A column or a row of numbers, or a table with a running index or a named column."""
-    lines = enumerate(text.split("\n"), 1)
-    rows = [(n, line) for n, line in lines if line.partition("#")[0].translate(_SEPARATORS).strip()]
-    cells = _named_column(rows, field)
-    if cells is None:
-        cells = [(n, line.partition("#")[0].translate(_SEPARATORS).split()) for n, line in rows]
-        cells = list(dropwhile(lambda row: not all(map(_is_number, row[1])), cells))  # titles and headers
-    if not cells:
-        raise ShapeliftError("holds no numbers. Give one whole number a line.")
-    try:
-        table = np.array([words for _, words in cells], float)
-    except ValueError as error:
-        number, words = next(
-            (n, words)
-            for n, words in cells
-            if len(words) != len(cells[0][1]) or not all(map(_is_number, words))
-        )
-        raise ShapeliftError(
-            f"line {number} ('{' '.join(words)[:40]}') is no label. Give one whole number a line."
-        ) from error
-    if 1 in table.shape:
-        return table.ravel()
-    if table.shape[1] == 2 and _is_index(table[:, 0]):
-        return table[table[:, 0].argsort(), 1]
-    raise ShapeliftError(f"has {table.shape[1]} columns, and none is named for labels. Use --label-field.")
-
-
-def _named_column(rows: list[tuple[int, str]], field: str | None) -> list[tuple[int, list[str]]] | None:
-    """The numbered cells under a header that names the labels, ordered by the first column if it counts."""
-    for start, (_, header) in enumerate(rows[:_HEADER_LINES], 1):
-        delimiter = next((each for each in "\t;," if each in header), " ")
-        names = [name.strip(" \"'") for name in header.split(delimiter)]
-        if len(names) < 2 or not any(is_label_field(name, field) for name in names):
-            continue
-        column = names.index(_only_field(names, field, "columns"))
-        table = list(
-            csv.reader((line for _, line in rows[start:]), delimiter=delimiter, skipinitialspace=True)
-        )
-        if not table or len(table[0]) != len(names) or not any(_is_number(cell.strip()) for cell in table[0]):
-            continue  # it was a title
-        cells = [
-            (n, ["".join(row[column : column + 1]).strip()])
-            for (n, _), row in zip(rows[start:], table, strict=True)
-        ]
-        if column and all(row[0].strip().isdecimal() for row in table):
-            index = np.array([int(row[0]) for row in table])
-            return [cells[i] for i in index.argsort()] if _is_index(index) else cells
-        return cells
-    return None
-
-
-def _is_index(column: np.ndarray) -> bool:
-    return np.array_equal(np.sort(column) - column.min(), np.arange(len(column)))
-
-
-def _is_number(word: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word, re.IGNORECASE | re.ASCII) is not None
-
-
-def _whole_numbers(values: np.ndarray) -> np.ndarray:
-    if values.ndim != 1 or values.dtype.kind not in "biuf":
-        raise ShapeliftError("does not hold a flat list of numbers. Give one whole number for each element.")
-    numbers = values.astype(np.float64)
-    wrong = np.flatnonzero((numbers != np.round(numbers)) | (np.abs(numbers) >= 2**31))
-    if len(wrong):
-        raise ShapeliftError(
-            f"label {wrong[0] + 1} is {numbers[wrong[0]]:g}. Labels are whole numbers of at most 9 digits."
-        )
-    return numbers.astype(np.int64)
-
-
-def _labelled_element(count: int, content: MeshFile, on: str | None, likely: str | None) -> str:
+def element_of(count: int, content: MeshFile, on: str | None = None, likely: str | None = None) -> str:
+    """What `count` values lie on: "faces", "vertices" or "edges"."""
     counts = {"faces": content.polygon_count, "vertices": len(content.mesh.vertices)}
     if content.polygon_sizes is None and (on == "edges" or count not in counts.values()):
         counts["edges"] = len(content.mesh.edges)
@@ -205,6 +158,61 @@ def _labelled_element(count: int, content: MeshFile, on: str | None, likely: str
         )
     if len(fitting) > 1 and likely is None:
         raise ShapeliftError(
-            f"has {count:,} labels, which fits both faces and vertices. Say which with --labels-on."
+            f"has {count:,} labels, which fits both faces and vertices. Say which with `labels_on`.",
+            option="labels_on",
         )
     return likely if likely in fitting else fitting[0]
+
+
+def _own_arrays(content: MeshFile, on: str | None, wanted: str | None) -> tuple[Columns, str]:
+    on = on or ("faces" if any(is_label_field(n, wanted) for n in content.face_properties) else "vertices")
+    arrays = content.face_properties if on == "faces" else content.vertex_properties
+    return Columns({name: partial(np.asarray, array) for name, array in arrays.items()}), on
+
+
+def _chosen(columns: Columns, wanted: str | None, numbers: bool | None) -> tuple[np.ndarray, list[str]]:
+    """(N, T) floats and their names. With nothing named for labels, all columns must be measurements."""
+    names = list(columns.named)
+    chosen = label_fields(names, wanted, "arrays or columns") if columns.plain is None else []
+    if chosen or names:
+        parts = {name: np.asarray(columns.named[name]())[columns.order] for name in chosen or names}
+    elif columns.plain is not None:
+        parts = {"value": columns.all()}
+    else:
+        raise unclear_field(names, "arrays or columns")
+    if any(part.dtype.kind not in "biuf" or part.ndim > 2 for part in parts.values()):
+        raise ShapeliftError("does not hold a list of numbers. Give a number for each element.")
+    tables = {name: part.reshape(len(part), -1).astype(np.float64) for name, part in parts.items()}
+    table = np.hstack(list(tables.values()))
+    has_whole_column = ((table == table.round()) | np.isnan(table)).all(axis=0).any()
+    if table.shape[1] > 1 and (numbers is False or (has_whole_column and not (numbers or wanted))):
+        raise unclear_field(names or [f"{table.shape[1]} without names"], "arrays or columns")
+    return table, [
+        name if each.shape[1] == 1 else f"{name}_{k}"
+        for name, each in tables.items()
+        for k in range(each.shape[1])
+    ]
+
+
+def _classes(table: np.ndarray) -> np.ndarray:
+    numbers = np.where(np.isnan(table[:, 0]), UNLABELLED, table[:, 0])
+    wrong = np.flatnonzero((numbers != np.round(numbers)) | (np.abs(numbers) >= 2**31))
+    if len(wrong):
+        raise ShapeliftError(
+            f"label {wrong[0] + 1} is {numbers[wrong[0]]:g}. Classes are whole numbers of at most 9 digits; "
+            "to learn measurements, give `task=regression`.",
+            option="task",
+        )
+    return np.maximum(numbers, UNLABELLED).astype(np.int64)
+
+
+def _onto_polygons(values: np.ndarray, content: MeshFile, on: str) -> np.ndarray:
+    three = values[content.mesh.faces if on == "vertices" else face_edges(content.mesh)]
+    if values.dtype.kind == "f":
+        triangles = three.mean(axis=1)
+    else:
+        three = np.take_along_axis(three, np.argsort(three < 0, axis=1, kind="stable"), axis=1)
+        triangles = np.where((three[:, 1] == three[:, 2]) & (three[:, 1] >= 0), three[:, 1], three[:, 0])
+    # Where three corners of a quad agree, so do two of its first triangle's.
+    firsts = np.searchsorted(content.face_polygons, np.arange(content.polygon_count))
+    return triangles[np.minimum(firsts, len(triangles) - 1)]

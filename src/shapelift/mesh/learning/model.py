@@ -1,142 +1,272 @@
 """A trained network with all that is needed to use it, and its file."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from numpy.typing import ArrayLike
 
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, about, parsing
 from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
+from shapelift.core.mesh_files.content import as_content
 from shapelift.core.networks import choose_device, load_weights, weights_of
 from shapelift.core.progress import report
-from shapelift.mesh.hierarchy import Hierarchy
-from shapelift.mesh.learning.dataset import network_input
-from shapelift.mesh.learning.features import feature_count
+from shapelift.mesh.learning.channels import (
+    COLOR,
+    SIZE,
+    Channel,
+    carry_channels,
+    channel_values,
+    check_channels,
+    read_arrays,
+)
+from shapelift.mesh.learning.dataset import input_count, network_input
 from shapelift.mesh.learning.labels import check_class_count
+from shapelift.mesh.learning.network import Body, Network
+from shapelift.mesh.learning.painting import with_paint
 from shapelift.mesh.learning.prediction import Prediction
-from shapelift.mesh.learning.settings import SEGMENTATION, Settings
-from shapelift.mesh.learning.surfaces import Surface, face_links, hierarchies
-from shapelift.mesh.nn.layers import PerFace
-from shapelift.mesh.nn.networks import NETWORKS
+from shapelift.mesh.learning.regression import TargetScale
+from shapelift.mesh.learning.settings import Settings
+from shapelift.mesh.learning.surfaces import Surface, hierarchies
+from shapelift.mesh.learning.transfer import Maps
 from shapelift.mesh.nn.tensor import MeshTensor
 
 MODEL_FILE = "model.safetensors"
-_KIND, _VERSION = "mesh-model", 1
-_MOST_DEVIATIONS = 8.0
+_KIND, _VERSION = "mesh-model", 2
 
-
-class Standardize(nn.Module):
-    """Gives each feature the mean 0 and deviation 1 on the training data, and tames slivers' outliers."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("scale", torch.ones(channels))
-
-    def fit(self, values: Tensor) -> None:
-        deviation, self.mean = torch.std_mean(values, dim=0)
-        # A feature that never varied has taught nothing, and must stay silent when it does.
-        self.scale = torch.where(deviation > 1e-9, 1 / deviation, 0)
-
-    def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean).mul_(self.scale).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-
-
-def build_network(settings: Settings, class_count: int) -> tuple[nn.Module, Standardize]:
-    """The preset's network with fresh weights, and its first layer."""
-    channels = feature_count(settings.features)
-    standardize, body = Standardize(channels), NETWORKS[str(settings.preset)]
-    return nn.Sequential(PerFace(standardize), body(channels, class_count, settings.depth or 0)), standardize
+View = tuple[Surface, Maps | None]
+"""One remeshing of a mesh, with its maps if the model needs them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Classifies or segments raw meshes."""
+    """Gives raw meshes, or their faces, a class or numbers."""
 
-    network: nn.Module
+    network: Network
     classes: list[str] | list[int]
-    """Class names, or the training data's label numbers."""
+    """Class names, the training data's label numbers, or the names of the numbers."""
     settings: Settings
     labels_on: str | None = None
-    """What the training data labelled: "faces", "vertices" or "edges"."""
+    """What the training data labelled: "faces", "vertices" or "edges"; None for whole meshes."""
     label_format: str | None = None
     """The extension of its label files."""
     trained_on: frozenset[str] = frozenset()
     """Fingerprints of the training meshes, so that none passes for a test mesh."""
+    validated_on: frozenset[str] | None = frozenset()
+    """And of those that chose the weights. Files of version 1 do not say."""
+    channels: tuple[Channel, ...] = ()
+    scale: TargetScale | None = None
+    """Only in regression."""
+    label_names: Mapping[int, str] = field(default_factory=dict)
+    """What the training data called its label numbers."""
+    custom: bool = False
+    """Whether the network is the user's own."""
 
     @property
     def task(self) -> str:
         return str(self.settings.task)
 
+    @property
+    def device(self) -> torch.device:
+        return self.network.standardize.mean.device
+
+    @property
+    def needs_maps(self) -> bool:
+        return bool(self.labels_on) or any(channel.name != SIZE for channel in self.channels)
+
+    @property
+    def result_files(self) -> dict[str, str]:
+        """The endings of the files that hold a prediction in full, and the elements for `Prediction.save`.
+
+        Labels are written for faces and in the training data's own form; numbers, for its elements.
+        """
+        if self.labels_on is None:
+            return {}
+        on, form = self.labels_on, self.label_format
+        shown = "vertices" if on == "vertices" else "faces"
+        files = {"values": on} if self.scale else {"labels": "faces"}
+        files |= {"ply": shown} | ({str(form): shown} if form in ("vtp", "vtk") else {})
+        if form == "gii":
+            files["func.gii" if self.scale else "label.gii"] = "vertices"
+        elif on == "edges" and not self.scale:
+            files["eseg"] = on
+        elif form == "json":
+            files["json"] = on
+        elif on == "vertices" and not self.scale:
+            files["vertex.labels"] = on
+        return files
+
     def predict(
-        self, source: StrPath | Mesh | MeshFile, votes: int | None = None, seed: int = 0
+        self,
+        source: StrPath | Mesh,
+        votes: int | None = None,
+        seed: int = 0,
+        *,
+        known: ArrayLike | None = None,
+        embeddings: bool = False,
     ) -> Prediction:
-        """Remesh `source` `votes` times, and average the network's answers on the input's own faces."""
-        if not isinstance(source, Mesh | MeshFile):
-            with about(source):
-                return self.predict(read_mesh(source), votes, seed)
-        content = source if isinstance(source, MeshFile) else MeshFile(source)
-        votes = Settings(votes=self.settings.votes if votes is None else votes).votes
-        variants = hierarchies(content, self.settings.base, self.settings.depth or 0, votes, seed)
-        total, notes = np.zeros((), np.float32), []
-        for done, (hierarchy, probabilities) in enumerate(self.answers(variants, seed), 1):
-            report("Voting", done, votes)
-            total, notes = total + probabilities, hierarchy.notes
-        return Prediction(content, self.classes, total / votes, notes)
+        """Remesh `source` `votes` times, and average the network's answers on the input's own elements.
 
-    def answers(self, variants: Iterable[Hierarchy], seed: int = 0) -> Iterable[tuple[Hierarchy, np.ndarray]]:
-        """Each hierarchy with its (K,) probabilities, or (P, K) for the polygons of its source."""
-        rng, device = np.random.default_rng(seed), next(self.network.parameters()).device
-        for hierarchy in variants:
-            faces = network_input(Surface.of(hierarchy), self.settings, rng, augment=False)
-            with torch.no_grad():
-                scores = self.network(faces.to(device))
-            probabilities = (scores.values if isinstance(scores, MeshTensor) else scores[0]).softmax(dim=-1)
-            found = probabilities.cpu().numpy()
-            yield hierarchy, face_links(hierarchy) @ found if self.task == SEGMENTATION else found
+        `known` labels for some of its faces or vertices (-1 for the rest) are kept, and sway what is near.
+        """
+        path = None if isinstance(source, Mesh) else Path(source)
+        with about(path) if path else nullcontext():
+            colored = any(channel.name == COLOR for channel in self.channels)
+            content = as_content(source) if isinstance(source, Mesh) else read_mesh(source, texture=colored)
+            return self.predict_content(content, path, votes, seed, known, embeddings)
 
-    def save(self, path: StrPath) -> None:
+    def predict_content(
+        self,
+        content: MeshFile,
+        path: Path | None,
+        votes: int | None,
+        seed: int,
+        known: ArrayLike | None = None,
+        embeddings: bool = False,
+    ) -> Prediction:
+        """`predict` for a mesh that has been read from `path`."""
+        settings, notes = self.settings, list(content.notes)
+        count = Settings(votes=settings.votes if votes is None else votes).votes
+
+        def views() -> Iterator[View]:
+            variants = hierarchies(
+                content, settings.base, settings.depth or 0, count, seed, bool(settings.wrap)
+            )
+            for done, hierarchy in enumerate(variants, 1):
+                notes.extend(hierarchy.notes if done == 1 else ())
+                yield Surface.of(hierarchy), Maps.of(hierarchy) if self.needs_maps else None
+                report("Voting", done, count)
+
+        found = self.vote(content, path, views(), seed, known, embeddings)
+        return replace(found, notes=(*notes, *found.notes))
+
+    def vote(
+        self,
+        content: MeshFile,
+        path: Path | None,
+        views: Iterable[View],
+        seed: int = 0,
+        known: ArrayLike | None = None,
+        embeddings: bool = False,
+    ) -> Prediction:
+        """The mean of the network's answers on the given remeshings of `content`."""
+        names, rng = [channel.name for channel in self.channels], np.random.default_rng(seed)
+        arrays, sums, count = read_arrays(names, content, path), dict[str, np.ndarray](), 0
+        for surface, maps in views:
+            notes = check_channels(self.channels, content, surface)
+            carried = carry_channels(names, content, arrays, maps) if maps else {}
+            columns = channel_values(self.channels, carried, surface)
+            answers = self._answers(network_input(surface, self.settings, rng, False, columns), embeddings)
+            if maps and self.labels_on:
+                links = maps.links(content, "faces")
+                on_vertices = self.labels_on == "vertices"
+                extra = (
+                    {"vertex_outputs": maps.links(content, "vertices") @ answers["outputs"]}
+                    if on_vertices
+                    else {}
+                )
+                answers = {name: links @ each for name, each in answers.items()} | extra
+            answers |= {"squares": answers["outputs"] ** 2} if self.scale else {}
+            sums, count = {name: sums.get(name, 0) + each for name, each in answers.items()}, count + 1
+        means = {name: each / count for name, each in sums.items()}
+        found = Prediction(
+            content,
+            self.classes,
+            means["outputs"],
+            tuple(notes),
+            means.get("vertex_outputs"),
+            np.sqrt(np.maximum(means["squares"] - means["outputs"] ** 2, 0)) if self.scale else None,
+            means.get("embeddings"),
+            self.label_names,
+        )
+        return found if known is None else with_paint(found, known, surface, maps)
+
+    def _answers(self, faces: MeshTensor, embeddings: bool) -> dict[str, np.ndarray]:
+        """Probabilities or numbers as "outputs", and perhaps "embeddings": a row, or one for each face."""
+        with torch.no_grad(), self.network.embeddings(embeddings) as seen:
+            scores = self.network(faces.to(self.device))
+        scores = scores.values if isinstance(scores, MeshTensor) else scores
+        outputs = self.scale.decode(scores.cpu().numpy()) if self.scale else scores.softmax(1).cpu().numpy()
+        answers = {"outputs": outputs}
+        for values in seen:  # a coarser level's are repeated for its descendants
+            answers["embeddings"] = np.tile(values.cpu().numpy(), (len(outputs) // len(values), 1))
+        return answers if self.labels_on else {name: each[0] for name, each in answers.items()}
+
+    def save(self, path: StrPath) -> tuple[str, ...]:
+        """Write one safetensors file, and return notes on what it does not hold."""
         info: dict[str, object] = {
             "settings": asdict(self.settings),
             "classes": self.classes,
+            "labels_on": self.labels_on,
+            "label_format": self.label_format,
             "trained_on": sorted(self.trained_on),
+            "validated_on": None if self.validated_on is None else sorted(self.validated_on),
+            "channels": [asdict(channel) for channel in self.channels],
+            "scale": self.scale and asdict(self.scale),
+            "label_names": list(self.label_names.items()),
+            "custom": self.custom,
         }
-        info |= {"labels_on": self.labels_on, "label_format": self.label_format}
         save_checkpoint(path, _KIND, _VERSION, weights_of(self.network), info)
+        return ("The file holds your network's weights, not its code: give it to load_model.",) * self.custom
 
 
-def load_model(run: StrPath, device: str | torch.device = "auto") -> Model:
-    """Load a run folder, or the model.safetensors from one."""
+def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Body | None = None) -> Model:
+    """Load a run folder, or the model.safetensors from one. A `network` of your own must be given again."""
     path = Path(run) / MODEL_FILE if Path(run).is_dir() else Path(run)
     if Path(run).is_dir() and not path.exists():
         raise ShapeliftError(
-            f"holds no {MODEL_FILE}. Give a folder made by `mesh train`; if that was cut short, --resume it.",
-            run,
+            f"holds no {MODEL_FILE}. Give a folder that training made; if that was cut short, resume it.", run
         )
     saved, target = load_checkpoint(path, _KIND, _VERSION), choose_device(device)
     with parsing(path, "a mesh model"):
-        info, settings = saved.info, Settings.of(**saved.info["settings"])
+        info = saved.info
+        if saved.version == 1:
+            info |= {"validated_on": None, "channels": [], "scale": None, "label_names": [], "custom": False}
+            info["settings"] |= {"channels": "none", "wrap": False}
+        settings, classes = Settings.of(**info["settings"]), info["classes"]
         if None in (settings.base, settings.depth, settings.preset) or settings.rotation == "auto":
             raise ValueError("its settings are incomplete")
-        check_class_count(len(info["classes"]), path)
+        if info["custom"] and network is None:
+            raise ShapeliftError(
+                "holds the weights of a custom network. Load it in Python, and give that as `network`.",
+                option="network",
+            )
+        check_class_count(len(classes) + bool(info["scale"]), path)
+        channels = tuple(Channel(**each) for each in info["channels"])
         with torch.random.fork_rng([]):
-            network, _ = build_network(settings, len(info["classes"]))
-        load_weights(network, saved.arrays)
-        sources = info["labels_on"], info["label_format"], frozenset(info["trained_on"])
-        return Model(network.to(target).eval(), info["classes"], settings, *sources)
+            body = network if info["custom"] else None
+            whole = Network(settings, input_count(settings, channels), len(classes), body)
+        load_weights(whole, saved.arrays)
+        return Model(
+            whole.to(target).eval(),
+            classes,
+            settings,
+            info["labels_on"],
+            info["label_format"],
+            frozenset(info["trained_on"]),
+            None if info["validated_on"] is None else frozenset(info["validated_on"]),
+            channels,
+            info["scale"] and TargetScale(**info["scale"]),
+            dict(info["label_names"]),
+            info["custom"],
+        )
 
 
 def predict(
-    model: Model | StrPath, source: StrPath | Mesh | MeshFile, votes: int | None = None, seed: int = 0
+    model: Model | StrPath,
+    source: StrPath | Mesh,
+    votes: int | None = None,
+    seed: int = 0,
+    *,
+    known: ArrayLike | None = None,
+    embeddings: bool = False,
 ) -> Prediction:
-    """The class or the per-face labels of a mesh, by a model or the run that holds one."""
-    return (model if isinstance(model, Model) else load_model(model)).predict(source, votes, seed)
+    """`Model.predict`, by a model or the run that holds one."""
+    model = model if isinstance(model, Model) else load_model(model)
+    return model.predict(source, votes, seed, known=known, embeddings=embeddings)

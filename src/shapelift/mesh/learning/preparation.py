@@ -1,34 +1,45 @@
-"""From a data folder to data sets: find, split, choose a resolution, remesh."""
+"""From a data folder to data sets: find, remesh, split, and decide what the network is given."""
 
-import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
-from shapelift.core.training import is_main_process
-from shapelift.mesh.learning.augmentation import suitable_rotation
-from shapelift.mesh.learning.cache import Prepared, load_sample, prepare
-from shapelift.mesh.learning.dataset import MeshDataset, class_indices
+from shapelift.core.text import counted
+from shapelift.mesh.learning.cache import Prepared, prepare
+from shapelift.mesh.learning.channels import COLOR, SIZE, Channel, channel_names
+from shapelift.mesh.learning.dataset import MeshDataset, input_count
 from shapelift.mesh.learning.labels import check_class_count
-from shapelift.mesh.learning.layouts import Example, find_examples
-from shapelift.mesh.learning.settings import CLASSIFICATION, DEFAULT_PRESETS, SEGMENTATION, Settings
+from shapelift.mesh.learning.layouts import Example, Layout, find_examples
+from shapelift.mesh.learning.model import Model, load_model
+from shapelift.mesh.learning.regression import TargetScale
+from shapelift.mesh.learning.relevance import Evidence
+from shapelift.mesh.learning.settings import DEFAULT_PRESETS, REGRESSION, SEGMENTATION, Settings
 from shapelift.mesh.learning.splitting import hold_out
-from shapelift.mesh.learning.surfaces import Surface
+from shapelift.mesh.learning.survey import (
+    BASE,
+    DEPTH,
+    SURVIVAL_OF_EACH_PART,
+    fine_enough,
+    some,
+    survey,
+    survival_of,
+)
 
-_BASE, _DEPTH, _DEEPEST = 256, 2, 4
-_SURVIVAL_OF_EACH_PART = 0.9
-_RESOLUTION_PROBES, _ALIGNMENT_PROBES = 16, 150
+_EVIDENCE_MESHES = {False: 600, True: 100}  # by `per_face`; a mesh with one label says less
 _MOST_UNUSABLE = 0.25  # beyond this share, the layout has been misread or the set is broken
 _MOST_NAMED = 10
-
-Item = TypeVar("Item")
-log = logging.getLogger("shapelift")
+_FEW_PAINTED = 20  # meshes; below this, the dabs of one held out would say little and be missed
+_FEW_MESHES, _SMALL_BATCH = 20, 4  # so few are learnt as well from half the samples
+_UNLABELLED_PER_LABELLED, _LEAST_UNLABELLED, _UNLABELLED_VARIANTS = 4, 40, 3
+_POOR_MEAN_ERROR, _POOR_MAX_ERROR = 0.5, 5.0  # % of the diagonal: five and two times a sound remeshing's
+_PLAIN_COLOR = 0.01  # deviation, below which all meshes have an exporter's one colour
+_INHERITED = ("preset", "base", "depth", "features", "channels", "wrap", "rotation")
+_FINE_TUNING_RATE = 0.3  # of the usual learning rate, which would wipe out what was learnt
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,67 +49,90 @@ class Datasets:
     test: MeshDataset
     """Empty unless it was asked for."""
     classes: list[str] | list[int]
-    """Sorted class names, or label numbers."""
+    """Sorted class names, or label numbers; in regression, the names of the numbers."""
     settings: Settings
     """With everything that the data decides filled in."""
     survival: dict[int, float]
-    """For each label, the share of input faces that keep it on the trip to the remeshed surface and back."""
+    """For each label, the share of its elements that keep it on the trip to the remeshed surface and back."""
     overall_survival: float | None
     skipped: list[ShapeliftError]
     """The files that could not be used."""
-    notes: list[str]
+    notes: tuple[str, ...]
     remeshed: bool
     """Whether the files were hierarchies already."""
+    unlabelled: list[Prepared]
+    """Meshes with no labels, for self-training and for suggestions."""
+    worst_fits: dict[str, tuple[float, float]]
+    """The meshes that remeshing keeps least well, with the mean and max error in % of their diagonal."""
+
+    @property
+    def feature_count(self) -> int:
+        """The channels of `Batch.faces`."""
+        return input_count(self.settings, self.train.channels)
+
+    @property
+    def scale(self) -> TargetScale | None:
+        """How the targets of a regression were standardised."""
+        return self.train.scale
 
 
 def load_datasets(
     data: StrPath, cache: StrPath, *, test: bool = False, jobs: int | None = None, **given: Any
 ) -> Datasets:
-    """Remesh what is under `data` into the folder `cache`, unless it is there. `given` are `Settings`."""
-    settings, folder = Settings.of(**given), Path(cache)
-    layout = find_examples(data, settings.task, settings.label_field)
-    settings = Settings.of(**given | {"preset": settings.preset or DEFAULT_PRESETS[layout.task]})
-    notes, remeshed = list(layout.notes), layout.remeshed is not None
-    examples = hold_out(layout.examples, settings.validation, settings.group, settings.seed)
-    examples = [example for example in examples if test or example.split != "test"]
-    check_usable(layout.problems, len(layout.examples) + len(layout.problems), data)
-    if layout.remeshed:
-        depth = min(layout.remeshed[1], settings.depth or layout.remeshed[1])
-        settings = replace(settings, base=layout.remeshed[0] * 4 ** (layout.remeshed[1] - depth), depth=depth)
-    elif settings.base is None and settings.depth is None and layout.task == SEGMENTATION:
-        settings = _fine_enough(examples, folder, settings, jobs, notes)
-    else:
-        settings = replace(
-            settings, base=settings.base or _BASE, depth=_DEPTH if settings.depth is None else settings.depth
-        )
+    """Remesh what is under `data` into the folder `cache`, unless it is there. `given` are `Settings`.
 
+    The faces have the `features` alone, unless `channels` names more or is "auto".
+    """
+    start = load_model(given["init"], "cpu") if given.get("init") else None
+    given = {"channels": None if start else "none"} | {k: v for k, v in given.items() if v is not None}
+    return datasets_for(data, Path(cache), given, start, test, jobs)
+
+
+def datasets_for(
+    data: StrPath, folder: Path, given: dict[str, Any], start: Model | None, test: bool, jobs: int | None
+) -> Datasets:
+    """`load_datasets`, for a run that may `start` from a model."""
+    given = {name: value for name, value in given.items() if value not in (None, "auto")}
+    asked = Settings.of(**given)
+    layout = find_examples(data, asked.task, asked.label_field, per_face=asked.per_face)
+    check_usable(layout.problems, len(layout.examples) + len(layout.problems), data)
+    examples, notes = [each for each in layout.examples if test or each.split != "test"], list(layout.notes)
+    settings = _decided(layout, folder, given, start, jobs, notes)
+
+    remeshed = layout.remeshed is not None
     results = prepare(examples, folder, settings, remeshed=remeshed, jobs=jobs)
     skipped = layout.problems + [result for result in results if isinstance(result, ShapeliftError)]
     check_usable(skipped, len(results) + len(layout.problems), data)
     usable = [result for result in results if isinstance(result, Prepared)]
-    splits = {
-        name: [p for p in usable if p.example.split == name] for name in ("train", "validation", "test")
-    }
+    splits = _split([each for each in usable if each.labelled], settings, "validation" in given, notes)
     if not splits["train"]:
-        raise ShapeliftError("has no training meshes. Put some outside the test and validation splits.", data)
-    classes = _classes(splits["train"] + splits["validation"], layout.task)
-    check_class_count(len(classes), data)
-    if settings.rotation == "auto" and layout.task == SEGMENTATION:
-        centers = [_part_centers(each, classes) for each in _some(splits["train"], _ALIGNMENT_PROBES)]
-        settings = replace(settings, rotation=suitable_rotation(np.array(centers)))
-    elif settings.rotation == "auto":
-        settings = replace(settings, rotation="any")
+        raise ShapeliftError("has no labelled training meshes. Put some outside the test split.", data)
+    unlabelled = [each for each in usable if not each.labelled and each.example.split in (None, "train")]
+    unlabelled += _unlabelled(layout, len(splits["train"]), folder, settings, jobs, skipped, notes)
 
-    survival, overall = _survival(usable)
-    if survival and min(survival.values()) < _SURVIVAL_OF_EACH_PART:
+    classes = _classes(splits["train"] + splits["validation"], layout, settings, data)
+    probes = some(splits["train"], _EVIDENCE_MESHES[layout.per_face])
+    evidence = Evidence(probes, classes, layout.per_face, settings.task == REGRESSION)
+    channels = start.channels if start else _channels(splits["train"], evidence, settings, given, notes)
+    if layout.per_face and len(splits["train"]) < _FEW_MESHES and settings.preset == DEFAULT_PRESETS[True]:
+        settings = replace(settings, batch_size=given.get("batch_size", _SMALL_BATCH))
+    settings = replace(settings, channels=",".join(channel.name for channel in channels) or "none")
+    if settings.rotation == "auto":
+        settings = replace(settings, rotation=evidence.rotation(settings.preset == DEFAULT_PRESETS[True]))
+    scale = evidence.scale(SIZE in channel_names(settings.channels)) if evidence.numbers else None
+
+    survival, overall = survival_of(usable)
+    if survival and min(survival.values()) < SURVIVAL_OF_EACH_PART:
         worst = min(survival, key=lambda label: survival[label])
         notes.append(
-            f"Only {survival[worst]:.0%} of label {worst} survives remeshing. Try a greater --depth."
+            f"Only {survival[worst]:.0%} of label {worst} survives remeshing. Try a greater `depth`."
         )
-    if not splits["validation"] and settings.validation:
-        notes.append("There are too few meshes or groups to hold any out, so nothing was validated.")
-    sets = [MeshDataset(own, classes, settings, augment=name == "train") for name, own in splits.items()]
-    return Datasets(sets[0], sets[1], sets[2], classes, settings, survival, overall, skipped, notes, remeshed)
+    sets = [
+        MeshDataset(own, classes, settings, name == "train", channels, scale) for name, own in splits.items()
+    ]
+    fits = _worst_fits(usable, notes)
+    found = survival, overall, skipped, tuple(notes), remeshed, unlabelled, fits
+    return Datasets(sets[0], sets[1], sets[2], classes, settings, *found)
 
 
 def check_usable(problems: Sequence[ShapeliftError], total: int, data: StrPath) -> None:
@@ -109,51 +143,162 @@ def check_usable(problems: Sequence[ShapeliftError], total: int, data: StrPath) 
         raise ShapeliftError(f"{len(problems)} of its {total} meshes cannot be used:{named}{more}", data)
 
 
-def _some(items: Sequence[Item], count: int) -> list[Item]:
-    return list(items[:: -(-len(items) // count) or 1])
-
-
-def _classes(prepared: list[Prepared], task: str) -> list[str] | list[int]:
-    if task == CLASSIFICATION:
-        return sorted({str(each.example.class_name) for each in prepared})
-    return sorted({label for each in prepared for label in each.survival})
-
-
-def _survival(prepared: Sequence[Prepared]) -> tuple[dict[int, float], float | None]:
-    kept: Counter[int] = Counter()
-    total: Counter[int] = Counter()
-    for each in prepared:
-        for label, (survivors, count) in each.survival.items():
-            kept[label] += survivors
-            total[label] += count
-    shares = {label: kept[label] / total[label] for label in sorted(total)}
-    return shares, kept.total() / total.total() if total else None
-
-
-def _fine_enough(
-    examples: list[Example], folder: Path, settings: Settings, jobs: int | None, notes: list[str]
+def _decided(
+    layout: Layout,
+    folder: Path,
+    given: dict[str, Any],
+    start: Model | None,
+    jobs: int | None,
+    notes: list[str],
 ) -> Settings:
-    """The least depth at which every part survives, judged on a few training meshes."""
-    probes = _some([example for example in examples if example.split == "train"], _RESOLUTION_PROBES)
-    for depth in range(_DEPTH, _DEEPEST + 1):
-        settings = replace(settings, base=_BASE, depth=depth)
-        results = prepare(probes, folder, replace(settings, variants=1), remeshed=False, jobs=jobs)
-        survival, _ = _survival([result for result in results if isinstance(result, Prepared)])
-        worst = min(survival.values(), default=1.0)
-        if worst >= _SURVIVAL_OF_EACH_PART:
-            break
-        if is_main_process():
-            log.info(f"At {_BASE * 4**depth:,} faces, only {worst:.0%} of the smallest part survives.")
-    if depth > _DEPTH:
-        notes.append(f"The resolution was raised to {_BASE * 4**depth:,} faces to keep the small parts.")
-    return settings
+    """The settings, with what must be known before remeshing."""
+    examples = [example for example in layout.examples if example.split != "test"]
+    given = given | (_inherited(start, given, layout) if start else {})
+    seen = survey(examples, Settings.of(**given))
+    decided: dict[str, Any] = {
+        "task": REGRESSION if seen.numbers and "task" not in given else layout.task,
+        "preset": DEFAULT_PRESETS[layout.per_face],
+        "channels": COLOR if seen.colored else "none",
+        "wrap": seen.soups and not layout.remeshed,
+    }
+    settings = Settings.of(**decided | given)
+    notes += seen.notes
+    if seen.arrays and "channels" not in given:
+        notes.append(
+            f"The meshes also hold {', '.join(seen.arrays[:8])}. To learn from any, give `channels`."
+        )
+    if settings.wrap and "wrap" not in given:
+        notes.append("Many of the meshes are soups, so each is wrapped in one watertight surface.")
+    if start and "learning_rate" not in given:
+        settings = replace(settings, learning_rate=_FINE_TUNING_RATE * settings.learning_rate)
+
+    if layout.remeshed:
+        depth = min(layout.remeshed[1], settings.depth or layout.remeshed[1])
+        return replace(settings, base=layout.remeshed[0] * 4 ** (layout.remeshed[1] - depth), depth=depth)
+    depth = DEPTH if settings.depth is None else settings.depth
+    if settings.base is None and settings.depth is None and settings.task == SEGMENTATION:
+        depth = fine_enough(examples, seen.faces, folder, settings, jobs)
+        notes += [f"The resolution was raised to {BASE * 4**depth:,} faces to keep small parts."] * (
+            depth > DEPTH
+        )
+    return replace(settings, base=settings.base or BASE, depth=depth)
 
 
-def _part_centers(prepared: Prepared, classes: list[str] | list[int]) -> np.ndarray:
-    """(K, 3), NaN for the parts that the mesh lacks."""
-    arrays = load_sample(prepared.files[0]).arrays
-    surface, parts = Surface.from_arrays(arrays), class_indices(classes, arrays["labels"])
-    triangles, centers = surface.triangles(surface.vertices), np.full((len(classes), 3), np.nan)
-    for part in np.unique(parts):
-        centers[part] = np.average(triangles.centers[:, parts == part], 1, triangles.areas[parts == part])
-    return centers
+def _inherited(start: Model, given: dict[str, Any], layout: Layout) -> dict[str, Any]:
+    """What a run takes over from the one that it fine-tunes."""
+    if start.settings.per_face != layout.per_face:
+        kinds = ("whole meshes", "faces")
+        raise ShapeliftError(
+            f"labels {kinds[not layout.per_face]}, but the data labels {kinds[layout.per_face]}. "
+            "Start from another run.",
+            given["init"],
+            option="init",
+        )
+    inherited = {name: getattr(start.settings, name) for name in _INHERITED}
+    for name in ("preset", "depth", "features", "channels"):
+        if given.get(name, inherited[name]) != inherited[name]:
+            raise ShapeliftError(
+                f"has {name} {inherited[name]}, and so must a run that starts from it. Leave `{name}` out.",
+                given["init"],
+                option=name,
+            )
+    return inherited | given
+
+
+def _split(
+    labelled: list[Prepared], settings: Settings, asked: bool, notes: list[str]
+) -> dict[str, list[Prepared]]:
+    scarce = not asked and len(labelled) < _FEW_PAINTED and all(each.is_partial for each in labelled)
+    share = 0 if scarce else settings.validation
+    examples = hold_out([each.example for each in labelled], share, settings.group, settings.seed)
+    placed = [replace(each, example=example) for each, example in zip(labelled, examples, strict=True)]
+    splits = {
+        name: [p for p in placed if p.example.split == name] for name in ("train", "validation", "test")
+    }
+    if not splits["validation"] and settings.validation:
+        notes.append("There are too few meshes or groups to hold any out, so nothing was validated.")
+    return splits
+
+
+def _unlabelled(
+    layout: Layout,
+    labelled: int,
+    folder: Path,
+    settings: Settings,
+    jobs: int | None,
+    skipped: list[ShapeliftError],
+    notes: list[str],
+) -> list[Prepared]:
+    """As many of the meshes without labels as are worth their time."""
+    every: list[Example] = [each for each in layout.unlabelled if each.split in (None, "train")]
+    chosen = some(every, max(_LEAST_UNLABELLED, _UNLABELLED_PER_LABELLED * labelled))
+    fewer = replace(settings, variants=min(settings.variants, _UNLABELLED_VARIANTS))
+    results = prepare(chosen, folder, fewer, remeshed=layout.remeshed is not None, jobs=jobs)
+    skipped += [result for result in results if isinstance(result, ShapeliftError)]
+    if every:
+        taken = f"; {len(chosen)} of them were looked at" * (len(chosen) < len(every))
+        notes.append(
+            f"No labels were found for {counted(len(every), 'mesh', 'meshes')}, first {every[0].name}{taken}."
+        )
+    return [result for result in results if isinstance(result, Prepared)]
+
+
+def _classes(
+    prepared: list[Prepared], layout: Layout, settings: Settings, data: StrPath
+) -> list[str] | list[int]:
+    if settings.task == REGRESSION:
+        targets = [each.labels.targets if each.labels else layout.targets for each in prepared]
+        if odd := [each for each, own in zip(prepared, targets, strict=True) if len(own) != len(targets[0])]:
+            raise ShapeliftError(
+                f"does not have {counted(len(targets[0]), 'number')} for each element, as "
+                f"{prepared[0].example.name} does. Make them alike.",
+                odd[0].example.label_files[0],
+            )
+        return list(targets[0])
+    names = sorted({str(each.example.class_name) for each in prepared})
+    classes = sorted({label for each in prepared for label in each.survival}) if layout.per_face else names
+    check_class_count(len(classes), data)
+    return classes
+
+
+def _channels(
+    train: list[Prepared], evidence: Evidence, settings: Settings, given: dict[str, Any], notes: list[str]
+) -> tuple[Channel, ...]:
+    """Those that were asked for; or else colour if it varies, and size if the labels depend on it."""
+    chosen, channels = "channels" not in given, []
+    names = channel_names(settings.channels) + [SIZE] * (chosen and evidence.size_matters())
+    for name in names:
+        if name == SIZE:
+            sizes = [each.size for each in train]
+            optional = chosen and not evidence.numbers
+            channels.append(Channel(SIZE, [float(np.mean(sizes))], optional, [min(sizes), max(sizes)]))
+            continue
+        own = [each.channels[name] for each in train if name in each.channels]
+        if not own or len({each.shape for each in own}) > 1:
+            problem = "differs in its number of columns" if own else "is in none of the training meshes"
+            raise ShapeliftError(f"the channel '{name}' {problem}. Check `channels`.", option="channels")
+        means, deviations = np.nan_to_num(np.stack(own, axis=1))
+        if not chosen or max(means.std(axis=0).max(), deviations.max()) > _PLAIN_COLOR:
+            optional = (chosen and not evidence.numbers) or len(own) < len(train)
+            channels.append(Channel(name, means.mean(axis=0).tolist(), optional))
+    if chosen and channels:
+        reasons = {COLOR: "colour, which varies", SIZE: "absolute size, on which the labels depend"}
+        notes.append(
+            f"The network also sees {', and '.join(reasons[channel.name] for channel in channels)}. "
+            "For shape alone, give `channels=none`."
+        )
+    return tuple(channels)
+
+
+def _worst_fits(prepared: list[Prepared], notes: list[str]) -> dict[str, tuple[float, float]]:
+    def badness(each: Prepared) -> float:
+        return max(each.error[0] / _POOR_MEAN_ERROR, each.error[1] / _POOR_MAX_ERROR)
+
+    ranked = sorted(prepared, key=badness, reverse=True)
+    if poor := [each for each in ranked if badness(each) > 1]:
+        worst = ", ".join(f"{each.example.name} {each.error[1]:.1f}" for each in poor[:3])
+        notes.append(
+            f"Remeshing loses part of the shape of {counted(len(poor), 'mesh', 'meshes')}. "
+            f"The largest errors, in % of the diagonal: {worst}. Try a greater `base`, or `wrap`."
+        )
+    return {each.example.name: each.error for each in ranked[:_MOST_NAMED]}

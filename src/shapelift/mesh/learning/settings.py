@@ -8,8 +8,8 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.mesh.learning.features import feature_groups
 from shapelift.mesh.learning.labels import ELEMENTS
 
-CLASSIFICATION, SEGMENTATION = TASKS = ("classification", "segmentation")
-ROTATIONS = ("auto", "any", "quarter", "x", "y", "z", "none")
+CLASSIFICATION, SEGMENTATION, REGRESSION = TASKS = ("classification", "segmentation", "regression")
+ROTATIONS = ("auto", "any", "quarter", "principal", "x", "y", "z", "none")
 MAX_REMESHED_FACES = 1 << 20
 
 _AUTHORS: dict[str, Any] = {"optimizer": "adam", "epochs": 200, "variants": 10, "votes": 10, "warp": 0.0}
@@ -27,14 +27,21 @@ PRESETS: dict[str, dict[str, Any]] = {
     "compact-classifier": {"task": CLASSIFICATION, "features": "all", "variants": 4, "votes": 8}
     | {"scaling": 0.05, "warp": 0.05, "swelling": 0.0},
     "compact-segmenter": {"task": SEGMENTATION},
+    "hypercolumn-segmenter": {"task": SEGMENTATION},
     "authors-classifier": _CLASSIFIER,
     "two-block": _CLASSIFIER,
     "unet": _SEGMENTER,
     "deeplab": _SEGMENTER,
     "deeplab-resnet50": _SEGMENTER,
 }
-"""For each network in `nn.NETWORKS`, the settings in which it departs from the defaults."""
-DEFAULT_PRESETS = {CLASSIFICATION: "compact-classifier", SEGMENTATION: "compact-segmenter"}
+"""For each network in `nn.NETWORKS`, the settings in which it departs from the defaults.
+
+A classifier also learns numbers for each mesh, and a segmenter numbers for each face.
+"""
+DEFAULT_PRESETS = {False: "compact-classifier", True: "hypercolumn-segmenter"}
+"""By whether faces are labelled, rather than whole meshes."""
+# A deformed mesh has another volume, thickness or drag: its numbers would no longer be true.
+_UNDEFORMED = {"scaling": 0.0, "warp": 0.0, "swelling": 0.0}
 _RANGES: dict[str, tuple[float, float]] = {
     "base": (2, 65536),
     "variants": (1, 100),
@@ -68,8 +75,12 @@ class Settings:
     """Remeshings that vote in a prediction."""
     features: str = "shape,pose,curvature,moments,heat"
     """Groups of features; "13" is shape and pose, and "7" is shape."""
+    channels: str | None = None
+    """Further inputs, apart by commas: "color", "size", any named array; or "none"."""
+    wrap: bool | None = None
+    """Learn on one watertight surface round each mesh. By default, if many of the meshes are soups."""
     rotation: str = "auto"
-    """Random turns: "any", "quarter" turns, about the "x", "y" or "z" axis, or "none"."""
+    """Random turns: "any", "quarter", about the "x", "y" or "z" axis, or "none"; or onto "principal" axes."""
     scaling: float = 0.1
     """Standard deviation of the random stretch along each axis."""
     warp: float = 0.1
@@ -90,26 +101,34 @@ class Settings:
     labels_on: str | None = None
     """"faces", "vertices" or "edges", where the number of labels does not tell."""
     label_field: str | None = None
-    """The PLY property, JSON key or CSV column that holds the labels."""
+    """The arrays, JSON keys or CSV columns that hold the labels, apart by commas."""
     seed: int = 0
+    init: str | None = None
+    """A run whose weights, network and inputs this one starts from."""
 
     def __post_init__(self) -> None:
         choices = {"task": TASKS, "preset": tuple(PRESETS), "rotation": ROTATIONS, "labels_on": ELEMENTS}
         for name, allowed in (choices | {"optimizer": ("muon", "adam")}).items():
             if (value := getattr(self, name)) is not None and value not in allowed:
-                raise ShapeliftError(f"there is no {name} '{value}'. Use one of: {', '.join(allowed)}.")
+                raise ShapeliftError(
+                    f"there is no `{name}` '{value}'. Use one of: {', '.join(allowed)}.", option=name
+                )
         ranges = _RANGES | {"depth": (_LEAST_DEPTHS.get(self.preset or "", 0), 8)}
         for name, (low, high) in ranges.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise ShapeliftError(f"{name} is {value}. Give a value from {low:g} to {high:g}.")
+                raise ShapeliftError(
+                    f"`{name}` is {value}. Give a value from {low:g} to {high:g}.", option=name
+                )
         if (self.base or 1) * 4 ** (self.depth or 0) > MAX_REMESHED_FACES:
-            raise ShapeliftError(f"that is over {MAX_REMESHED_FACES:,} faces a mesh. Lower base or depth.")
+            raise ShapeliftError(
+                f"that is over {MAX_REMESHED_FACES:,} faces a mesh. Lower `base` or `depth`.", option="depth"
+            )
         feature_groups(self.features)
         try:
             re.compile(self.group or "")
         except re.error as error:
             raise ShapeliftError(
-                f"group is no regular expression ({error}). Mend it, or use 'folder'."
+                f"`group` is no regular expression ({error}). Mend it, or use 'folder'.", option="group"
             ) from error
 
     @classmethod
@@ -119,6 +138,19 @@ class Settings:
         if unknown := given.keys() - {field.name for field in fields(cls)}:
             raise ShapeliftError(f"there is no setting '{min(unknown)}'. See shapelift.mesh.Settings.")
         preset = PRESETS.get(cls(preset=given.get("preset")).preset or "", {})
-        if preset and given.get("task", preset["task"]) != preset["task"]:
-            raise ShapeliftError(f"the preset {given['preset']} is for {preset['task']}. Choose another.")
+        if preset and given.get("task", REGRESSION) not in (preset["task"], REGRESSION):
+            raise ShapeliftError(
+                f"the preset {given['preset']} is for {preset['task']}. Choose another.", option="preset"
+            )
+        if given.get("task") == REGRESSION:
+            whole = {"features": "all,proportions"} if given.get("preset") == DEFAULT_PRESETS[False] else {}
+            preset = preset | _UNDEFORMED | whole
+        if not isinstance(given.get("channels", ""), str):
+            given["channels"] = ",".join(given["channels"]) or "none"
         return cls(**preset | given)
+
+    @property
+    def per_face(self) -> bool | None:
+        """Whether the network answers for each face, rather than each mesh; None until that is decided."""
+        task = PRESETS[self.preset]["task"] if self.preset else self.task
+        return {SEGMENTATION: True, CLASSIFICATION: False}.get(task or "")

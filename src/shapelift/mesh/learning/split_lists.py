@@ -3,22 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import read_text
-from shapelift.core.mesh_files import MESH_FORMATS
+from shapelift.core.tables import FileNames, read_table
+from shapelift.core.text import folded
+from shapelift.mesh.learning.label_tables import SPLIT_COLUMNS, TABLE_FORMATS, is_usual_table, plain_name
 
 _SPLITS = dict.fromkeys(("train", "training", "trainval"), "train") | dict.fromkeys(
     ("test", "testing"), "test"
 )
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
-LIST_FORMATS = ("txt", "lst", "list", "csv")
-
-
-def without_mesh_extension(name: str) -> str:
-    stem, dot, extension = name.rpartition(".")
-    return stem if dot and extension in MESH_FORMATS else name
+LIST_FORMATS = ("txt", "lst", "list", *TABLE_FORMATS)
+_HEADINGS = {"name", "file", "filename", "mesh", "path", "id"}
 
 
 def folders_down_to(root: Path, file: Path) -> list[Path]:
@@ -52,37 +50,28 @@ def given_splits(
         m: _split_named(each.name for each in folders_down_to(root, m)[::-1] if each in folders)
         for m in meshes
     }
-    by_name: dict[str, list[Path]] = defaultdict(list)
-    for mesh in meshes:
-        parts = PurePosixPath(mesh.relative_to(root).as_posix().casefold()).with_suffix("").parts
-        for name in {"/".join(parts[start:]) for start in range(len(parts))}:
-            by_name[name].append(mesh)
-    for mesh in meshes:  # a list may name folders, such as patients
-        for name in set(mesh.relative_to(root).parent.parts):
-            by_name[name.casefold() + "/"].append(mesh)
-
+    names = _MeshNames(root, meshes)
     listed: dict[Path, tuple[str, Path]] = {}
     notes = []
     for file in lists:
-        own_split = _split_named(re.findall("[a-z]+", file.stem.lower()))
-        if file.stat().st_size == 0 or not (own_split or "split" in file.stem.lower()):
+        entries = _entries(file)
+        if entries is None:
             continue
-        unknown = []
-        for line in filter(str.strip, read_text(file).splitlines()):
-            cells = [cell.strip(" \"'") for cell in re.split(r"[,;\t]", line)]
-            split = own_split or _split_named([*cells, *line.split()])
-            found = _listed_meshes([line.strip(), *cells, *line.split()], by_name)
-            unknown += [] if found or not split or line.startswith("#") else [line.strip()]
-            for mesh in found if split else ():
-                first = listed.setdefault(mesh, (str(split), file))
-                if first[0] != split and "test" in (first[0], split):
-                    raise ShapeliftError(
-                        f"puts {mesh.name} in the {split} split, but {first[1].name} puts it in the "
-                        f"{first[0]} split. Keep one set of lists, with each mesh in one of them.",
-                        file,
-                    )
-                if split == "validation":
-                    listed[mesh] = split, file
+        unknown = [cells[0] for cells, _ in entries if not names.find(cells)]
+        if len(unknown) == len(entries) and file.stem.lower() in ("split", "splits"):
+            raise ShapeliftError(
+                "gives no mesh here a split. Write a mesh's name and train, val or test on each line.", file
+            )
+        for mesh, split in ((mesh, split) for cells, split in entries for mesh in names.find(cells)):
+            first = listed.setdefault(mesh, (split, file))
+            if first[0] != split and "test" in (first[0], split):
+                raise ShapeliftError(
+                    f"puts {mesh.name} in the {split} split, but {first[1].name} puts it in the "
+                    f"{first[0]} split. Keep one set of lists, with each mesh in one of them.",
+                    file,
+                )
+            if split == "validation":
+                listed[mesh] = split, file
         if unknown:
             notes.append(f"{file}: {len(unknown)} of its lines name no mesh here, first '{unknown[0][:60]}'.")
     splits |= {mesh: split for mesh, (split, _) in listed.items()}
@@ -93,12 +82,49 @@ def given_splits(
     return splits, notes
 
 
-def _listed_meshes(spellings: Sequence[str], by_name: dict[str, list[Path]]) -> list[Path]:
-    """The meshes that one line of a list names: by a path from anywhere, a stem, or a folder."""
-    for spelling in spellings:
-        path = spelling.replace("\\", "/").casefold().strip("/")
-        parts = without_mesh_extension(path).split("/")
-        for name in [*("/".join(parts[start:]) for start in range(len(parts))), path + "/"]:
-            if name in by_name:
-                return by_name[name]
-    return []
+def is_split_list(file: Path) -> bool:
+    """Whether its name says so."""
+    return bool(_own_split(file)) or "split" in file.stem.lower()
+
+
+def _own_split(file: Path) -> str | None:
+    return _split_named(re.findall("[a-z]+", file.stem.lower()))
+
+
+def _entries(file: Path) -> list[tuple[list[str], str]] | None:
+    """For each line that gives a split, the ways in which it may name a mesh; None if this is no list."""
+    is_table = file.suffix.lower()[1:] in TABLE_FORMATS
+    if file.stat().st_size == 0 or not (is_split_list(file) or (is_table and is_usual_table(file))):
+        return None
+    if is_table:
+        table = read_table(file)
+        header, rows = list(table.header or ()), [list(row.cells) for row in table.rows]
+        column = next((k for k, name in enumerate(header) if folded(name) in SPLIT_COLUMNS), None)
+        if column is not None:
+            return [(row, split) for row in rows if (split := _split_named([row.pop(column)]))]
+        if not is_split_list(file):
+            return None
+        rows = rows if not header or _HEADINGS & set(map(folded, header)) else [header, *rows]
+    else:
+        lines = (line.strip() for line in read_text(file).splitlines())
+        rows = [[line, *re.split("[,;\t]", line)] for line in lines if line and not line.startswith("#")]
+    rows = [[word.strip(" \"'") for word in (*row, *row[0].split())] for row in rows]
+    return [(row, split) for row in rows if (split := _own_split(file) or _split_named(row))]
+
+
+class _MeshNames:
+    """Finds the meshes that a line of a list names: by a path from anywhere, a stem, or a folder."""
+
+    def __init__(self, root: Path, meshes: list[Path]) -> None:
+        self._meshes, self._files = meshes, FileNames([plain_name(mesh) for mesh in meshes])
+        self._folders: dict[str, list[Path]] = defaultdict(list)
+        for mesh in meshes:  # such as patients
+            for name in set(mesh.relative_to(root).parent.parts):
+                self._folders[folded(name)].append(mesh)
+
+    def find(self, spellings: Sequence[str]) -> list[Path]:
+        for spelling in filter(None, spellings):
+            found = [self._meshes[index] for index in self._files.find(spelling)]
+            if found := found or self._folders.get(folded(spelling).strip("/\\"), []):
+                return found
+        return []

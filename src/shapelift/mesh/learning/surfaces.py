@@ -1,12 +1,12 @@
-"""A remeshed mesh, reduced to what a network needs, and the passage of labels to it and back."""
+"""A remeshed mesh, reduced to what a network needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 from shapelift.mesh.hierarchy import Hierarchy
 from shapelift.mesh.learning.features import Triangles
@@ -25,19 +25,32 @@ class Surface:
     """(F, 9) float16."""
     twins: list[np.ndarray]
     """`closed_twins` of each level."""
+    frame: np.ndarray
+    """(4,) the centre in the input's frame, and the square root of the area."""
 
     @classmethod
     def of(cls, hierarchy: Hierarchy) -> "Surface":
         mesh, area = hierarchy.mesh, hierarchy.mesh.face_areas.sum()
-        vertices = (mesh.vertices - mesh.face_areas @ mesh.face_centers / area) / np.sqrt(area)
+        frame = np.append(mesh.face_areas @ mesh.face_centers / area, np.sqrt(area))
+        vertices = (mesh.vertices - frame[:3]) / frame[3]
         twins = [closed_twins(level) for level in hierarchy.levels]
         heat = heat_features(hierarchy, Triangles(vertices, mesh.faces, twins[-1].reshape(-1, 3) // 3))
-        return cls(vertices.astype(np.float32), mesh.faces, heat.astype(np.float16), twins)
+        return cls(vertices.astype(np.float32), mesh.faces, heat.astype(np.float16), twins, frame)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Surface":
         twins = [arrays[name] for name in sorted(arrays) if name.startswith("twins")]
-        return cls(arrays["vertices"], arrays["faces"], arrays["heat"], twins)
+        return cls(arrays["vertices"], arrays["faces"], arrays["heat"], twins, arrays["frame"])
+
+    @property
+    def size(self) -> float:
+        """The logarithm of the square root of the area, in the input's units."""
+        return float(np.log(self.frame[3]))
+
+    @property
+    def mesh(self) -> Mesh:
+        """In the input's frame."""
+        return Mesh(self.vertices * self.frame[3] + self.frame[:3], self.faces)
 
     @property
     def normals(self) -> np.ndarray:
@@ -46,7 +59,12 @@ class Surface:
 
     def arrays(self) -> dict[str, np.ndarray]:
         twins = {f"twins{level}": each for level, each in enumerate(self.twins)}
-        return {"vertices": self.vertices, "faces": self.faces, "heat": self.heat} | twins
+        return {
+            "vertices": self.vertices,
+            "faces": self.faces,
+            "heat": self.heat,
+            "frame": self.frame,
+        } | twins
 
     def triangles(self, vertices: np.ndarray, mirror: bool = False) -> Triangles:
         """The normalised triangles with these vertices. A `mirror` image still faces outwards."""
@@ -61,7 +79,7 @@ class Surface:
 
 
 def hierarchies(
-    content: MeshFile, base: int | None, depth: int, count: int, seed: int = 0
+    content: MeshFile, base: int | None, depth: int, count: int, seed: int = 0, wrap: bool = False
 ) -> Iterator[Hierarchy]:
     """`count` remeshings; or, without a `base`, the hierarchy that the file holds already."""
     if base is not None:
@@ -72,23 +90,3 @@ def hierarchies(
     if hierarchy is None or not hierarchy.recognized:
         raise ShapeliftError(f"is no hierarchy of depth {depth}, as the set's other files are. Remesh it.")
     yield hierarchy
-
-
-def face_links(hierarchy: Hierarchy) -> sparse.csr_array:
-    """(P, F) shares that blend values on remeshed faces into the input's polygons; rows sum to 1.
-
-    A polygon hears from the faces whose centres lie in it and from those over its own triangles' centres,
-    so that neither side is skipped, whichever is finer.
-    """
-    polygons, faces = hierarchy.source.face_polygons, np.arange(len(hierarchy.mesh.faces))
-    rows = np.concatenate([polygons[hierarchy.face_sources], polygons])
-    columns = np.concatenate([faces, hierarchy.source_faces])
-    shape = hierarchy.source.polygon_count, len(faces)
-    return sparse.csr_array(((1 / np.bincount(rows)[rows]).astype(np.float32), (rows, columns)), shape)
-
-
-def carry_labels(links: sparse.sparray, labels: np.ndarray) -> np.ndarray:
-    """(rows,) the label with the largest share in each row of `links`, given its columns' labels."""
-    names, indices = np.unique(labels, return_inverse=True)
-    marks = sparse.csr_array((np.ones(len(labels), np.float32), indices, np.arange(len(labels) + 1)))
-    return names[(links @ marks).toarray().argmax(axis=1)]

@@ -2,34 +2,30 @@
 
 import json
 import logging
+import os
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from shapelift.core import training as loop
-from shapelift.core.errors import ShapeliftError, parsing
-from shapelift.core.files import StrPath, read_text, write_text
+from shapelift.core.files import StrPath, together, write_text
 from shapelift.core.images import write_image
-from shapelift.core.muon import muon
-from shapelift.core.networks import choose_device, has_fast_bfloat16
+from shapelift.core.networks import choose_device
 from shapelift.core.pictures import contact_sheet, draw_curves
-from shapelift.mesh.learning.dataset import MeshDataset, collate
-from shapelift.mesh.learning.evaluation import Evaluation, measure
-from shapelift.mesh.learning.model import MODEL_FILE, Model, build_network
-from shapelift.mesh.learning.preparation import Datasets, load_datasets
-from shapelift.mesh.learning.settings import CLASSIFICATION, SEGMENTATION, Settings
+from shapelift.mesh.learning import runs, self_training
+from shapelift.mesh.learning.evaluation import Measured, measure
+from shapelift.mesh.learning.model import MODEL_FILE, Model, load_model
+from shapelift.mesh.learning.network import Body, Network
+from shapelift.mesh.learning.optimization import fresh_network, optimize, step_count
+from shapelift.mesh.learning.preparation import Datasets, datasets_for
+from shapelift.mesh.learning.suggestions import Suggestion
 
-_SETTINGS_FILE, _SETTINGS_FORMAT = "settings.json", "shapelift.mesh-run"
-_EPOCHS = {CLASSIFICATION: 25, SEGMENTATION: 80}
-_LEAST_STEPS, _MOST_STEPS = 400, 12_000
-_LABEL_SMOOTHING = {CLASSIFICATION: 0.1, SEGMENTATION: 0.02}
-_REPORTS, _VALIDATION_SAMPLES, _STATISTICS_SAMPLES = 10, 256, 32
+_ROUND = 2 / 3  # of the usual steps, for each of the two rounds of self-training
+_NAMED_SUGGESTIONS = 3
 
 log = logging.getLogger("shapelift")
 
@@ -41,16 +37,23 @@ class Training:
     model: Model
     datasets: Datasets
     history: loop.History
-    validation: Evaluation | None
-    """Voted predictions on the held-out meshes' own faces. The test split is left to `evaluate`."""
+    validation: Measured | None
+    """Voted predictions on the held-out meshes' own elements. The test split is left to `evaluate`."""
+    suggestions: tuple[Suggestion, ...] = ()
+    """What to label next, the most useful first; empty if all is labelled."""
 
     @property
-    def notes(self) -> list[str]:
-        return self.datasets.notes
+    def notes(self) -> tuple[str, ...]:
+        places = [
+            f"{each.mesh}" + (f" (at face {each.face})" if each.face is not None else "")
+            for each in self.suggestions[:_NAMED_SUGGESTIONS]
+        ]
+        return self.datasets.notes + (f"Label next: {', '.join(places)}.",) * bool(places)
 
     def curves(self) -> np.ndarray:
-        """A picture of the training loss and the validation accuracy."""
-        series = {"training loss": self.history.losses, "validation accuracy": self.history.scores}
+        """A picture of the training loss and the validation score."""
+        score = "variance explained" if self.model.scale else "accuracy"
+        series = {"training loss": self.history.losses, f"validation {score}": self.history.scores}
         return contact_sheet(
             [draw_curves({name: (self.history.steps, y)}, "step") for name, y in series.items() if y]
         )
@@ -64,8 +67,10 @@ class Training:
             "settings": asdict(data.settings),
             "label_survival": data.overall_survival,
             "label_survival_by_class": data.survival,
+            "worst_fits": [{"mesh": name, "mean": e[0], "max": e[1]} for name, e in data.worst_fits.items()],
             "history": asdict(self.history),
             "validation": self.validation and self.validation.figures(),
+            "label_next": [asdict(each) for each in self.suggestions],
             "skipped": [str(problem) for problem in data.skipped],
         }
 
@@ -74,6 +79,7 @@ def train(
     data: StrPath,
     run: StrPath,
     *,
+    network: Body | None = None,
     resume: bool = False,
     overwrite: bool = False,
     cache: StrPath | None = None,
@@ -83,138 +89,87 @@ def train(
 ) -> Training:
     """Train on the meshes under `data`, whose layout tells the task. `given` are fields of `Settings`.
 
-    Remeshed meshes are kept in `cache`, by default a folder in `run`. With `resume`, a run that was cut
-    short goes on with the settings that it had, to the result that it would have reached.
+    `network` is a module of your own, or a function that makes one from the numbers of features and outputs
+    and the depth. Remeshed meshes are kept in `cache`, by default a folder in `run`. With `resume`, a run
+    that was cut short goes on with the settings that it had, to the result that it would have reached.
     """
     folder, target = Path(run), choose_device(device)
-    given = _settings_for(folder, {k: v for k, v in given.items() if v is not None}, resume, overwrite)
-    datasets = load_datasets(data, cache or folder / "cache", jobs=jobs, **given)
-    settings, task = datasets.settings, str(datasets.settings.task)
+    given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items() if v is not None}
+    given = runs.settings_for(folder, given, resume, overwrite)
+    start = load_model(given["init"], "cpu", network=network) if "init" in given else None
+    fixed = (
+        {"channels": "none"} if isinstance(network, torch.nn.Module) and not start else {}
+    )  # as its inputs are
+    datasets = datasets_for(data, Path(cache or folder / "cache"), fixed | given, start, False, jobs)
+    model = _model(fresh_network(datasets, network, start), datasets, start, network is not None)
     if loop.is_main_process():
-        _begin(folder, given, datasets, resume)
+        runs.begin(folder, given, datasets, resume)
+        _announce(datasets)
 
-    torch.manual_seed(settings.seed)
-    network, standardize = build_network(settings, len(datasets.classes))
-    probes = np.linspace(0, len(datasets.train) - 1, _STATISTICS_SAMPLES, dtype=int).tolist()
-    standardize.fit(torch.cat([datasets.train.sample(i, seed).faces.values for seed, i in enumerate(probes)]))
-    history = loop.train(
+    meshes, steps = datasets.train, step_count(datasets.train)
+    if self_training.is_worthwhile(datasets):
+        steps = max(1, round(_ROUND * steps))
+        optimize(model.network, meshes, datasets.validation, steps, folder / runs.FIRST_ROUND, resume, target)
+        meshes = meshes.of(self_training.pseudo_labelled(model, datasets), augment=True)
+    history = optimize(model.network, meshes, datasets.validation, steps, folder, resume, target)
+    training = Training(model, datasets, history, None)
+    return _finish(training, folder, jobs) if loop.is_main_process() else training
+
+
+def _model(network: Network, datasets: Datasets, start: Model | None, custom: bool) -> Model:
+    train, validation = datasets.train.prepared, datasets.validation.prepared
+    forms = Counter(
+        (p.labels.on, f.suffix[1:].lower()) for p in train if p.labels for f in p.example.label_files
+    )
+    labels_on, label_format = max(forms, key=lambda form: forms[form], default=(None, None))
+    trained_on, validated_on = (frozenset(each.fingerprint for each in own) for own in (train, validation))
+    return Model(
         network,
-        partial(_loss, datasets.train, _LABEL_SMOOTHING[task]),
-        _schedule(settings, len(datasets.train.prepared)),
-        validate=partial(_validate, datasets.validation) if len(datasets.validation) else None,
-        folder=folder,
-        resume=resume,
-        device=target,
-        make_optimizers=_muon if settings.optimizer == "muon" else loop.adamw,
+        datasets.classes,
+        datasets.settings,
+        labels_on,
+        label_format,
+        trained_on.union(start.trained_on if start else ()),
+        validated_on.union((start and start.validated_on) or ()),
+        tuple(datasets.train.channels),
+        datasets.scale,
+        {number: name for each in train if each.labels for number, name in each.labels.names.items()},
+        custom,
     )
 
-    prepared = datasets.train.prepared
-    forms = Counter((p.labels_on, f.suffix[1:].lower()) for p in prepared for f in p.example.label_files)
-    labels_on, label_format = max(forms, key=lambda form: forms[form], default=(None, None))
-    trained_on = frozenset(each.fingerprint for each in prepared)
-    model = Model(network, datasets.classes, settings, labels_on, label_format, trained_on)
-    training = Training(model, datasets, history, None)
-    if not loop.is_main_process():
-        return training
-    model.save(folder / MODEL_FILE)
-    if held_out := [each.example for each in datasets.validation.prepared]:
-        validation = measure(model, held_out, datasets.remeshed, jobs=jobs)
-        training = replace(training, validation=validation)
-        write_image(folder / "confusion.png", validation.preview())
-    write_image(folder / "curves.png", training.curves())
-    write_text(folder / "report.json", json.dumps(training.figures(), indent=1))
-    return training
 
-
-def _settings_for(folder: Path, given: dict[str, Any], resume: bool, overwrite: bool) -> dict[str, Any]:
-    """`given`, or the settings of the run that goes on. Refuses to lose an earlier run."""
-    if folder.is_file():
-        raise ShapeliftError("is a file. Name a folder for the run.", folder)
-    file = folder / _SETTINGS_FILE
-    if not (resume and file.exists()):
-        if not overwrite and any((folder / name).exists() for name in (MODEL_FILE, loop.STATE_FILE)):
-            raise ShapeliftError(
-                "holds a run already. Add --resume or --overwrite, or choose another.", folder
-            )
-        return given
-    with parsing(file, "a run's settings"):
-        stored = json.loads(read_text(file))["settings"]
-        before, now = asdict(Settings.of(**stored)), asdict(Settings.of(**stored | given))
-    if changed := [f"{name} {before[name]}" for name in before if before[name] != now[name]]:
-        raise ShapeliftError(
-            f"was started with {', '.join(changed)}. Resume it so, or start another.", folder
-        )
-    return stored
-
-
-def _begin(folder: Path, given: dict[str, Any], datasets: Datasets, resume: bool) -> None:
-    """Record and announce what will be trained on."""
-    train, validation = ([p.example.name for p in s.prepared] for s in (datasets.train, datasets.validation))
-    record = {
-        "format": _SETTINGS_FORMAT,
-        "version": 1,
-        "settings": given,
-        "train": train,
-        "validation": validation,
-    }
-    file = folder / _SETTINGS_FILE
-    if resume and file.exists() and json.loads(read_text(file)) != record:
-        raise ShapeliftError("was started on other meshes. Put them back, or start another run.", folder)
-    if not resume:
-        for stale in (loop.STATE_FILE, "confusion.png"):
-            (folder / stale).unlink(missing_ok=True)
-    write_text(file, json.dumps(record, indent=1))
+def _announce(datasets: Datasets) -> None:
     for problem in datasets.skipped:
         log.warning(f"Left out {problem}")
-    settings, names = datasets.settings, ", ".join(map(str, datasets.classes[:8]))
+    settings, count = datasets.settings, len(datasets.classes)
+    names = ", ".join(map(str, datasets.classes[:8])) + ", ..." * (count > 8)
+    goal = f"of {names}" if datasets.scale else f"into {count} classes ({names})"
     log.info(
-        f"{str(settings.task).capitalize()} into {len(datasets.classes)} classes "
-        f"({names}{', ...' * (len(datasets.classes) > 8)}): {len(train)} meshes to train on and "
-        f"{len(validation)} to validate; base {settings.base}, depth {settings.depth}, "
-        f"rotation {settings.rotation}."
+        f"{str(settings.task).capitalize()} {goal}: {len(datasets.train.prepared)} meshes to train on and "
+        f"{len(datasets.validation.prepared)} to validate; base {settings.base}, depth {settings.depth}, "
+        f"rotation {settings.rotation}, channels {settings.channels}."
     )
     if datasets.overall_survival is not None:
         log.info(
             f"{datasets.overall_survival:.1%} of the labels survive remeshing and the trip back; "
             f"of the worst part, {min(datasets.survival.values()):.1%}."
         )
+    name, (mean, most) = next(iter(datasets.worst_fits.items()))
+    log.info(f"Remeshing fits {name} worst: mean error {mean:.2f}%, max {most:.1f}% of its diagonal.")
 
 
-def _schedule(settings: Settings, meshes: int) -> loop.Schedule:
-    steps = (settings.epochs or _EPOCHS[str(settings.task)]) * meshes / settings.batch_size
-    return loop.Schedule(
-        max(1, round(steps if settings.epochs else np.clip(steps, _LEAST_STEPS, _MOST_STEPS))),
-        settings.learning_rate,
-        settings.weight_decay,
-        reports=_REPORTS,
-        choose_after=0.75,
-        bfloat16=True,
-        seed=settings.seed,
-    )
-
-
-def _muon(network: nn.Module, schedule: loop.Schedule) -> loop.Optimizers:
-    """The first and last matrices touch features and classes, which differ in scale; they keep to Adam."""
-    matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
-    return muon(network, schedule, matrices[1:-1])
-
-
-def _loss(dataset: MeshDataset, smoothing: float, network: nn.Module, step: loop.Step) -> torch.Tensor:
-    size = dataset.settings.batch_size
-    indices = step.rng.choice(len(dataset), size, replace=size > len(dataset))
-    draws = step.share(np.column_stack([indices, step.rng.integers(1 << 62, size=size)])).tolist()
-    batch = collate([dataset.sample(index, seed) for index, seed in draws]).to(step.device)
-    return batch.loss(network(batch.faces), smoothing)
-
-
-def _validate(dataset: MeshDataset, network: nn.Module) -> float:
-    """Accuracy of single remeshings, without voting."""
-    device, size = next(network.parameters()).device, dataset.settings.batch_size
-    indices = np.linspace(0, len(dataset) - 1, min(len(dataset), _VALIDATION_SAMPLES), dtype=int).tolist()
-    right = 0.0
-    with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
-        for start in range(0, len(indices), size):
-            samples = [dataset[index] for index in indices[start : start + size]]
-            batch = collate(samples).to(device)
-            right += len(samples) * batch.accuracy(network(batch.faces))
-    return right / len(indices)
+def _finish(training: Training, folder: Path, jobs: int | None) -> Training:
+    """Save the model before anything else can fail; then measure it, and write the report."""
+    model, datasets = training.model, training.datasets
+    model.save(folder / MODEL_FILE)
+    training = replace(training, suggestions=self_training.suggestions(model, datasets))
+    if held_out := [each.example for each in datasets.validation.prepared]:
+        validation = replace(measure(model, held_out, datasets.remeshed, jobs=jobs), split="validation")
+        training = replace(training, validation=validation)
+    with together():
+        if training.validation:
+            picture = runs.SCATTER_FILE if model.scale else runs.CONFUSION_FILE
+            write_image(folder / picture, training.validation.preview())
+        write_image(folder / runs.CURVES_FILE, training.curves())
+        write_text(folder / runs.REPORT_FILE, json.dumps(training.figures(), indent=1))
+    return training

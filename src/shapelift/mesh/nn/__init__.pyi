@@ -1,11 +1,13 @@
 from .convolution import MeshConv as MeshConv
-from .convolution import convolve as convolve
+from .definitions import convolve as convolve
 from .layers import BatchNorm as BatchNorm
 from .layers import GlobalPool as GlobalPool
 from .layers import InstanceNorm as InstanceNorm
 from .layers import MaxPool as MaxPool
 from .layers import MeanPool as MeanPool
 from .layers import PerFace as PerFace
+from .layers import SelfAttention as SelfAttention
+from .layers import ToVertices as ToVertices
 from .layers import Upsample as Upsample
 from .networks import NETWORKS as NETWORKS
 from .tensor import MeshTensor as MeshTensor

@@ -6,24 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.mesh.nn import simd
-from shapelift.mesh.nn.fused_convolution import fused_convolve
+from shapelift.mesh.nn import fusion
+from shapelift.mesh.nn.definitions import convolve
 from shapelift.mesh.nn.layers import levels_down
 from shapelift.mesh.nn.patterns import check_pattern
 from shapelift.mesh.nn.tensor import MeshTensor
-
-
-def convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
-    """The definition: W0 e + W1 Σ e_j + W2 Σ |e_(j+1) - e_j| + W3 Σ |e - e_j|.
-
-    `values` is (F, C); `pattern` is (N, 1 + K), each face e and its K faces e_j in cyclic order;
-    `weight` is (D, 4 C), the four matrices side by side. The result is (N, D).
-    """
-    center, *ring = (values.index_select(0, column) for column in pattern.long().T.contiguous())
-    total = sum(ring[1:], ring[0])
-    around = sum(((ring[j] - ring[j - 1]).abs() for j in range(1, len(ring))), (ring[0] - ring[-1]).abs())
-    across = sum(((center - face).abs() for face in ring[1:]), (center - ring[0]).abs())
-    return nn.functional.linear(torch.cat([center, total, around, across], dim=1), weight)
 
 
 class MeshConv(nn.Module):
@@ -35,7 +22,7 @@ class MeshConv(nn.Module):
     """
 
     fused = True
-    """Use the compiled kernels on a CPU. Without them, the layer has second derivatives too."""
+    """Use the compiled kernels on a CPU."""
 
     def __init__(
         self,
@@ -70,7 +57,7 @@ class MeshConv(nn.Module):
             result = nn.functional.linear(_central(values, topology.child_centers, steps), self.weight)
         else:
             pattern = topology.pattern(faces.level, self.kernel_size, self.dilation)
-            method = fused_convolve if self.fused and simd.supports(values) else convolve
+            method = (self.fused and fusion.supports(values) and fusion.convolution()) or convolve
             result = method(values, _central(pattern, topology.child_centers, steps), self.weight)
         coarse_count = len(topology.twins[faces.level - steps]) // 3
         if len(result) > coarse_count:

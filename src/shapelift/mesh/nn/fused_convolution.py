@@ -4,18 +4,19 @@ Only the input is kept for the backward pass, which forms the terms again.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from shapelift.core.jit import bare_kernel
-from shapelift.mesh.nn.simd import WIDTH, as_array, load, magnitude, store, where_positive, zeros
+from shapelift.mesh.nn.definitions import convolve, differentiable_gradients
+from shapelift.mesh.nn.fusion import WIDTH
+from shapelift.mesh.nn.simd import as_array, load, magnitude, store, where_positive, zeros
 
 _BLOCK_BYTES = 1 << 21  # of terms, for each thread: they should still be in cache when they are multiplied
-_PREFER_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def fused_convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
@@ -30,18 +31,22 @@ def fused_convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
 class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
-        weight = weight.to(values.dtype)
         context.save_for_backward(values, pattern, weight)
+        weight = weight.to(values.dtype)
         result = values.new_empty(len(pattern), len(weight))
         for rows, terms in _blocks_of_terms(values, pattern):
             result[rows] = _product(terms, weight.T)
         return result
 
     @staticmethod
-    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor]:
         values, pattern, weight = context.saved_tensors
-        gradient = gradient.contiguous()
+        if torch.is_grad_enabled():
+            values, weight = values.view_as(values), weight.view_as(weight)  # one may derive from the other
+            result = convolve(values, pattern, weight.to(values.dtype))
+            of_values, of_weight = differentiable_gradients(result, (values, weight), gradient)
+            return of_values, None, of_weight
+        gradient, weight = gradient.contiguous(), weight.to(values.dtype)
         of_values, of_weight = (torch.zeros_like(each, dtype=torch.float32) for each in (values, weight))
         for rows, terms in _blocks_of_terms(values, pattern):
             of_weight += _product(gradient[rows].T, terms)
@@ -52,9 +57,22 @@ class _Convolution(torch.autograd.Function):
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
     """PyTorch gives float32 products to MKL, which runs at half of oneDNN's rate on AMD's AVX-512."""
-    if _PREFER_ONEDNN and left.dtype == torch.float32:
-        return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
-    return left @ right
+    return _onednn(left, right) if left.dtype == torch.float32 and _prefers_onednn() else left @ right
+
+
+def _onednn(left: Tensor, right: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+
+
+@cache
+def _prefers_onednn() -> bool:
+    """The operator is private, so it is tried first."""
+    left = torch.arange(6, dtype=torch.float32).view(2, 3)
+    try:
+        fast = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        return fast and torch.equal(_onednn(left, left.T), left @ left.T)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def _blocks_of_terms(values: Tensor, pattern: Tensor) -> Iterator[tuple[slice, Tensor]]:

@@ -5,17 +5,23 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from shapelift.core.jit import bare_kernel
-from shapelift.mesh.nn.simd import WIDTH, as_array, load, store, where_positive, zeros
+from shapelift.mesh.nn.definitions import differentiable_gradients, normalize_and_rectify
+from shapelift.mesh.nn.fusion import WIDTH
+from shapelift.mesh.nn.simd import as_array, load, store, where_positive, zeros
 
 _BLOCK_ROWS = 128  # partial sums keep float32 accurate, and a block in cache while its columns are read
 
 
-class NormalizeAndRectify(torch.autograd.Function):
-    """relu(batch_norm(values)), mean and variance, of contiguous (F, C) values; WIDTH divides C."""
+def fused_normalize(
+    values: Tensor, weight: Tensor, bias: Tensor, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Equals `normalize_and_rectify`, where WIDTH divides the number of channels."""
+    return _Normalization.apply(values.contiguous(), weight, bias, eps)
 
+
+class _Normalization(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, values: Tensor, weight: Tensor, bias: Tensor, eps: float
@@ -30,15 +36,20 @@ class NormalizeAndRectify(torch.autograd.Function):
         context.map = np.stack([mean, as_array(weight) * context.inverse_deviation, as_array(bias)])
         result = torch.empty_like(values)
         _apply(as_array(values), context.map, as_array(result))
-        context.save_for_backward(values)
+        context.save_for_backward(values, weight, bias)
+        context.eps = eps
         statistics = torch.from_numpy(mean), torch.from_numpy(variance)
         context.mark_non_differentiable(*statistics)
         return result, *statistics
 
     @staticmethod
-    @once_differentiable
     def backward(context: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        (values,), gradient = context.saved_tensors, gradient.contiguous()
+        if torch.is_grad_enabled():
+            values, weight, bias = (each.view_as(each) for each in context.saved_tensors)
+            result = normalize_and_rectify(values, weight, bias, context.eps)[0]
+            of_values, of_weight, of_bias = differentiable_gradients(result, (values, weight, bias), gradient)
+            return of_values, of_weight, of_bias, None
+        values, gradient = context.saved_tensors[0], gradient.contiguous()
         sums = np.zeros((2, values.shape[1]), np.float32)
         _gradient_sums(as_array(values), context.map, as_array(gradient), sums)
         of_bias, of_weight = sums[0], sums[1] * context.inverse_deviation

@@ -1,14 +1,15 @@
-"""Pooling, upsampling and normalisation. Each takes a `MeshTensor`, so they chain in `nn.Sequential`."""
+"""Pooling, upsampling, normalisation and attention. Each takes a `MeshTensor`, so they chain."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.mesh.nn import simd
-from shapelift.mesh.nn.fused_norm import NormalizeAndRectify
-from shapelift.mesh.nn.tensor import MeshTensor
+from shapelift.mesh.nn import fusion
+from shapelift.mesh.nn.tensor import MeshTensor, join_faces
+
+_NORM_STATE = ("weight", "bias", "running_mean", "running_var", "num_batches_tracked")
 
 
 def levels_down(faces: MeshTensor, stride: int | None) -> int:
@@ -101,8 +102,12 @@ class Upsample(nn.Module):
         return faces.with_values((weights @ sources.view(4, -1)).view(-1, values.shape[1]), faces.level + 1)
 
 
-class BatchNorm(nn.BatchNorm1d):
-    """Normalises each channel over all faces of the batch. With `relu`, a ReLU follows in the same pass."""
+class BatchNorm(nn.Module):
+    """Normalises each channel over all faces of the batch. With `relu`, a ReLU follows in the same pass.
+
+    It wraps a `BatchNorm1d`, which `convert_sync_batchnorm` can replace. Attributes and the keys of the state
+    are that layer's own: `weight`, `running_mean` and so on.
+    """
 
     fused = True
     """As for `MeshConv`."""
@@ -110,24 +115,38 @@ class BatchNorm(nn.BatchNorm1d):
     def __init__(
         self, channels: int, *, relu: bool = False, eps: float = 1e-5, momentum: float = 0.1
     ) -> None:
-        super().__init__(channels, eps, momentum)
-        self.relu = relu
+        super().__init__()
+        self.norm, self.relu = nn.BatchNorm1d(channels, eps, momentum), relu
+        self.register_state_dict_post_hook(_lift_keys)
+        self.register_load_state_dict_pre_hook(_lower_keys)
 
-    def forward(self, faces: MeshTensor) -> MeshTensor:  # type: ignore[override]
-        values = faces.values
-        fits = values.shape[1] == self.num_features and self.num_features % simd.WIDTH == 0
-        fits = fits and self.weight.dtype == torch.float32 and simd.supports(values)
-        if not (self.fused and self.relu and self.training and self.momentum and fits):
-            values = super().forward(values)
+    def __getattr__(self, name: str) -> Any:
+        inner = name in (*_NORM_STATE, "eps", "momentum", "num_features")
+        return getattr(super().__getattr__("norm"), name) if inner else super().__getattr__(name)
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        values, norm = faces.values, self.norm
+        fits = type(norm) is nn.BatchNorm1d and norm.training and norm.weight.dtype == torch.float32
+        fits = fits and values.shape[1] == norm.num_features and norm.num_features % fusion.WIDTH == 0
+        fused = self.fused and self.relu and fits and fusion.supports(values) and fusion.normalization()
+        if not (fused and norm.momentum):
+            values = norm(values)
             return faces.with_values(values.relu_() if self.relu else values)
-        values, mean, variance = NormalizeAndRectify.apply(
-            values.contiguous(), self.weight, self.bias, self.eps
-        )
-        state = dict(self.named_buffers())
-        state["running_mean"].lerp_(mean, self.momentum)
-        state["running_var"].lerp_(variance * (len(values) / max(1, len(values) - 1)), self.momentum)
-        state["num_batches_tracked"] += 1
+        values, mean, variance = fused(values, norm.weight, norm.bias, norm.eps)
+        self.running_mean.lerp_(mean, norm.momentum)
+        self.running_var.lerp_(variance * (len(values) / max(1, len(values) - 1)), norm.momentum)
+        self.num_batches_tracked.add_(1)
         return faces.with_values(values)
+
+
+def _lift_keys(_: nn.Module, state: dict[str, Tensor], prefix: str, __: Any) -> None:
+    for name in _NORM_STATE:
+        state[prefix + name] = state.pop(f"{prefix}norm.{name}")
+
+
+def _lower_keys(_: nn.Module, state: dict[str, Tensor], prefix: str, *__: Any) -> None:
+    for name in (each for each in _NORM_STATE if prefix + each in state):
+        state[f"{prefix}norm.{name}"] = state.pop(prefix + name)
 
 
 class InstanceNorm(nn.Module):
@@ -142,3 +161,33 @@ class InstanceNorm(nn.Module):
         centered = faces.values - faces.spread(self.mean(faces)).values
         scale = self.weight * (self.mean(faces.with_values(centered.square())) + self.eps).rsqrt()
         return faces.with_values(centered * faces.spread(scale).values + self.bias)
+
+
+class SelfAttention(nn.Module):
+    """Multi-head self-attention among the faces of each mesh. Its cost is quadratic: use it on the base."""
+
+    def __init__(self, channels: int, heads: int = 4) -> None:
+        super().__init__()
+        self.norm, self.heads = nn.LayerNorm(channels), heads
+        self.inputs, self.output = nn.Linear(channels, 3 * channels), nn.Linear(channels, channels)
+
+    def forward(self, faces: MeshTensor) -> MeshTensor:
+        mixed = []
+        for own in faces.with_values(self.inputs(self.norm(faces.values))).unbatch():
+            queries, keys, values = own.unflatten(1, (3, 1, self.heads, -1)).movedim(0, 3)  # (1, H, F, C / H)
+            mixed.append(nn.functional.scaled_dot_product_attention(queries, keys, values)[0].movedim(1, 0))
+        return faces.with_values(self.output(join_faces(mixed, faces.topology).flatten(1)))
+
+
+class ToVertices(nn.Module):
+    """(V, C): the mean over the faces round each vertex of the finest level, one mesh after another."""
+
+    def forward(self, faces: MeshTensor) -> Tensor:
+        values, corners = faces.values, faces.topology.corners
+        if corners is None or len(corners) != len(values):
+            raise ShapeliftError("only the finest level knows its vertices. Upsample to it first.")
+        count, corners = sum(faces.topology.vertex_counts), corners.long()
+        total = values.new_zeros(count, values.shape[1])
+        for column in corners.T:
+            total = total.index_add(0, column, values)
+        return total / torch.bincount(corners.ravel(), minlength=count).clamp(min=1)[:, None]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from shapelift.mesh.nn.convolution import MeshConv
-from shapelift.mesh.nn.layers import BatchNorm, GlobalPool, MaxPool, PerFace, Upsample
+from shapelift.mesh.nn.layers import BatchNorm, GlobalPool, MaxPool, PerFace, SelfAttention, Upsample
 from shapelift.mesh.nn.tensor import MeshTensor
 
 
@@ -90,7 +90,7 @@ def compact_classifier(features: int, classes: int, depth: int) -> nn.Module:
 
 
 def compact_segmenter(features: int, classes: int, depth: int) -> nn.Module:
-    """The default: a U-Net whose skips add, sized to train in minutes on a CPU."""
+    """A small U-Net whose skips add, of convolutions alone."""
     inner: nn.Module = _compact_base(_compact_width(0))
     for level in range(1, depth + 1):
         fine, coarse = _compact_width(level), _compact_width(level - 1)
@@ -100,6 +100,56 @@ def compact_segmenter(features: int, classes: int, depth: int) -> nn.Module:
             inner.insert(0, Residual(block(fine, fine)))
     width = _compact_width(depth)
     return nn.Sequential(_compact_stem(features, width), inner, MeshConv(width, classes, 1))
+
+
+class HypercolumnSegmenter(nn.Module):
+    """The default: a U-Net with self-attention on the base, sized to train in minutes on a CPU.
+
+    Its head is a perceptron on each face's hypercolumn, the features of the face and of all its ancestors
+    (Hariharan et al. 2015), so that the narrow finest level is no bottleneck for many classes.
+    """
+
+    def __init__(self, features: int, classes: int, depth: int) -> None:
+        super().__init__()
+        widths = [_compact_width(level) for level in range(depth, -1, -1)]
+        width, hidden = widths[-1], 32 if classes <= 16 else 128
+        self.stem = _compact_stem(features, widths[0])
+        self.down = nn.ModuleList(
+            nn.Sequential(MaxPool(), block(fine, coarse), Residual(block(coarse, coarse)))
+            for fine, coarse in pairwise(widths)
+        )
+        self.base = nn.Sequential(
+            Residual(block(width, width, dilation=2)),
+            Residual(SelfAttention(width)),
+            Residual(block(width, width, dilation=4)),
+            Residual(SelfAttention(width)),
+            Residual(block(width, width)),
+        )
+        rising = list(pairwise(reversed(widths)))
+        self.up = nn.ModuleList(nn.Sequential(block(coarse, fine, 1), Upsample()) for coarse, fine in rising)
+        self.merge = nn.ModuleList(block(fine, fine) for _, fine in rising)
+        self.taps = nn.ModuleList(nn.Linear(each, hidden) for each in reversed(widths))
+        self.head = nn.Sequential(nn.ReLU(), nn.Linear(hidden, classes))
+
+    def forward(self, faces: MeshTensor, rows: Tensor | None = None) -> MeshTensor | Tensor:
+        """Scores for every face; or, as a plain tensor, for the faces `rows` alone."""
+        skips = [self.stem(faces)]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        levels = [self.base(skips.pop())]
+        for up, merge in zip(self.up, self.merge, strict=True):
+            levels.append(merge(up(levels[-1]) + skips.pop()))
+        # Face i descends from face i mod F on a level of F faces.
+        *ancestors, finest = (level.values for level in levels)
+        column = self.taps[-1](finest if rows is None else finest.index_select(0, rows))
+        for tap, values in zip(self.taps, ancestors, strict=False):
+            if rows is None:
+                column = (column.unflatten(0, (-1, len(values))) + tap(values)).flatten(0, 1)
+            elif len(rows) < len(values):
+                column = column + tap(values.index_select(0, rows % len(values)))
+            else:
+                column = column + tap(values).index_select(0, rows % len(values))
+        return faces.with_values(self.head(column)) if rows is None else self.head(column)
 
 
 def authors_classifier(features: int, classes: int, depth: int) -> nn.Module:
@@ -191,6 +241,7 @@ class DeepLab(nn.Module):
 NETWORKS: dict[str, Callable[[int, int, int], nn.Module]] = {
     "compact-classifier": compact_classifier,
     "compact-segmenter": compact_segmenter,
+    "hypercolumn-segmenter": HypercolumnSegmenter,
     "authors-classifier": authors_classifier,
     "two-block": two_block_classifier,
     "unet": unet,

@@ -15,18 +15,10 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+from shapelift.mesh.nn.fusion import WIDTH
+
 intrinsic: Any = extending.intrinsic  # its own type would ask callers for the typing context
 _FLOATS, _WORDS, _HALVES = (ir.VectorType(t, WIDTH) for t in (ir.FloatType(), ir.IntType(32), ir.IntType(16)))
-
-
-def supports(values: torch.Tensor) -> bool:
-    """Whether kernels may run on `values`. torch.compile does its own fusing, of the plain formulas."""
-    return (
-        not torch.compiler.is_compiling()
-        and values.is_cpu
-        and values.dtype in (torch.float32, torch.bfloat16)
-    )
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:

@@ -4,8 +4,10 @@ A batch is one mesh in B pieces. Its base faces are those of each mesh in turn, 
 of face i is face i + c F, as in a single hierarchy. Nothing is padded, and pooling is a reshape.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,6 +31,10 @@ class Topology:
     """(F,) the mesh that each base face belongs to."""
     split: int = 2
     """Each face has split² children."""
+    corners: Tensor | None = None
+    """(F, 3) the vertices of the finest level's faces. Each mesh's vertices follow those of the last."""
+    vertex_counts: tuple[int, ...] = ()
+    """The number of vertices of each mesh's finest level."""
     _patterns: dict[tuple[int, int, int], Tensor] = field(default_factory=dict, repr=False)
     child_centers: list[list[float]] = field(init=False, repr=False)
     """(split², 3) barycentric coordinates of each child's centre: plain numbers, for torch.compile."""
@@ -38,12 +44,16 @@ class Topology:
         object.__setattr__(self, "child_centers", centers.tolist())
 
     @classmethod
-    def of_twins(cls, twins: Sequence[np.ndarray], split: int = 2) -> "Topology":
-        """One mesh, from the `closed_twins` of its levels."""
+    def of_twins(
+        cls, twins: Sequence[np.ndarray], split: int = 2, faces: np.ndarray | None = None
+    ) -> "Topology":
+        """One mesh, from the `closed_twins` of its levels and the (F, 3) `faces` of the finest."""
         base = len(twins[0]) // 3
         if any(len(each) != 3 * base * split ** (2 * level) for level, each in enumerate(twins)):
             raise ShapeliftError(f"each level needs {split**2} times the faces of the last. Use remesh().")
-        return cls(tuple(map(torch.from_numpy, twins)), (base,), torch.zeros(base, dtype=torch.long), split)
+        corners, counts = (None, ()) if faces is None else (torch.tensor(faces), (int(faces.max()) + 1,))
+        owners = torch.zeros(base, dtype=torch.long)
+        return cls(tuple(map(torch.from_numpy, twins)), (base,), owners, split, corners, counts)
 
     @classmethod
     def join(cls, parts: Sequence["Topology"]) -> "Topology":
@@ -60,11 +70,27 @@ class Topology:
             twins.append(torch.cat(moved, dim=1).ravel())
         sizes = tuple(size for part in parts for size in part.base_sizes)
         owners = torch.repeat_interleave(torch.tensor(sizes, device=twins[0].device))
-        return cls(tuple(twins), sizes, owners, parts[0].split)
+        joined = cls(tuple(twins), sizes, owners, parts[0].split)
+        firsts = np.cumsum([0, *(sum(part.vertex_counts) for part in parts)]).tolist()
+        corners = [
+            p.corners + first for p, first in zip(parts, firsts, strict=False) if p.corners is not None
+        ]
+        if len(corners) < len(parts):
+            return joined
+        vertex_counts = tuple(count for part in parts for count in part.vertex_counts)
+        return cls(joined.twins, sizes, owners, joined.split, join_faces(corners, joined), vertex_counts)
 
-    def to(self, device: torch.device | str) -> "Topology":
-        twins = tuple(each.to(device) for each in self.twins)
-        return Topology(twins, self.base_sizes, self.owners.to(device), self.split)
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> "Topology":
+        if torch.device(device) == self.owners.device:
+            return self  # with the patterns that it has worked out
+        return self._with(lambda indices: indices.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> "Topology":
+        return self._with(Tensor.pin_memory)
+
+    def _with(self, move: Callable[[Tensor], Tensor]) -> "Topology":
+        twins, corners = tuple(map(move, self.twins)), None if self.corners is None else move(self.corners)
+        return Topology(twins, self.base_sizes, move(self.owners), self.split, corners, self.vertex_counts)
 
     def pattern(self, level: int, kernel_size: int, dilation: int) -> Tensor:
         """(F, 1 + K) int32: each face of a level, and the K faces round it that a kernel reads."""
@@ -78,9 +104,23 @@ class Topology:
         return pattern
 
 
+def _on_values(function: Callable[..., Any], swapped: bool = False) -> Callable[..., "MeshTensor"]:
+    """A method of `MeshTensor` that applies `function` to its values."""
+
+    def method(self: "MeshTensor", *others: Any, **options: Any) -> "MeshTensor":
+        arguments = [self.values, *self._unwrapped(others)]
+        return self.with_values(function(*(arguments[::-1] if swapped else arguments), **options))
+
+    return method
+
+
 @dataclass(frozen=True, eq=False)
 class MeshTensor:
-    """C channels on each face of one level of a batch."""
+    """C channels on each face of one level of a batch.
+
+    Arithmetic, and PyTorch's functions and modules, act on the values. A result that still has a row for
+    each face is a `MeshTensor` again.
+    """
 
     values: Tensor
     """(F, C)."""
@@ -98,7 +138,7 @@ class MeshTensor:
     @classmethod
     def from_levels(cls, values: Tensor | np.ndarray, levels: Sequence[Mesh], split: int = 2) -> "MeshTensor":
         """(F, C) values on the last of a hierarchy's `levels`."""
-        topology = Topology.of_twins([closed_twins(level) for level in levels], split)
+        topology = Topology.of_twins([closed_twins(level) for level in levels], split, levels[-1].faces)
         return cls(torch.as_tensor(values), topology, len(levels) - 1)
 
     @classmethod
@@ -126,13 +166,71 @@ class MeshTensor:
 
     def concat(self, *others: "MeshTensor") -> "MeshTensor":
         """Join channels."""
-        return self.with_values(torch.cat([self.values, *(other.values for other in others)], dim=1))
+        return self.with_values(torch.cat([self.values, *self._unwrapped(others)], dim=1))
 
-    def __add__(self, other: "MeshTensor") -> "MeshTensor":
-        return self.with_values(self.values + other.values)
+    def to(self, *arguments: Any, **options: Any) -> "MeshTensor":
+        """As `Tensor.to`. The connectivity follows to the device, and stays whole numbers."""
+        values = self.values.to(*arguments, **options)
+        topology = self.topology.to(values.device, options.get("non_blocking", False))
+        return MeshTensor(values, topology, self.level)
 
-    def to(self, device: torch.device | str) -> "MeshTensor":
-        return MeshTensor(self.values.to(device), self.topology.to(device), self.level)
+    def cpu(self) -> "MeshTensor":
+        return self.to("cpu")
+
+    def cuda(self, device: int | None = None, non_blocking: bool = False) -> "MeshTensor":
+        return self.to(torch.device("cuda") if device is None else device, non_blocking=non_blocking)
+
+    def pin_memory(self) -> "MeshTensor":
+        return MeshTensor(self.values.pin_memory(), self.topology.pin_memory(), self.level)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        """`faces[:, :3]` chooses channels; any other index gives a plain tensor."""
+        chosen = self.values[index]
+        every_face = isinstance(index, tuple) and (index[0] is ... or repr(index[0]) == repr(slice(None)))
+        return self.with_values(chosen) if every_face and chosen.ndim == 2 else chosen
+
+    def __getattr__(self, name: str) -> Any:
+        """`shape`, `dtype`, `detach()`, `mean()` and the rest of what the values have."""
+        if name.startswith("_") or name in self.__dataclass_fields__:
+            raise AttributeError(name)
+        found = getattr(self.values, name)
+        return (lambda *a, **options: self._call(found, a, options)) if callable(found) else found
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Callable[..., Any], _: Any, arguments: Any = (), options: Any = None
+    ) -> Any:
+        given = [*arguments, *(options or {}).values()]
+        flat = (each for one in given for each in (one if isinstance(one, list | tuple) else [one]))
+        return next(each for each in flat if isinstance(each, cls))._call(function, arguments, options or {})
+
+    def _call(self, function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+        result = function(*self._unwrapped(arguments), **{k: self._unwrapped(v) for k, v in options.items()})
+        on_faces = isinstance(result, Tensor) and result.ndim == 2 and len(result) == len(self.values)
+        return self.with_values(result) if on_faces else result
+
+    def _unwrapped(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)([self._unwrapped(each) for each in value])
+        if not isinstance(value, MeshTensor):
+            return value
+        if value.level != self.level:
+            raise ShapeliftError(
+                f"values on levels {self.level} and {value.level} cannot be combined. Pool or upsample one."
+            )
+        return value.values
+
+    __add__ = __radd__ = _on_values(operator.add)
+    __mul__ = __rmul__ = _on_values(operator.mul)
+    __sub__, __rsub__ = _on_values(operator.sub), _on_values(operator.sub, swapped=True)
+    __truediv__, __rtruediv__ = _on_values(operator.truediv), _on_values(operator.truediv, swapped=True)
+    __pow__, __matmul__ = _on_values(operator.pow), _on_values(operator.matmul)
+    __neg__, __abs__ = _on_values(operator.neg), _on_values(operator.abs)
+    __lt__, __le__ = _on_values(operator.lt), _on_values(operator.le)
+    __gt__, __ge__ = _on_values(operator.gt), _on_values(operator.ge)
 
 
 def join_faces(parts: Sequence[Tensor], topology: Topology) -> Tensor:

@@ -1,0 +1,191 @@
+"""Regression, channels, dabs, fine-tuning and custom networks, each on a tiny set."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from corpora.mesh_tasks import dabbed
+from corpora.surfaces import blocks, moved, volume
+from shapelift import ShapeliftError, mesh
+from shapelift.core.files import write_text
+from shapelift.core.mesh_files import MeshFile, write_mesh
+from shapelift.mesh import nn
+from shapelift.mesh.learning.painting import fill_labels
+from tests.labelled_shapes import ABOVE, BELOW, QUICK, halves, pebble, write_lines
+
+TINY = QUICK | {"depth": 1, "epochs": 5, "batch_size": 4}
+
+
+def colored(shape, color):
+    return MeshFile(shape, vertex_colors=np.tile(color, (len(shape.vertices), 1)).astype(float))
+
+
+def test_numbers_from_a_table_follow_size_and_pose(tmp_path):
+    def shape(seed):
+        return pebble(seed, np.random.default_rng(seed).uniform(1, 2, 3) * (1 + seed % 3))
+
+    rows = ["name,volume,height"]
+    for seed in range(24):
+        write_mesh(tmp_path / f"data/{'test' if seed < 4 else 'train'}/m{seed}.ply", shape(seed))
+        rows.append(f"m{seed},{volume(shape(seed))},{np.ptp(shape(seed).vertices[:, 1])}")
+    write_text(tmp_path / "data/labels.csv", "\n".join(rows))
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **TINY | {"epochs": 2})
+    assert (training.model.settings.channels, training.model.settings.rotation) == ("size", "none")
+    assert (tmp_path / "run/scatter.png").exists()
+    result = mesh.evaluate(tmp_path / "run", tmp_path / "data", jobs=1)
+    assert min(result.r2s) > 0.9
+    assert json.loads(json.dumps(result.figures()))["targets"].keys() == {"volume", "height"}
+    assert mesh.predict(tmp_path / "run", shape(31)).value[0] == pytest.approx(volume(shape(31)), rel=0.1)
+    assert "units" in training.model.predict(moved(shape(31), 1000)).notes[-1]
+
+
+def test_a_field_on_vertices_is_learnt_from_a_named_array(tmp_path):
+    def sample(seed):
+        shape = pebble(seed, points=200)
+        thickness = 5 + np.sin(shape.vertices @ np.random.default_rng(seed).normal(size=3))
+        return MeshFile(shape, vertex_properties={"Thickness": thickness, "stress": 100 - 9 * thickness})
+
+    for seed in range(6):
+        write_mesh(tmp_path / f"data/m{seed}.vtp", sample(seed))
+    options = TINY | {"label_field": "stress", "channels": "thickness", "epochs": 40, "features": "7"}
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **options)
+    assert training.validation.r2 > 0.8
+    assert training.model.result_files == {"values": "vertices", "ply": "vertices", "vtp": "vertices"}
+
+    write_mesh(tmp_path / "new.obj", sample(9).mesh)
+    with pytest.raises(ShapeliftError, match="no array 'thickness'"):
+        training.model.predict(tmp_path / "new.obj")
+    write_lines(tmp_path / "new.thickness.txt", sample(9).vertex_properties["Thickness"])
+    assert (
+        np.abs(
+            training.model.predict(tmp_path / "new.obj").values - sample(9).vertex_properties["stress"]
+        ).mean()
+        < 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("channel", "make"),
+    [
+        ("color", lambda shape, k: colored(shape, [k, 1 - k, 0])),
+        ("size", lambda shape, k: moved(shape, 1 + 2 * k)),
+    ],
+)
+def test_what_separates_the_classes_is_used_unasked(tmp_path, channel, make):
+    for seed in range(12):
+        write_mesh(tmp_path / f"data/{seed % 2}/m{seed}.ply", make(pebble(seed), seed % 2))
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **TINY | {"epochs": 16})
+    model = mesh.load_model(tmp_path / "run")
+    assert model.settings.channels == channel
+    assert any("`channels=none`" in note for note in training.notes)
+    assert [model.predict(make(pebble(seed), seed % 2)).label for seed in range(20, 26)] == ["0", "1"] * 3
+    assert "judged" in model.predict(moved(pebble(0), 1000)).notes[-1]
+
+
+def test_size_and_one_plain_colour_are_left_out_where_shape_tells(tmp_path):
+    for seed in range(12):
+        shape = pebble(seed, (1, 4, 1) if seed % 2 else (9, 3, 9))
+        write_mesh(tmp_path / f"data/{seed % 2}/m{seed}.ply", colored(shape, [0.75] * 3))
+    datasets = mesh.load_datasets(tmp_path / "data", tmp_path / "cache", channels="auto", **TINY)
+    assert datasets.settings.channels == "none"
+
+
+def test_dabs_on_two_meshes_teach_and_the_others_are_used(tmp_path):
+    for seed in range(5):
+        write_mesh(tmp_path / f"data/m{seed}.obj", shape := pebble(seed))
+        if seed < 2:
+            paint = dabbed(shape, halves(shape.face_centers), np.random.default_rng(seed), 4, 3)
+            write_lines(tmp_path / f"data/m{seed}.labels", paint)
+    options = TINY | {"rotation": "y", "epochs": 60}
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **options)
+    assert training.model.classes == [BELOW, ABOVE]
+    assert (tmp_path / "run/first-round").is_dir()
+    assert {each.mesh for each in training.suggestions} >= {"m2.obj", "m3.obj", "m4.obj"}
+    new, known = pebble(9), np.full(156, -1)
+    assert np.mean(training.model.predict(new).labels == halves(new.face_centers)) > 0.8
+
+    known[top := new.face_centers[:, 1].argmax()] = BELOW
+    corrected = training.model.predict(new, known=known)
+    assert corrected.labels[top] == BELOW
+    assert top not in [each.face for each in corrected.suggest(50)]
+    again = mesh.train(tmp_path / "data", tmp_path / "run", resume=True, jobs=1)
+    np.testing.assert_array_equal(again.model.predict(new).outputs, training.model.predict(new).outputs)
+
+
+def test_paint_spreads_up_to_a_concave_crease():
+    filled = np.zeros((5, 5, 7), bool)
+    filled[:, :, :2] = filled[2, 2, 2:] = True
+    shape = blocks(filled)
+    post, paint = shape.face_centers[:, 2] > 2, np.full(len(shape.faces), -1)
+    paint[shape.face_centers[:, 2].argmax()], paint[shape.face_centers[:, 2].argmin()] = 5, 2
+    assert fill_labels(shape, paint).labels.tolist() == np.where(post, 5, 2).tolist()
+
+
+def test_fine_tuning_keeps_what_was_learnt_and_adds_a_class(segmentation_run, tmp_path):
+    folder, first = segmentation_run
+    data = shutil.copytree(folder / "data", tmp_path / "data")
+    shape = pebble(0)
+    write_lines(
+        data / "train/p0.labels", np.where(shape.face_centers[:, 1] > 1.4, 3, halves(shape.face_centers))
+    )
+    tuned = mesh.train(data, tmp_path / "run", init=folder / "run", epochs=0.5, variants=1, votes=2, jobs=1)
+    assert (tuned.model.classes, tuned.model.settings.base) == ([3, BELOW, ABOVE], first.model.settings.base)
+    assert tuned.validation.accuracy > 0.85
+    with pytest.raises(ShapeliftError, match="Leave `depth` out"):
+        mesh.train(data, tmp_path / "other", init=folder / "run", depth=1)
+
+
+def test_embeddings_give_the_scores(segmentation_run):
+    model = segmentation_run[1].model
+    found = model.predict(pebble(40), votes=1, embeddings=True)
+    scores = model.network.body.head[-1](torch.tensor(found.embeddings))
+    assert np.mean(scores.argmax(dim=1).numpy() == found.probabilities.argmax(axis=1)) > 0.97
+
+
+def own_network(features, outputs, depth):
+    return torch.nn.Sequential(nn.MeshConv(features, 16), torch.nn.GELU(), torch.nn.Linear(16, outputs))
+
+
+def test_a_custom_network_trains_and_loads(segmentation_run, tmp_path):
+    data = segmentation_run[0] / "data"
+    training = mesh.train(data, tmp_path / "run", network=own_network, **TINY | {"epochs": 20})
+    assert training.validation.accuracy > 0.85
+    with pytest.raises(ShapeliftError, match="`network`"):
+        mesh.load_model(tmp_path / "run")
+    loaded = mesh.load_model(tmp_path / "run", network=own_network)
+    np.testing.assert_array_equal(*(each.predict(pebble(30)).outputs for each in (loaded, training.model)))
+    with pytest.raises(ShapeliftError, match=r"gives \(128, 5\).*\(128, 2\)"):
+        mesh.train(data, tmp_path / "other", network=own_network(13, 5, 1), features="13", **TINY)
+
+
+def test_a_batch_knows_its_meshes_and_their_maps(segmentation_run):
+    dataset = segmentation_run[1].datasets.train
+    batch = mesh.collate([dataset[0], dataset[3]])
+    targets = batch.faces.with_values(batch.targets[:, None].float()).unbatch()
+    for own, values in zip(batch.meshes, targets, strict=True):
+        source = pebble(int(own.path.stem[1:]))
+        assert own.name == f"train/{own.path.name}"
+        np.testing.assert_allclose(own.to_source() @ own.remeshed.face_centers, source.face_centers, atol=0.3)
+        assert (
+            np.mean((own.to_source() @ values.numpy()[:, 0] > 0.5) == (source.face_centers[:, 1] > 0)) > 0.95
+        )
+
+
+def test_many_parts_of_like_shapes_are_aligned_by_their_principal_axes(tmp_path):
+    from scipy.spatial.transform import Rotation
+
+    shape = pebble(0, points=300)
+    x, y, z = shape.vertices.T
+    shape = replace(shape, vertices=np.column_stack([x, 1.5 * y + 0.5 * z**2, 3 * z + z**2 + y**2]))
+    labels = ((shape.face_centers - shape.bounds[0]) // (shape.diagonal / 9)) @ [1, 10, 100]
+    for seed in range(7):
+        turned = replace(shape, vertices=Rotation.random(rng=seed).apply(shape.vertices.copy()))
+        write_mesh(tmp_path / f"data/m{seed}.ply", turned)
+        write_lines(tmp_path / f"data/m{seed}.labels", labels)
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **QUICK | {"epochs": 25})
+    assert (training.model.settings.rotation, len(training.model.classes) > 32) == ("principal", True)
+    assert training.validation.accuracy > 0.6
