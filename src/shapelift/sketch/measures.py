@@ -7,8 +7,11 @@ from itertools import compress
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.entities import first_linked
+from shapelift.sketch.document.outlines import largest_gap
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.geometry.shapes import LINE, POINT, shapes_of
@@ -17,6 +20,8 @@ from shapelift.sketch.solver.linear import RowSpace, errors
 _HOLDS = 1e-6
 """As a share of the sketch's size."""
 _RANK_TOLERANCE = 1e-5
+_MIRRORED, _GRID = 5e-4, 1e-6
+"""Shares of the size too."""
 _TOUCHING = 0.02
 """As a share of the matching tolerance, how far apart lines may be and still join."""
 
@@ -126,3 +131,58 @@ def counted_shapes(shapes: np.ndarray, tolerance: float) -> np.ndarray:
         line["start"], line["end"] = points[along.argmin()], points[along.argmax()]
     joined["middle"] = (joined["start"] + joined["end"]) / 2
     return np.concatenate([joined, shapes[~straight]])
+
+
+def same_drawing(first: Sketch, second: Sketch, tolerance: float) -> bool:
+    """Whether curves of one id agree within `tolerance`, once each part is shifted onto its fellow."""
+    import shapely
+
+    ours, theirs = (
+        np.array([each[curve.id].sample(5) for curve in second.primitives]) for each in (first, second)
+    )
+    faces = shapely.get_parts(shapely.union_all(shapely.buffer(_faces(second), 0.01 * second.size)))
+    parts = shapely.distance(shapely.points(theirs[:, 0])[:, None], faces).argmin(1)
+    shifts = [(ours - theirs)[parts == part].reshape(-1, 2) for part in np.unique(parts)]
+    return all(np.ptp(each, axis=0).max() <= tolerance for each in shifts)
+
+
+def sound_edit(before: Sketch, after: Sketch) -> bool:
+    """Whether an edit keeps the number of regions and of their holes, and any mirror symmetry in x or y."""
+    import shapely
+
+    def holes(sketch: Sketch) -> list[int]:
+        return sorted(shapely.get_num_interior_rings(_faces(sketch)).tolist())
+
+    def mirrors(sketch: Sketch) -> np.ndarray:
+        lines = _lines(sketch)
+        points, tree = shapely.get_coordinates(lines), shapely.STRtree(lines)
+        images = (
+            np.where(flip, points.min(0) + points.max(0) - points, points) for flip in np.eye(2, dtype=bool)
+        )
+        gaps = (tree.query_nearest(shapely.points(each), return_distance=True)[1].max() for each in images)
+        return np.array(list(gaps)) / sketch.size
+
+    return holes(before) == holes(after) and bool(
+        (mirrors(after) <= 2 * _MIRRORED)[mirrors(before) <= _MIRRORED].all()
+    )
+
+
+def _lines(sketch: Sketch) -> np.ndarray:
+    import shapely
+
+    curves = (each for each in sketch.primitives if each.length and not each.construction)
+    return np.array([shapely.linestrings(each.sample(2 if each.type == "line" else 73)) for each in curves])
+
+
+def _faces(sketch: Sketch) -> np.ndarray:
+    """The polygons that the curves enclose, with small gaps closed and slivers left out."""
+    import shapely
+
+    lines = _lines(sketch)
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    ends = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(owners, append=-1))
+    pairs = KDTree(points[ends]).query_pairs(largest_gap(sketch), output_type="ndarray")
+    points[ends] = points[ends[first_linked(pairs, len(ends))]]
+    noded = shapely.union_all(shapely.linestrings(points, indices=owners), grid_size=_GRID * sketch.size)
+    faces = shapely.get_parts(shapely.polygonize(shapely.get_parts(noded)))
+    return faces[shapely.area(faces) > 2 * _GRID * sketch.size * shapely.length(faces)]

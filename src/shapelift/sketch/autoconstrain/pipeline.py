@@ -1,7 +1,7 @@
 """`constrain`: from bare geometry to a fully constrained sketch."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,19 +10,24 @@ from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import report
 from shapelift.sketch.autoconstrain.candidate_set import EXACT, Survey, deliberate, survey
-from shapelift.sketch.autoconstrain.dimensioning import dimensioned
+from shapelift.sketch.autoconstrain.design.recovery import Evidence, largest_shift, recover_design
 from shapelift.sketch.autoconstrain.ranker import Ranking, rank, rank_by_rule
 from shapelift.sketch.autoconstrain.roughness import exact_noise, gap_notes, rough_noise
 from shapelift.sketch.autoconstrain.selection import choose
+from shapelift.sketch.autoconstrain.stand_ins import with_chords, with_curves_back
+from shapelift.sketch.autoconstrain.written_sizes import with_written_sizes
+from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.entities import TYPES
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.formats.loading import load
-from shapelift.sketch.geometry.shapes import POINTS, shapes_of
 from shapelift.sketch.solver.solving import solve
 
 METHODS = ("ranker", "pointer", "rules")
 MAX_PRIMITIVES = 100_000
 _MOST_TOLERANCE = 0.1
+_LARGEST_RANKED = 200
+"""Primitives. In an exact drawing the ranker only chooses between ways to say one thing, so a large one goes
+without."""
 _TASK = "Constraining"
 
 
@@ -57,13 +62,24 @@ class Inference:
         `may_be_precise` says that `noise` is only a bound, which most of the drawing may be far within.
         """
         report(_TASK, 0, 4)
-        found = survey(sketch, noise, self.kinds, pinned)
+        plain = with_chords(sketch)
+        if not plain.primitives:
+            return sketch
+        found = survey(plain, noise, self.kinds, pinned)
         report(_TASK, 1, 4)
         ranking = self._ranking(found)
         if may_be_precise:
             ranking = Ranking(np.where(deliberate(found), -1, ranking.meant), ranking.true)
         report(_TASK, 2, 4)
-        return choose(found, ranking, self.min_confidence, pinned)
+        return with_curves_back(sketch, plain, choose(found, ranking, self.min_confidence, pinned))
+
+    def designed(self, related: Sketch, own: int, sizes: Sequence[Constraint] = ()) -> Sketch:
+        """A tidy sketch with its parameters. Its constraints after the first `own` are only suggestions."""
+        start = replace(related, constraints=related.constraints[:own])
+        evidence = Evidence(
+            exact_noise(start), self.kinds, related.constraints[own:], (), self.min_confidence or 0
+        )
+        return with_written_sizes(start, evidence, sizes) if sizes else recover_design(start, evidence)
 
     def _ranking(self, found: Survey) -> Ranking:
         if self.method == "pointer":
@@ -85,14 +101,18 @@ def constrain(
     model: StrPath | None = None,
     seed: int = 0,
     device: str = "auto",
+    sizes: Sequence[Constraint] = (),
 ) -> Sketch:
-    """The sketch with the constraints that its designer most likely meant, and named dimensions for the rest.
+    """The sketch with the constraints that its designer most likely meant, and a few parameters for the rest.
 
     Its primitives and constraints keep their ids and order. Each inferred constraint has a `confidence`.
 
     Exact input does not move. With `rough`, points may be up to 1% of the sketch's size out of place, and are
     tidied; `tolerance` sets that share. `kinds` limits the types to infer. `method` is "ranker", the paper's
     "pointer" network (which `seed` and `device` are for) or "rules". `model` is a training run's folder.
+
+    `sizes` are dimensions with the values that they should have, such as those written on a drawing. Each
+    becomes a parameter, and the rest of the design follows them.
     """
     inference = Inference(TYPES if kinds is None else kinds, min_confidence, method, model, seed, device)
     if tolerance is not None and not 0 < tolerance <= _MOST_TOLERANCE:
@@ -107,12 +127,16 @@ def constrain(
         noise = max(tolerance, EXACT) * start.size
     else:
         noise = rough_noise(start) if rough else exact_noise(start)
-    result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
+    is_exact = not rough and tolerance is None
+    is_ranked = len(start.primitives) <= _LARGEST_RANKED or method != "ranker" or model is not None
+    result = start
+    if is_ranked or not (is_exact and dimensions):
+        result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
     report(_TASK, 3, 4)
-    result = dimensioned(result, len(start.constraints)) if dimensions else result
+    result = inference.designed(result, len(start.constraints), sizes) if dimensions else result
     report(_TASK, 4, 4)
-    notes = gap_notes(result) if not rough and tolerance is None and "coincident" in inference.kinds else []
-    if (moved := largest_move(given, result)) > 3 * EXACT * given.size:
+    notes = gap_notes(result) if is_exact and "coincident" in inference.kinds else []
+    if (moved := largest_shift(given, result)) > 3 * EXACT * given.size and not sizes:
         notes.insert(
             0, f"Moved points by up to {moved:.3g} {given.units or 'units'} to meet the constraints."
         )
@@ -127,10 +151,3 @@ def solved_start(sketch: Sketch) -> Sketch:
     if not solution.solved:
         raise ShapeliftError("the sketch's own constraints cannot be solved. " + " ".join(solution.notes))
     return solution.sketch.noting(solution.notes)
-
-
-def largest_move(before: Sketch, after: Sketch) -> float:
-    """The farthest that any end, middle or radius of `before` has gone."""
-    old = shapes_of(before.primitives)
-    new = shapes_of(after.primitives[: len(old)])
-    return max(float(abs(new[name] - old[name]).max()) for name in (*POINTS, "radius"))

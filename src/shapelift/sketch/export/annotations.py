@@ -3,12 +3,12 @@
 import cmath
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.constraints import RIGID, Constraint
 from shapelift.sketch.document.joins import Joins
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line
@@ -62,16 +62,32 @@ class Annotation:
 
 
 def annotate(sketch: Sketch, pixel: float | None = None, *, marks: bool = True) -> list[Annotation]:
-    """Lay out dimensions and, if asked, marks, for a view in which one pixel is `pixel` sketch units long."""
+    """Lay out dimensions and, if asked, marks, for a view in which one pixel is `pixel` sketch units long.
+
+    A sketch with parameters gets one dimension for each that has any, and none for what follows from them.
+    """
     layout = _Layout(sketch, pixel or sketch.size / 600)
     numbered = list(enumerate(sketch.constraints))
     # Short dimensions first, so that they take the inner lanes.
-    dimensions = sorted(
-        (pair for pair in numbered if pair[1].is_dimension), key=lambda pair: layout.span(pair[1])
-    )
+    dimensions = sorted(shown_dimensions(sketch).items(), key=lambda pair: layout.span(pair[1]))
     found = [each for pair in numbered if marks and not pair[1].is_dimension for each in layout.marks(*pair)]
     found += [layout.dimension(*pair) for pair in dimensions]
     return sorted(found, key=lambda each: each.constraint)
+
+
+def shown_dimensions(sketch: Sketch) -> dict[int, Constraint]:
+    """By index. One that is a parameter goes under that name."""
+    dimensions = {index: each for index, each in enumerate(sketch.constraints) if each.is_dimension}
+    if not sketch.parameters:
+        return dimensions
+    waiting, shown = {each.name for each in sketch.parameters if not each.expression}, {}
+    for index, each in dimensions.items():
+        if each.expression in waiting:
+            waiting.remove(each.expression)
+            shown[index] = replace(each, name=each.expression)
+        elif each.label and not each.expression:
+            shown[index] = each
+    return shown
 
 
 def text_box(text: str) -> XY:
@@ -97,6 +113,7 @@ class _Layout:
 
     def marks(self, index: int, constraint: Constraint) -> Iterator[Annotation]:
         type, refs, sketch = constraint.type, constraint.refs, self.sketch
+        type, refs = ("fix", refs[:1]) if type == RIGID else (type, refs)
         points = [ref for ref in refs[:2] if sketch.kinds[ref] == "point"]
         if type == "tangent":
             points = list(self.joins.tangent_point(sketch, *refs) or ())[:1]

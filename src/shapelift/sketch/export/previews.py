@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 from shapelift.core.files import StrPath, write_text
 from shapelift.core.images import to_uint8, write_image
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.export.annotations import TEXT_SIZE, annotate, text_box
+from shapelift.sketch.export.annotations import TEXT_SIZE, annotate, shown_dimensions, text_box
 from shapelift.sketch.export.markup import SVG_NAMESPACE, to_xml
-from shapelift.sketch.geometry.primitives import Box, Line, Point, Primitive
+from shapelift.sketch.geometry.primitives import Arc, Box, Circle, Line, Point, Primitive, Text
 
 if TYPE_CHECKING:
     from shapelift.sketch.solver.solving import Solution
@@ -24,8 +24,10 @@ _MARK, _DIMENSION, _REDUNDANT, _CONFLICT = "#1a9a6c", "#7a4fc0", "#e08a00", "#d9
 _MARGIN = 14
 _DASH = 6
 _SUPERSAMPLING = 3
-_MOST_ANNOTATED = 3000
-"""With more constraints than this, marks would hide the drawing."""
+_MOST_MARKS, _MOST_DIMENSIONS = 150, 100
+"""More would hide the drawing."""
+_CURVE_POINTS = 200
+_LINE_HEIGHT, _MOST_LISTED = 1.5 * TEXT_SIZE, 30
 _ROOM = 0.72
 """The share of the picture that the geometry takes when dimensions surround it."""
 
@@ -132,7 +134,7 @@ def write_preview(sketch: Sketch, path: StrPath, solution: "Solution | None" = N
 
 
 def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, frame: Box | None) -> _Scene:
-    marks = marks and len(sketch.constraints) <= _MOST_ANNOTATED
+    marks = marks and len(shown_dimensions(sketch)) <= _MOST_DIMENSIONS
     if frame:
         pixel = max(frame[2] - frame[0], frame[3] - frame[1]) / size
     else:
@@ -146,11 +148,18 @@ def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, 
     for primitive in sorted(sketch.primitives, key=lambda each: not each.construction):
         color = _CONSTRUCTION if primitive.construction else _FREE if primitive.id in free else _FIXED
         dashed = primitive.construction and not isinstance(primitive, Point)
+        if isinstance(primitive, Text):
+            scene.texts.append((np.array(primitive.at), " ".join(primitive.text.split())[:40], color))
         scene.strokes.append(_Stroke(_outline(primitive, pixel), color, 1.0 if dashed else 2.0, dashed))
     corners = [np.reshape(sketch.bounds, (2, 2))]
-    for note in annotate(sketch, pixel) if marks else ():
+    # Parameters say what a design is. Its relations are shown only if some are at fault.
+    related = sum(not each.is_dimension for each in sketch.constraints)
+    relations = related <= _MOST_MARKS and (bool(colors) or not sketch.parameters)
+    labelled = set()
+    for note in annotate(sketch, pixel, marks=relations) if marks else ():
         if note.crowded and note.constraint not in colors:
             continue
+        labelled.add(sketch.constraints[note.constraint].expression)
         color = colors.get(note.constraint, _DIMENSION if note.text else _MARK)
         scene.strokes += [
             _Stroke(np.array(points), color, 0.8 if note.text else 1.4) for points in note.strokes
@@ -160,6 +169,16 @@ def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, 
         if note.text:
             scene.texts.append((np.array(note.at), note.text, color))
     if not frame:
+        others = [
+            each for each in sketch.parameters if marks and not each.expression and each.name not in labelled
+        ]
+        left, bottom = np.concatenate(corners).min(axis=0)
+        lines = [f"{each.name} = {each.value:.5g}{'°' * (each.kind == 'angle')}" for each in others]
+        for row, line in enumerate(lines[:_MOST_LISTED], 1):
+            reach = pixel / 2 * np.array(text_box(line))
+            at = np.array([left + reach[0], bottom - pixel * _LINE_HEIGHT * (row + 0.5)])
+            scene.texts.append((at, line, _DIMENSION))
+            corners.append(np.array([at - reach, at + reach]))
         points = np.concatenate(corners)
         scene.frame = (*(points.min(axis=0) - _MARGIN * pixel), *(points.max(axis=0) + _MARGIN * pixel))
     return scene
@@ -168,8 +187,10 @@ def _scene(sketch: Sketch, solution: "Solution | None", size: int, marks: bool, 
 def _outline(primitive: Primitive, pixel: float) -> np.ndarray:
     if isinstance(primitive, Line):
         return np.array([primitive.start, primitive.end])
-    if isinstance(primitive, Point):
+    if isinstance(primitive, Point | Text):
         return primitive.at + 1.5 * pixel * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
+    if not isinstance(primitive, Arc | Circle):
+        return primitive.sample(_CURVE_POINTS)
     return primitive.sample(min(3 + int(primitive.sweep * math.sqrt(primitive.radius / pixel)), 500))
 
 

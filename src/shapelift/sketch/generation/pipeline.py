@@ -10,7 +10,6 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import track
-from shapelift.sketch.autoconstrain.dimensioning import dimensioned
 from shapelift.sketch.autoconstrain.pipeline import MAX_PRIMITIVES, Inference, solved_start
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.export.previews import preview_image
@@ -47,7 +46,7 @@ def sample(
         Sketch(tuple(primitives_of(transformed(shapes, SAMPLE_SIZE_MM))))
         for shapes in track(drawn, "Sampling")
     )
-    return [dimensioned(inference.related(each, _NOISE * SAMPLE_SIZE_MM)) for each in sketches]
+    return [inference.designed(inference.related(each, _NOISE * SAMPLE_SIZE_MM), 0) for each in sketches]
 
 
 def complete(
@@ -74,7 +73,7 @@ def complete(
     endings, size = best_continuations(network, shapes_of(start.primitives), count, seed)
     drafts = [start.adding(*primitives_of(shapes, ids)) for shapes in endings]
     return [
-        dimensioned(inference.related(each, _NOISE * size, ids), len(start.constraints))
+        inference.designed(inference.related(each, _NOISE * size, ids), len(start.constraints))
         for each in track(drafts, "Completing")
     ]
 

@@ -41,7 +41,7 @@ def _grammar(rounds: int) -> np.ndarray:
     states: dict[tuple, int] = {(): 0}
     moves = {(0, STOP): 0}
     for number, type in enumerate(TYPES):
-        for signature in SIGNATURES[type]:
+        for signature in filter(set(_REFERENTS).issuperset, SIGNATURES[type]):
             path = (number, *(POINTERS + _REFERENTS.index(kind) for kind in signature))
             for length in range(1, len(path) + 1):
                 after = states.setdefault(path[:length], len(states)) if length < len(path) else 0

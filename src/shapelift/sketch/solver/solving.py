@@ -1,6 +1,5 @@
 """Solving a sketch, and what can be said of it afterwards."""
 
-import difflib
 import gc
 import math
 from collections.abc import Iterator, Mapping
@@ -9,10 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.units import parse_angle, parse_length
 from shapelift.sketch.document.wording import counted, listed
 from shapelift.sketch.solver.conflicts import minimal_conflict
 from shapelift.sketch.solver.continuation import Outcome, settle
@@ -86,13 +83,17 @@ def solve(
     """
     wanted, may_flip = sketch, True
     if values:
-        changes = _changes(sketch, values)
+        edited = sketch.with_values(values)
+        pairs = enumerate(zip(sketch.constraints, edited.constraints, strict=True))
+        changes = {index: new for index, (old, new) in pairs if new is not old}
         # A dimension that changes sign asks for a flip.
         may_flip = any(_changes_sign(sketch.constraints[index], new) for index, new in changes.items())
         before = lower(sketch)
         start = _moved(sketch, before.unknowns, settle(before, may_flip=True))
         wanted = replace(
-            start, constraints=tuple(changes.get(*pair) for pair in enumerate(start.constraints))
+            start,
+            constraints=tuple(changes.get(*pair) for pair in enumerate(start.constraints)),
+            parameters=edited.parameters,
         )
     system = lower(wanted)
     outcome = settle(system, may_flip=may_flip, detour=_detour(sketch, system) if values else None)
@@ -130,30 +131,8 @@ def _moved(sketch: Sketch, unknowns: Unknowns, outcome: Outcome) -> Sketch:
     return remeasured(replace(sketch, primitives=unknowns.primitives_at(outcome.slots)))
 
 
-def _changes(sketch: Sketch, values: Mapping[str, float | str]) -> dict[int, Constraint]:
-    dimensions = [(index, each) for index, each in enumerate(sketch.constraints) if each.is_dimension]
-    indices = {each.id: index for index, each in dimensions} | {
-        each.name: index for index, each in dimensions
-    }
-    changes = {}
-    for label, value in values.items():
-        if label not in indices:
-            known = list(sketch.dimensions)
-            close = difflib.get_close_matches(label, known, 1)
-            remedy = f"Did you mean '{close[0]}'?" if close else f"It has {listed(known, 12)}."
-            remedy = remedy if known else "It has none: constrain it first."
-            raise ShapeliftError(f"the sketch has no dimension named '{label}'. {remedy}")
-        old = sketch.constraints[indices[label]]
-        if not old.driving:
-            raise ShapeliftError(f"'{label}' only measures, so it cannot be set. Set a driving dimension.")
-        number = parse_angle(value) if old.type == "angle" else parse_length(value, sketch.units)
-        changes[indices[label]] = new = replace(old, value=number)
-        sketch.check_constraint(new)
-    return changes
-
-
 def _changes_sign(old: Constraint, new: Constraint) -> bool:
-    return old.type != "angle" and (old.value or 0) * (new.value or 0) < 0
+    return old.type != "angle" and not new.expression and (old.value or 0) * (new.value or 0) < 0
 
 
 def _detour(old: Sketch, system: System) -> np.ndarray:

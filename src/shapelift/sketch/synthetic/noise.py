@@ -42,6 +42,8 @@ def roughened(
             return replace(
                 primitive, center=moved(primitive.center), radius=max(radius, primitive.radius / 5)
             )
+        if not isinstance(primitive, Line | Arc):
+            return primitive
         start, end = moved(primitive.start), moved(primitive.end)
         if isinstance(primitive, Line) or start == end:
             return replace(primitive, start=start, end=end)

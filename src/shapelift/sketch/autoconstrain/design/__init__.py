@@ -1,0 +1,1 @@
+"""Design recovery: from the structure of a drawing to a few parameters, and formulas for the rest."""

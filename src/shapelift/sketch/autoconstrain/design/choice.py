@@ -1,0 +1,153 @@
+"""Choosing parameters greedily by minimum description length, and the few that are worth listing."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+
+from shapelift.sketch.autoconstrain.design import costs
+from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
+from shapelift.sketch.autoconstrain.design.quantities import CURVED, Quantity
+from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, equal_runs
+
+SHORT_LIST, LONGEST_LIST = 10, 16
+"""Past the first count only sizes that look typed are listed, and past the second only those asked for."""
+_LONGEST_FOR_SHEETS = 24
+"""Besides the overall sizes of the parts."""
+_DULL = 3.0
+"""A size that scores more than this was hardly typed."""
+_MOST_SYMBOLS = 80
+"""Candidates for the list. Any further size is a constant at once, which keeps formulas short."""
+_FINEST_SHARE = 24
+
+
+def choose_parameters(model: Model) -> None:
+    """Each class of equal sizes, the best first, becomes a parameter if it has any freedom left.
+
+    A score can only worsen as freedom goes, so classes are scored again lazily.
+    """
+    classes = list(_classes(model))
+    heap = [
+        (min(_score(model, each, costs.MOST_REUSES * (len(sizes) > 1)) for each in sizes), at)
+        for at, sizes in enumerate(classes)
+    ]
+    heapq.heapify(heap)
+    chosen = 0
+    while heap:
+        bound, at = heapq.heappop(heap)
+        freedoms = [model.freedom(each.quantity) for each in classes[at]]
+        free = [each for each, freedom in zip(classes[at], freedoms, strict=True) if freedom]
+        if not free:
+            continue
+        by_part = defaultdict(set)
+        for each, freedom in zip(classes[at], freedoms, strict=True):
+            if freedom and (
+                not each.extent
+                or each.quantity.value < costs.LONGEST_REUSED * each.extent.value
+                or each.role == "pitch"
+            ):
+                by_part[each.part].add(freedom)
+        reuses = min(max(map(len, by_part.values()), default=1) - 1, costs.MOST_REUSES)
+        best = min(free, key=lambda each: _score(model, each, 0))
+        score = _score(model, best, reuses)
+        if score > bound + 1e-9 and heap and score > heap[0][0]:
+            heapq.heappush(heap, (score, at))
+            continue
+        leader = _follows(
+            model, best, [each for each in classes[at] if each not in free] if best.role == "inset" else []
+        )
+        if leader is None and chosen < _MOST_SYMBOLS:
+            is_shared = best.shared_name and (reuses or (best.role == "inset" and len(free) > 2))
+            name = best.shared_name if is_shared and best.shared_name else best.name
+            score -= math.log2(len(free)) / 4
+            leader = model.define(best.quantity, Symbol(name, best.quantity.value, score, [best, *free]))
+            chosen += 1
+        for each in free if "equal" in model.kinds else [best]:
+            model.tie(each.quantity, leader) if leader else model.freeze(each.quantity)
+
+
+def _classes(model: Model) -> Iterator[list[Size]]:
+    """The thickness of the stock turns up in every role: as a step, a slot's width or a wall."""
+    tolerance, roles = model.drawing.tolerance, defaultdict(list)
+    stocks = {each.quantity.value for each in model.sizes if each.role == "stock"}
+    stocks = {each for at, each in enumerate(sorted(stocks)) if at < 8}
+    for size in model.sizes:
+        is_stock = size.role in ("step", "opening", "wall") and any(
+            abs(size.quantity.value - each) <= tolerance for each in stocks
+        )
+        roles["stock" if is_stock else size.role].append(size)
+    for role, sizes in roles.items():
+        for run in equal_runs(
+            [each.quantity.value for each in sizes], 1e-3 if role == "angle" else tolerance
+        ):
+            members = [sizes[at] for at in run]
+            yield from [members] if "equal" in model.kinds else ([each] for each in members)
+
+
+def _score(model: Model, size: Size, reuses: int) -> float:
+    value = size.quantity.value
+    share = min(value / size.extent.value, 1) if size.extent and size.extent.value else 0
+    return (
+        size.cost
+        + model.drawing.digits(value, angle=size.role == "angle")
+        + costs.SHARE * share
+        - costs.REUSE * reuses
+    )
+
+
+def _follows(model: Model, size: Size, settled: list[Size]) -> Quantity | None:
+    """What a size equals that needs no parameter of its own.
+
+    That is a like size which follows from one small parameter, as half the width of an arm does; or, for a
+    number that nobody would type, a simple share of the overall size.
+    """
+    for other in settled:
+        keys = list(model.formula(other.quantity))
+        if len(keys) == 1 and keys[0] != CURVED and model.symbols[keys[0]].score > costs.OVERALL:
+            return other.quantity
+    value = size.quantity.value
+    if size.extent and size.extent.value and model.drawing.digits(value) >= UNTYPED:
+        for parts in range(2, _FINEST_SHARE + 1):
+            share = round(value / size.extent.value * parts) / parts
+            if abs(share * size.extent.value - value) <= 2 * model.drawing.noise:
+                return size.extent * share
+    return None
+
+
+def listed_symbols(model: Model, parts: int) -> dict[int, Symbol]:
+    """The parameters that users get, under names of their own. All others become constants."""
+    ranked = sorted(
+        (each for each in model.symbols.values() if not each.largest_of), key=lambda each: each.score
+    )
+    needed = sum(each.score <= costs.OVERALL for each in ranked)
+    most = LONGEST_LIST if parts == 1 else needed + _LONGEST_FOR_SHEETS
+    dropped = {
+        each
+        for at, each in enumerate(ranked)
+        if at >= max(needed, SHORT_LIST) and (at >= most or each.score > _DULL)
+    }
+    listed = {key: each for key, each in model.symbols.items() if each not in dropped}
+    taken = taken_names(model)
+    for symbol in sorted(listed.values(), key=lambda each: each.score):
+        if not symbol.is_own:
+            symbol.name = free_name(symbol.name, taken)
+    return listed
+
+
+def taken_names(model: Model) -> set[str | None]:
+    sketch = model.drawing.sketch
+    return {label for each in sketch.constraints for label in (each.name, each.id)} | {
+        each.name for each in sketch.parameters
+    }
+
+
+def free_name(name: str, taken: set[str | None]) -> str:
+    """One word that a formula can use and that is not taken. It is from now on."""
+    word = "".join(each if f"_{each}".isidentifier() else "_" for each in name)
+    word = word if word.isidentifier() else f"_{word}"
+    found = next(
+        each for number in count(1) if (each := word if number == 1 else f"{word}_{number}") not in taken
+    )
+    taken.add(found)
+    return found

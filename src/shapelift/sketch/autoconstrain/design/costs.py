@@ -1,0 +1,41 @@
+"""The prior on what designers type, as description lengths in rough digits.
+
+A size's score is its cost here, plus the digits of its value, plus `SHARE` times its share of the overall
+size, less `REUSE` for each further freedom that the same number would take up. The lowest score goes first.
+The order was set by drafting habit, and adjusted on the tuning families of `corpora/families.py`.
+"""
+
+SHARE = 2.0
+"""Short sizes are typed, and long ones are what is left over."""
+REUSE, MOST_REUSES = 2.0, 2
+LONGEST_REUSED = 0.4
+"""Of the overall size. Longer sizes agree by chance as often as by design."""
+
+ASKED = -20.0
+"""Drawn or written on the drawing."""
+OVERALL = -10.0
+DIAMETER = -6.0
+RADIUS = STOCK = SLOT_WIDTH = -4.0
+CENTER_DISTANCE = BOLT_CIRCLE = -3.0
+CHAMFER = -2.0
+CUTOUT = -0.8
+PITCH = -0.2
+THICKNESS = 0.3
+"""Between two sides of one figure that face each other, through material or across a notch."""
+ANGLE = 0.4
+SPAN = 0.7
+"""Between two features that mirror each other."""
+STEP = RISE = 0.8
+"""The length of a straight side, and the height of the centre of a round end."""
+INSET = 1.0
+"""From an edge to the centre of a feature."""
+WALL = 1.2
+"""From an edge to that of a feature."""
+GAP = 1.3
+"""From a feature to the next like it."""
+LEVEL = 1.6
+"""From the bounding box to a side, and the run and rise of a slanted one."""
+CORNER = 2.2
+FAR_SIDE = 0.1
+"""Added for measuring from the right or the top."""
+SECOND_CHOICE = 0.3

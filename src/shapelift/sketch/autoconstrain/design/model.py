@@ -1,0 +1,238 @@
+"""The parametric model under construction: how each node and radius moves with the parameters."""
+
+import cmath
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from shapelift.sketch.autoconstrain.design.quantities import CURVED, Elimination, Quantity, Terms
+from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, unit
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.entities import TYPES
+
+
+@dataclass(slots=True, eq=False)
+class Size:
+    """A length or an angle that a designer might have typed."""
+
+    quantity: Quantity
+    role: str
+    """Sizes of one role and one value are taken for one parameter."""
+    name: str
+    cost: float
+    """The lower, the likelier it is that this is what was typed; see `costs`."""
+    extent: Quantity | None = None
+    """The overall size that it is a share of."""
+    shared_name: str | None = None
+    """Its name if it serves in several places."""
+    dimension: Constraint | None = None
+    """Without a value. Needed only where the quantity is not linear."""
+    part: int = 0
+
+
+@dataclass(eq=False)
+class Symbol:
+    """A parameter, with the sizes that equal it. The first of them defines it."""
+
+    name: str
+    value: float
+    score: float
+    """The lower, the more it deserves a place in a short list."""
+    sizes: list[Size] = field(default_factory=list)
+    largest_of: list[Quantity] = field(default_factory=list)
+    """If there are any, it is not independent, but the largest of these."""
+    is_own: bool = False
+    """The sketch came with it."""
+
+
+class Model:
+    """Node n has the unknowns 2n and 2n + 1; the radii follow, by primitive, and then any others."""
+
+    def __init__(self, drawing: Drawing, kinds: Collection[str] = TYPES) -> None:
+        self.drawing, self.kinds = drawing, kinds
+        self.part = 0
+        """The number of the part that is being described."""
+        self.sizes: list[Size] = []
+        self.symbols: dict[int, Symbol] = {}
+        self.directions: dict[Side, complex] = {}
+        """Of the lines that cannot turn."""
+        self.relations: list[Constraint] = []
+        """The geometric constraints that the model relies on."""
+        self.curved: list[Quantity] = []
+        """Their rows that are not linear. These wait for all that are, so that formulas stay exact."""
+        self.regularities: list[Quantity] = []
+        """What was tied to zero because it nearly is."""
+        self.bent: set[int] = set()
+        """Arcs that follow their ends and centre, whatever radius that gives them."""
+        self.poles: list[tuple[str, Quantity, Figure]] = []
+        """The poles of splines that stretch."""
+        self.rigid_groups: list[list[Figure]] = []
+        self._elimination = Elimination()
+        self._points = [Quantity(at, {2 * node: 1, 2 * node + 1: 1j}) for node, at in enumerate(drawing.at)]
+        self.first_radius = 2 * len(drawing.at)
+        self._unknowns = self.first_radius + len(drawing.sketch.primitives)
+        self._rigid_curves: set[int] = set()
+
+    def point(self, node: int) -> Quantity:
+        return self._points[node]
+
+    def chord(self, side: Side) -> Quantity:
+        return self._points[side.end] - self._points[side.start]
+
+    def radius(self, curve: int) -> Quantity:
+        terms = {} if curve in self._rigid_curves else {self.first_radius + curve: 1.0}
+        return Quantity(self.drawing.sketch.primitives[curve].radius, terms)  # type: ignore[union-attr]
+
+    def radius_of(self, side: Side) -> Quantity:
+        return self.radius(min(side.curves))
+
+    def unknown(self, value: float) -> Quantity:
+        self._unknowns += 1
+        return Quantity(value, {self._unknowns: 1.0})
+
+    def make_rigid(self, figures: list[Figure]) -> None:
+        """Let these only shift, together. It must come before anything else that concerns them."""
+        terms = self._points[figures[0].nodes[0]].terms
+        for figure in figures:
+            for node in figure.nodes:
+                self._points[node] = Quantity(self.drawing.at[node], terms)
+            self._rigid_curves.update(curve for side in figure.sides for curve in side.curves)
+        self.rigid_groups.append(figures)
+
+    def freeze(self, quantity: Quantity) -> bool:
+        """Keep a number or a vector as it is, as far as it is still free."""
+        terms, take = quantity.terms, self._elimination.take
+        if not isinstance(quantity.value, complex):
+            return take(terms)
+        across = take({key: each.real for key, each in terms.items() if each.real})
+        return take({key: each.imag for key, each in terms.items() if each.imag}) or across
+
+    def tie(self, first: Quantity, second: Quantity) -> bool:
+        """Keep two quantities equal that are so now, or nearly."""
+        if taken := self.freeze(difference := first - second):
+            self.regularities.append(difference)
+        return taken
+
+    def keep_direction(self, vector: Quantity, direction: complex | None = None) -> None:
+        self.freeze(vector.along(1j * (direction or unit(vector.value))))
+
+    def offer(
+        self,
+        quantity: Quantity,
+        role: str,
+        name: str,
+        cost: float,
+        extent: Quantity | None = None,
+        *,
+        shared_name: str | None = None,
+        dimension: Constraint | None = None,
+    ) -> None:
+        if abs(quantity.value) > self.drawing.tolerance:
+            self.sizes.append(
+                Size(quantity.positive(), role, name, cost, extent, shared_name, dimension, self.part)
+            )
+
+    def relate(self, type: str, refs: Sequence[str], row: Quantity | None = None) -> None:
+        if type in self.kinds:
+            self.relations.append(Constraint(type, tuple(refs)))
+            self.curved += [row] if row else []
+
+    def define(self, quantity: Quantity, symbol: Symbol) -> Quantity | None:
+        """Make a quantity a parameter and return that, or None if it has no freedom left."""
+        key = CURVED - 1 - len(self.symbols)
+        if not self._elimination.take(quantity.terms, key):
+            return None
+        self.symbols[key] = symbol
+        return Quantity(quantity.value, {key: 1.0})
+
+    def freedom(self, quantity: Quantity) -> tuple[int, ...]:
+        return self._elimination.freedom(quantity.terms)
+
+    def formula(self, quantity: Quantity) -> Terms:
+        """The coefficient of each parameter in a real quantity, and of `CURVED` if that is not all."""
+        return {key: each for key, each in self._elimination.reduced(quantity.terms).items() if key < 0}
+
+    def heading(self, side: Side, node: int) -> Quantity:
+        """The angle of a line, or of the spoke to an arc's end."""
+        return (
+            self.point(node) - self.point(side.center) if side.kind == "arc" else self.chord(side)
+        ).angle()
+
+    def beside(self, line: Side, point: Quantity) -> Quantity:
+        """How far a point lies to the left of a line."""
+        offset, chord = point - self.point(line.start), self.chord(line)
+        if line in self.directions:
+            return offset.along(1j * self.directions[line])
+        return (offset - chord * (offset.value / chord.value).real).along(1j * unit(chord.value)).curved()
+
+    def extreme(self, figure: Figure, direction: complex) -> list[tuple[Quantity, Side]]:
+        """What reaches furthest in a unit direction, and how far: edges first, then arcs and corners."""
+        drawing, turn, found = self.drawing, direction.conjugate(), []
+        for side in figure.sides:
+            if side.radius and not side.free:
+                center = drawing.at[side.center]
+                if abs(cmath.phase(direction / (side.middle - center))) < abs(side.sweep) / 2 + 1e-9 * (
+                    side.kind == "circle"
+                ) - 1e-3 * (side.kind == "arc"):
+                    found.append(((center * turn).real + side.radius, 1, side.center, side))
+            if side.kind != "circle":
+                rank = 0 if drawing.runs_along(side, 1j * direction) else 2 + side.free
+                found += [
+                    ((drawing.at[node] * turn).real, rank, node, side) for node in (side.start, side.end)
+                ]
+        furthest = max(each[0] for each in found)
+        touching = sorted(
+            (each for each in found if each[0] >= furthest - drawing.tolerance), key=lambda each: each[1]
+        )
+        reached = []
+        for _, rank, node, side in touching:
+            level = self.point(node).along(direction)
+            reached.append((level + self.radius_of(side) if rank == 1 else level, side))
+        # A free-form curve may bulge past every node. It keeps its depth.
+        bulge = max((point * turn).real for point in figure.points) - furthest
+        return (
+            [(reached[0][0] + Quantity(bulge, {}), reached[0][1])] if bulge > drawing.tolerance else reached
+        )
+
+
+@dataclass(frozen=True)
+class Box:
+    """A bounding box, along `frame` and across it."""
+
+    frame: complex
+    low: tuple[Quantity, Quantity]
+    high: tuple[Quantity, Quantity]
+
+    @staticmethod
+    def of(model: Model, figures: Sequence[Figure], frame: complex) -> "Box":
+        def reach(direction: complex) -> Quantity:
+            figure = (
+                max(figures, key=lambda each: max((point / direction).real for point in each.points))
+                if len(figures) > 1
+                else figures[0]
+            )
+            return model.extreme(figure, direction)[0][0]
+
+        return Box(frame, (reach(-frame) * -1, reach(-1j * frame) * -1), (reach(frame), reach(1j * frame)))
+
+    def direction(self, axis: int) -> complex:
+        return self.frame * (1j if axis else 1 + 0j)
+
+    def extent(self, axis: int) -> Quantity:
+        return self.high[axis] - self.low[axis]
+
+    def middle(self, axis: int) -> Quantity:
+        return (self.high[axis] + self.low[axis]) * 0.5
+
+    @property
+    def center(self) -> Quantity:
+        return self.middle(0) * self.direction(0) + self.middle(1) * self.direction(1)
+
+    def proportional(self, place: complex) -> Quantity:
+        """The point that stays at the same shares of the box as this place has."""
+        x, y = (
+            self.low[axis]
+            + extent * (((place / self.direction(axis)).real - self.low[axis].value) / (extent.value or 1))
+            for axis in (0, 1)
+            for extent in [self.extent(axis)]
+        )
+        return x * self.direction(0) + y * self.direction(1)

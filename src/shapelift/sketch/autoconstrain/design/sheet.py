@@ -1,0 +1,77 @@
+"""Where parts are: one from the origin, and several so that they make room for each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shapelift.sketch.autoconstrain.design import costs
+from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
+from shapelift.sketch.autoconstrain.design.parts import PartDesign
+from shapelift.sketch.autoconstrain.design.quantities import Quantity
+from shapelift.sketch.autoconstrain.design.sizes import AXES
+
+_NEIGHBOURS = 8
+"""A part keeps clear of so many of the nearest. They keep clear of the next in turn."""
+
+
+def place_parts(model: Model, parts: Sequence[PartDesign]) -> None:
+    for frame in (each for each in parts if each.part.is_frame):
+        model.freeze(model.point(frame.part.figures[0].nodes[0]))
+    parts = [each for each in parts if not each.part.is_frame]
+    if len(parts) == 1:
+        _place_one(model, parts[0])
+    elif parts:
+        _place_several(model, parts)
+
+
+def _position(model: Model, axis: int, level: Quantity) -> Quantity | None:
+    return model.define(
+        level, Symbol(AXES[axis], level.value, costs.OVERALL, [Size(level, "position", AXES[axis], 0)])
+    )
+
+
+def _place_one(model: Model, part: PartDesign) -> None:
+    """What lies on an axis stays there: the middle, an edge, or a point at the origin."""
+    drawing, box, anchor = model.drawing, part.upright_box(), part.anchor()
+    near = 3 * drawing.noise
+    at_origin = [model.point(node) for node, place in enumerate(drawing.at) if abs(place) <= near]
+    for axis in (0, 1):
+        options = [
+            anchor[axis],
+            box.middle(axis),
+            box.low[axis],
+            box.high[axis],
+            *(each.along(1j**axis) for each in at_origin),
+        ]
+        if not any(abs(each.value) <= near and model.freeze(each) for each in options):
+            _position(model, axis, anchor[axis])
+
+
+def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
+    """Each stays where it is, unless a neighbour on its left or below comes nearer than it was."""
+    boxes = [each.upright_box() for each in parts]
+    low, high = (
+        np.array([[edge.value for edge in getattr(box, end)] for box in boxes]) for end in ("low", "high")
+    )
+    behind: list[list[set[int]]] = [[set() for _ in parts] for _ in AXES]
+    for at in range(len(parts)):
+        gaps = np.maximum(low[at] - high, low - high[at])
+        for other in np.argsort(np.hypot(*gaps.clip(0).T), kind="stable")[: _NEIGHBOURS + 1].tolist():
+            axis = int(gaps[other].argmax())
+            if other != at:
+                first, second = sorted((at, other), key=lambda each: (low[each, axis], each))
+                behind[axis][second].add(first)
+    for axis in (0, 1):
+        edge: Quantity | None = None
+        for at in np.argsort(low[:, axis], kind="stable").tolist():
+            level = boxes[at].low[axis]
+            if edge is None:
+                is_zero = abs(level.value) <= 3 * model.drawing.noise
+                edge = (None if is_zero else _position(model, axis, level)) or Quantity(0.0, {})
+            if not behind[axis][at]:
+                model.freeze(level - edge)
+                continue
+            bounds = [edge, *(boxes[other].high[axis] for other in sorted(behind[axis][at]))]
+            symbol = Symbol(f"part{parts[at].number + 1}_{AXES[axis]}", level.value, 0)
+            symbol.largest_of = [Quantity(level.value, each.terms) for each in bounds]
+            model.define(level, symbol)
