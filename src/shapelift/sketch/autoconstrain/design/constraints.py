@@ -187,9 +187,9 @@ class Writer:
             ):
                 rounds.append(index)
         found += [_relation(each.type, *each.refs) for each in dict.fromkeys(model.relations)]
-        for run in equal_runs([model.radius(each).value for each in rounds], near):
+        for alike in equal_runs([model.radius(each).value for each in rounds], near):
             firsts: dict[tuple, str] = {}
-            for index in (rounds[at] for at in run):
+            for index in (rounds[at] for at in alike):
                 key = primitives[index].type, *self.formulas.terms(model.radius(index))[0]
                 first = firsts.setdefault(key, primitives[index].id)
                 found += [_relation("equal", first, primitives[index].id)] * (first != primitives[index].id)

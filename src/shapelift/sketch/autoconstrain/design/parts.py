@@ -489,8 +489,8 @@ class PartDesign:
             for side in shape.figure.sides:
                 if side.kind == "line":
                     model.keep_direction(model.chord(side))
-        for shape in (self.outline, *self.features):
-            if shape and shape not in stretched:
+        for shape in filter(None, (self.outline, *self.features)):
+            if shape not in stretched:
                 shapes.freeze_shape(model, shape.figure)
         for members in self.classes:
             for feature in members if members[0].noun != "point" else ():
