@@ -115,9 +115,9 @@ class Mesh:
     @cached_property
     def halfedge_edges(self) -> np.ndarray:
         """(3 F,) the row of `edges` that each halfedge lies on."""
-        tail, tip = self.halfedges.T.astype(np.int64)
-        keys = np.minimum(tail, tip) * len(self.vertices) + np.maximum(tail, tip)
-        return read_only(np.unique(keys, return_inverse=True)[1], np.int32)
+        from shapelift.core.adjacency import rank_edges  # a mesh that is only read or saved needs no Numba
+
+        return read_only(rank_edges(self.faces))
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -129,9 +129,9 @@ class Mesh:
     @cached_property
     def twins(self) -> np.ndarray:
         """(3 F,) the other halfedge on the same edge; -1 unless the edge has exactly two."""
-        edge, own = self.halfedge_edges, np.arange(self.faces.size)
-        other = np.bincount(edge, own)[edge] - own
-        return read_only(np.where(np.bincount(edge)[edge] == 2, other, -1), np.int32)
+        from shapelift.core.adjacency import find_twins
+
+        return read_only(find_twins(self.faces))
 
     @cached_property
     def face_neighbors(self) -> np.ndarray:

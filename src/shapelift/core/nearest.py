@@ -20,12 +20,24 @@ class SurfaceIndex:
         self._boxes = np.empty((2 << depth, 6))
         _fit_boxes(self._corners, self._boxes)
 
-    def closest(self, points: np.ndarray) -> tuple[SurfacePoints, np.ndarray]:
-        """The closest surface point to each of (N, 3) points, and the (N,) distances."""
+    def closest(self, points: np.ndarray, enough: float = 0.0) -> tuple[SurfacePoints, np.ndarray]:
+        """The closest surface point to each of (N, 3) points, and the (N,) distances.
+
+        A search stops at the first point within `enough`. Queries are quickest if each lies near the last.
+        """
         points = np.array(points, np.float64, order="C")
         slots, weights = np.zeros(len(points), np.int32), np.empty((len(points), 3))
         squared = np.empty(len(points))
-        _search(self._corners, self._boxes, points, slots, weights, squared, np.empty(128, np.int64))
+        _search(
+            self._corners,
+            self._boxes,
+            points,
+            float(enough) ** 2,
+            slots,
+            weights,
+            squared,
+            np.empty(128, np.int64),
+        )
         return SurfacePoints(self._order[slots], weights), np.sqrt(squared)
 
 
@@ -126,17 +138,19 @@ def _search(
     corners: np.ndarray,
     boxes: np.ndarray,
     points: np.ndarray,
+    enough: float,
     slots: np.ndarray,
     weights: np.ndarray,
     squared: np.ndarray,
     stack: np.ndarray,
 ) -> None:
     leaves, count = len(boxes) // 2, len(corners)
+    last_leaf = leaves
     for n in range(len(points)):
         x, y, z = points[n, 0], points[n, 1], points[n, 2]
-        best, size = np.inf, 1
-        stack[0] = 1
-        while size:
+        best, size = np.inf, 2
+        stack[0], stack[1] = 1, last_leaf  # the last answer's leaf gives a tight bound at once
+        while size and best > enough:
             size -= 1
             node = stack[size]
             if _box_distance(boxes, node, x, y, z) >= best:
@@ -152,6 +166,6 @@ def _search(
                 vx, vy, vz = corners[i, 2, 0] - ax, corners[i, 2, 1] - ay, corners[i, 2, 2] - az
                 distance, s, t = closest_on_triangle(ux, uy, uz, vx, vy, vz, x - ax, y - ay, z - az)
                 if distance < best:
-                    best, slots[n] = distance, i
+                    best, slots[n], last_leaf = distance, i, node
                     weights[n, 0], weights[n, 1], weights[n, 2] = 1 - s - t, s, t
         squared[n] = best

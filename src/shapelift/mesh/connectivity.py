@@ -1,4 +1,4 @@
-"""Linear-time adjacency for repair and remeshing.
+"""Corner-table traversal: fans round a vertex, connected components and boundary loops.
 
 Corner 3 f + k is corner k of face f, and shares its number with the halfedge opposite it.
 `twins` holds each halfedge's partner, or -1 on a boundary.
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from shapelift.core.adjacency import halfedge_ends
 from shapelift.core.jit import bare_kernel, inner
 
 wide: Any = np.int64
@@ -45,63 +46,6 @@ def rewind(twins: np.ndarray, corner: int) -> int:
         first = preceding(twin)
         if first == corner:
             return first
-
-
-def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """`starts` and `members`, such that members[starts[k]:starts[k + 1]] are the places of key k < count."""
-    starts, members = np.zeros(count + 2, np.int32), np.empty(keys.size, np.int32)
-    _count_sort(np.array(keys, np.int32).ravel(), starts, members)
-    return starts[:-1], members
-
-
-@bare_kernel
-def _count_sort(keys: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
-    for i in range(len(keys)):
-        starts[keys[i] + 2] += 1
-    for key in range(2, len(starts)):
-        starts[key] += starts[key - 1]
-    for i in range(len(keys)):
-        members[starts[keys[i] + 1]] = i
-        starts[keys[i] + 1] += 1
-
-
-def first_equal(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(N,) for each pair of natural numbers (left[i], right[i]), the first place that holds it."""
-    members = group_by(left, int(left.max()) + 1)[1]
-    firsts, latest = np.empty(len(left), np.int32), np.full(int(right.max()) + 1, -1, np.int32)
-    _match_pairs(np.array(left, np.int32), np.array(right, np.int32), members, latest, firsts)
-    return firsts
-
-
-@bare_kernel
-def _match_pairs(
-    left: np.ndarray, right: np.ndarray, members: np.ndarray, latest: np.ndarray, firsts: np.ndarray
-) -> None:
-    for place in range(len(members)):
-        i = members[place]
-        if latest[right[i]] < 0 or left[latest[right[i]]] != left[i]:
-            latest[right[i]] = i
-        firsts[i] = latest[right[i]]
-
-
-def halfedge_ends(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(3 F,) tails and (3 F,) tips."""
-    return (faces.take([1, 2, 0], axis=1).ravel(), faces.take([2, 0, 1], axis=1).ravel())
-
-
-def number_edges(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each halfedge, the first one between the same two vertices, and how many there are."""
-    tails, tips = halfedge_ends(faces)
-    edges = first_equal(np.minimum(tails, tips), np.maximum(tails, tips))
-    return edges, np.bincount(edges).astype(np.int32)[edges]
-
-
-def pair_halfedges(edges: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The twins of the edges that have exactly two halfedges."""
-    twins = np.full(len(edges), -1, np.int32)
-    seconds = np.flatnonzero((sizes == 2) & (edges != np.arange(len(edges), dtype=np.int32)))
-    twins[seconds], twins[edges[seconds]] = edges[seconds], seconds
-    return twins
 
 
 def find_pieces(faces: np.ndarray, twins: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

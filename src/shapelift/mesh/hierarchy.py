@@ -1,22 +1,28 @@
 """The result of remeshing: its levels, and the maps between it and its input."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.core.files import StrPath
+from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh, read_only
-from shapelift.core.mesh_files import MeshFile, write_mesh
-from shapelift.core.pictures import contact_sheet, draw_mesh, heat_colors, palette
+from shapelift.core.mesh_files import MESH_FORMATS, MeshFile, as_content, format_holds, write_mesh
 from shapelift.core.surface import SurfacePoints
 from shapelift.mesh.remeshing.accuracy import SurfaceError, surface_error
 from shapelift.mesh.remeshing.correspondence import Correspondence
+from shapelift.mesh.remeshing.quality import TriangleQuality, triangle_quality
+from shapelift.mesh.subdivision import plan_subdivision
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Element = Literal["faces", "vertices"]
+
+_MOST_FLOAT_LABELS = 1000  # whole numbers of more kinds than this are measurements
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +40,13 @@ class Hierarchy:
     """The input as it was given."""
     repairs: tuple[str, ...]
     """What the input needed, in words."""
-    notes: list[str]
+    notes: tuple[str, ...]
     """What the user should be told: the repairs in one line, and a base size other than the one asked for."""
     recognized: bool
     """Whether the input already had this hierarchy, and was kept."""
-    _maps: Correspondence = field(repr=False)
+    maps: Correspondence = field(repr=False)
+    normal_mapped: bool = False
+    """Whether a glTF file gets a normal map of the detail that this level lacks."""
 
     def __repr__(self) -> str:
         return f"Hierarchy(base {len(self.base.faces):,}, depth {self.depth}, {len(self.mesh.faces):,} faces)"
@@ -61,35 +69,40 @@ class Hierarchy:
         """(F,) the base face that each face descends from."""
         return np.arange(len(self.mesh.faces)) % len(self.base.faces)
 
-    @cached_property
+    @property
     def vertex_points(self) -> SurfacePoints:
-        """Where each of the V vertices lies on `source.mesh`."""
-        return self._maps.vertices_on_source()
+        """Where each of the V vertices lies on `source`."""
+        return self.maps.vertices_on_source
 
-    @cached_property
+    @property
     def face_sources(self) -> np.ndarray:
-        """(F,) the triangle of `source.mesh` under each face's centre."""
-        return read_only(self._maps.faces_on_source())
+        """(F,) the triangle of `source` under each face's centre."""
+        return self.maps.faces_on_source
 
-    @cached_property
+    @property
     def source_vertex_points(self) -> SurfacePoints:
         """Where each vertex of the input lies on `mesh`."""
-        return self._maps.source_vertices_on_result()
+        return self.maps.source_vertices_on_result
 
-    @cached_property
+    @property
     def source_faces(self) -> np.ndarray:
-        """The face of `mesh` over the centre of each triangle of `source.mesh`."""
-        return read_only(self._maps.source_faces_on_result())
+        """The face of `mesh` over the centre of each triangle of `source`."""
+        return self.maps.source_faces_on_result
+
+    @property
+    def set_aside(self) -> np.ndarray:
+        """Whether each triangle of `source` is in a speck or hidden piece that `drop_specks` left out."""
+        return read_only(self.maps.target.set_aside)
 
     def from_source(self, values: ArrayLike, on: Element = "faces") -> np.ndarray:
         """Carry values on the input's own polygons or vertices to the faces or vertices of `mesh`.
 
         Floats on vertices are interpolated. Anything else takes the value of the nearest element.
         """
-        values = _checked(values, on, self.source.polygon_count, len(self.source.mesh.vertices))
+        values = _checked(values, on, self.source.polygon_count, len(self.source.vertices))
         if on == "faces":
             return values[self.source.face_polygons[self.face_sources]]
-        return _at_points(values, self.vertex_points, self.source.mesh)
+        return _at_points(values, self.vertex_points, self.source)
 
     def to_source(self, values: ArrayLike, on: Element = "faces") -> np.ndarray:
         """The reverse of `from_source`. A polygon takes the value over its largest triangle."""
@@ -103,30 +116,103 @@ class Hierarchy:
         firsts = np.searchsorted(polygons, np.arange(self.source.polygon_count))
         return values[self.source_faces[order.take(firsts, mode="clip")]]
 
+    def prolongation(self, level: int, on: Element = "vertices") -> "csr_array":
+        """The sparse matrix that takes values on `level` to the next finer one.
+
+        It is linear interpolation on vertices, and a copy to the children on faces.
+        """
+        from scipy.sparse import csr_array
+
+        self._check_level(level, self.depth - 1)
+        _check_element(on)
+        coarse, fine = self.levels[level : level + 2]
+        if on == "faces":
+            rows = np.arange(len(fine.faces))
+            return csr_array((np.ones(len(rows)), (rows, rows % len(coarse.faces))))
+        plan, rows = plan_subdivision(coarse, self.split, 1), np.empty(len(fine.vertices), np.int64)
+        rows[fine.faces] = plan.faces[1]  # a recognised input keeps its own numbering
+        used = np.unique(fine.faces)
+        weights, columns = plan.weights[rows[used]], coarse.faces[plan.base_faces[rows[used]]]
+        places = used.repeat(3)[weights.ravel() > 0], columns[weights > 0]
+        return csr_array((weights[weights > 0], places), (len(fine.vertices), len(coarse.vertices)))
+
+    def level(self, level: int) -> "Hierarchy":
+        """The hierarchy down to `level`, which is fitted to the input as a mesh in its own right."""
+        self._check_level(level, self.depth)
+        if level == self.depth:
+            return replace(self, normal_mapped=True)
+        maps = self.maps.refitted(self.levels[level])
+        own = replace(self, levels=self.levels[: level + 1], maps=maps, normal_mapped=True, recognized=False)
+        own = own._with_vertices(maps.target.surface.from_unit(maps.result.points))
+        return own if maps.target.source is self.source.mesh else own.shared_with(self.source)
+
+    def shared_with(self, other: Mesh) -> "Hierarchy":
+        """The same levels and maps on a mesh with the input's faces, such as another pose of it."""
+        first, content = self.maps.target.source, as_content(other)
+        if len(other.vertices) != len(first.vertices) or not np.array_equal(other.faces, first.faces):
+            raise ShapeliftError(
+                "does not have the same faces as the mesh that was remeshed. Remesh it alone."
+            )
+        # Each vertex keeps its height over the surface, so that faces still straddle it.
+        own = Mesh(self.maps.target.surface.from_unit(self.maps.result.points), self.mesh.faces)
+        heights = np.einsum(
+            "vx,vx->v", own.vertices - self.vertex_points.positions(first), own.vertex_normals
+        )
+        heights *= np.sqrt(other.face_areas.sum() / first.face_areas.sum())
+        moved = Mesh(self.vertex_points.positions(other), own.faces)
+        return replace(self, source=content)._with_vertices(
+            moved.vertices + heights[:, None] * moved.vertex_normals
+        )
+
     @cached_property
     def error(self) -> SurfaceError:
-        """`error.mean` and `error.max`, in % of the input's diagonal."""
-        return surface_error(self.source.mesh, self.mesh)
+        """`error.mean` and `error.max`, in % of the diagonal, less what was set aside or wrapped in."""
+        target, source = self.maps.target, self.source.mesh
+        hull = None
+        if target.wrapped:
+            own = target.source is source
+            hull = (
+                Mesh(target.surface.from_unit(target.surface.shape.points), target.surface.shape.faces)
+                if own
+                else self.mesh
+            )
+        body = Mesh(source.vertices, source.faces[~target.set_aside]) if target.set_aside.any() else source
+        return surface_error(body, self.mesh, hull)
 
     @property
     def vertex_errors(self) -> np.ndarray:
         """(V,) the largest error at or beside each vertex, in % of the input's diagonal."""
         return self.error.at_vertices
 
-    def save(self, path: StrPath) -> None:
-        """Write the finest level, with the input's colours where the format holds them."""
+    @cached_property
+    def quality(self) -> TriangleQuality:
+        return triangle_quality(self.mesh)
+
+    @cached_property
+    def content(self) -> MeshFile:
+        """The finest level with the input's colours and named arrays, and its texture baked."""
+        return self._baked(normals=False) if self.source.is_textured else self._carried()
+
+    def save(self, path: StrPath) -> tuple[str, ...]:
+        """Write `content`, or as .safetensors the whole hierarchy. Returns notes on what the file lacks."""
+        if format_of(path, (*MESH_FORMATS, "safetensors")) == "safetensors":
+            from shapelift.mesh.storage import save_hierarchy
+
+            return save_hierarchy(path, self)
         if self.split != 2:
-            raise ShapeliftError("files hold only 1-to-4 splits. Remesh with split=2.", path)
-        on_vertices, on_faces = self.source.vertex_colors, self.source.face_colors
-        content = MeshFile(
-            self.mesh,
-            vertex_colors=None if on_vertices is None else self.from_source(on_vertices, "vertices"),
-            face_colors=None if on_faces is None else on_faces[self.face_sources],
-        )
-        write_mesh(path, content)
+            raise ShapeliftError("mesh files hold only 1-to-4 splits. Use `split=2`, or .safetensors.", path)
+        normals = self.normal_mapped and "normal_map" in format_holds(path)
+        notes = write_mesh(path, self._baked(normals=True) if normals else self.content)
+        if self.source.uv is not None and not self.source.is_textured:
+            notes += (
+                "Its UV map is not kept: remeshing cuts across the seams, and there is no texture to bake.",
+            )
+        return notes
 
     def preview(self, size: int = 480) -> np.ndarray:
         """(H, W, 3) uint8: the input, the base, the result by base face, and the error."""
+        from shapelift.core.pictures import contact_sheet, draw_mesh, heat_colors, palette
+
         colors, source = palette(len(self.base.faces)), self.source.mesh
         heat = heat_colors(self.vertex_errors[self.mesh.faces].mean(axis=1) / max(self.error.max, 0.01))
         views = {
@@ -141,15 +227,55 @@ class Hierarchy:
         ]
         return contact_sheet(pictures, list(views))
 
+    def _carried(self) -> MeshFile:
+        source = self.source
+        on_vertices, on_faces = source.vertex_colors, source.face_colors
+        return MeshFile(
+            self.mesh,
+            vertex_colors=None if on_vertices is None else self.from_source(on_vertices, "vertices"),
+            face_colors=None if on_faces is None else on_faces[self.face_sources],
+            vertex_properties={name: self._carried_array(a) for name, a in source.vertex_properties.items()},
+            face_properties={name: self.from_source(a) for name, a in source.face_properties.items()},
+        )
+
+    def _carried_array(self, values: np.ndarray) -> np.ndarray:
+        """Files often hold labels as floats, and those must not be blended."""
+        values = np.asarray(values)
+        if (
+            values.dtype.kind == "f"
+            and (values == np.rint(values)).all()
+            and len(np.unique(values)) < _MOST_FLOAT_LABELS
+        ):
+            return values[self.from_source(np.arange(len(values)), "vertices")]
+        return self.from_source(values, "vertices")
+
+    def _baked(self, normals: bool) -> MeshFile:
+        from shapelift.mesh.baking import bake
+
+        return bake(self._carried(), self.source, self.maps, self.split, self.depth, normals)
+
+    def _with_vertices(self, vertices: np.ndarray) -> "Hierarchy":
+        return replace(
+            self, levels=tuple(Mesh(vertices[: len(each.vertices)], each.faces) for each in self.levels)
+        )
+
+    def _check_level(self, level: int, last: int) -> None:
+        if not (isinstance(level, int | np.integer) and 0 <= level <= last):
+            raise ShapeliftError(
+                f"`level` is {level!r}, and the depth is {self.depth}. Give 0 to {last}.", option="level"
+            )
+
+
+def _check_element(on: str) -> None:
+    if on not in ("faces", "vertices"):
+        raise ShapeliftError(f"on={on!r} is not a kind of element. Use 'faces' or 'vertices'.")
+
 
 def _checked(values: ArrayLike, on: Element, faces: int, vertices: int) -> np.ndarray:
-    counts, array = {"faces": faces, "vertices": vertices}, np.asarray(values)
-    if on not in counts:
-        raise ShapeliftError(f"on={on!r} is not a kind of element. Use 'faces' or 'vertices'.")
-    if array.shape[:1] != (counts[on],):
-        raise ShapeliftError(
-            f"values of shape {array.shape} do not fit {counts[on]:,} {on}. Give one for each."
-        )
+    _check_element(on)
+    count, array = faces if on == "faces" else vertices, np.asarray(values)
+    if array.shape[:1] != (count,):
+        raise ShapeliftError(f"values of shape {array.shape} do not fit {count:,} {on}. Give one for each.")
     return array
 
 

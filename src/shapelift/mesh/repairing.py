@@ -5,16 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapelift.core.adjacency import find_twins, first_equal, halfedge_ends, number_edges, pair_halfedges
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh, unit
-from shapelift.mesh.connectivity import (
-    find_pieces,
-    first_equal,
-    halfedge_ends,
-    number_edges,
-    number_fans,
-    pair_halfedges,
-)
+from shapelift.core.text import counted
+from shapelift.mesh.connectivity import find_pieces, number_fans
 
 _WELD_CELLS = 1 << 20  # along the longest side: a little coarser than float32 coordinates
 _WELD_SHIFTS = (0.4, 0.65, 0.9, 0.15)  # two points within a quarter cell share a cell in one of these grids
@@ -22,6 +17,9 @@ _NO_AREA = "has no faces with any area. Export it as a surface, not as points or
 _FLAT = 1e-7  # area over squared sides: three points in line, as nearly as float32 can say
 _SHARPEST_JOINT = 0.6  # cosine of the angle between two sheets
 _RIVALS = 5  # how many of a crowded edge's other faces each face is compared with
+
+Tally = Counter[tuple[str, ...]]
+"""Counts of repairs, by their wording and the noun that is counted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +31,14 @@ class Repaired:
     """(3 F,) as `mesh.twins`."""
     source_faces: np.ndarray
     """(F,) the input triangle that each face lies in."""
-    piece_count: int
+    pieces: np.ndarray
+    """(F,) each face's connected component, numbered from 0."""
     repairs: tuple[str, ...]
     """What was done, in words."""
 
-
-def counted(words: str, count: int) -> str:
-    """`words` with the count in place of {}, and {s} and {ices} as plural endings."""
-    return words.format(f"{count:,}", s="s" if count > 1 else "", ices="ices" if count > 1 else "ex")
+    @property
+    def piece_count(self) -> int:
+        return int(self.pieces.max()) + 1
 
 
 def repair(mesh: Mesh) -> Repaired:
@@ -52,30 +50,33 @@ def repair(mesh: Mesh) -> Repaired:
     if not len(mesh.faces) or not 0 < mesh.diagonal < np.inf:
         raise ShapeliftError(_NO_AREA)
     points = (mesh.vertices - mesh.bounds[0]) / np.ptp(mesh.bounds, axis=0).max()
-    done: Counter[str] = Counter()
+    done: Tally = Counter()
     faces, sources, edges, sizes = _weld(points, mesh.faces, done)
     twins = pair_halfedges(edges, sizes)
     if crowded := int(np.count_nonzero(np.bincount(edges[sizes > 2]))):
-        done["cut {} non-manifold edge{s}"] = crowded
+        done["cut {}", "non-manifold edge"] = crowded
         _pair_crowded(points, faces, edges, np.flatnonzero(sizes > 2), twins)
-    order, flip, piece_count = _choose_faces(points, faces, twins, done)
+    order, flip, pieces = _choose_faces(points, faces, twins, done)
     faces, twins = _reorder(faces, twins, order, flip)
     tails, sources = halfedge_ends(faces)[0], sources[order]
     twisted = np.flatnonzero((twins >= 0) & (tails.take(twins) == tails))
-    done["cut {} edge{s} of a one-sided surface"], twins[twisted] = len(twisted) // 2, -1
+    done["cut {} of a one-sided surface", "edge"], twins[twisted] = len(twisted) // 2, -1
     fans = number_fans(twins)
     originals = np.empty(fans.max() + 1, np.int64)
     originals[fans] = faces
-    done["split {} non-manifold vert{ices}"] = int(np.count_nonzero(np.bincount(originals) > 1))
+    done["split {}", "non-manifold vertex", "non-manifold vertices"] = int(
+        np.count_nonzero(np.bincount(originals) > 1)
+    )
     vertices = mesh.vertices.take(originals, axis=0)
     if crowded or len(twisted):
         vertices, fans, parents = _split_double_edges(vertices, fans, twins)
-        twins, sources = pair_halfedges(*number_edges(fans)), sources[parents]
-    repairs = tuple(counted(words, count) for words, count in done.items() if count)
-    return Repaired(Mesh(vertices, fans), twins, sources, piece_count, repairs)
+        twins, sources = find_twins(fans), sources[parents]
+        pieces = pieces[parents]
+    repairs = tuple(words.format(counted(count, *nouns)) for (words, *nouns), count in done.items() if count)
+    return Repaired(Mesh(vertices, fans), twins, sources, pieces, repairs)
 
 
-def _weld(points: np.ndarray, faces: np.ndarray, done: Counter[str]) -> tuple[np.ndarray, ...]:
+def _weld(points: np.ndarray, faces: np.ndarray, done: Tally) -> tuple[np.ndarray, ...]:
     """Faces, their sources, and `number_edges`. Only open edges are welded: solids that touch stay apart."""
     faces, sources, edges, sizes = _drop_bad_faces(faces, np.arange(len(faces)), done)
     for shift in _WELD_SHIFTS:
@@ -85,20 +86,20 @@ def _weld(points: np.ndarray, faces: np.ndarray, done: Counter[str]) -> tuple[np
         cells = (points[rim] * _WELD_CELLS + shift).astype(np.int64) @ (1, 1 << 21, 1 << 42)
         _, firsts, cell = np.unique(cells, return_index=True, return_inverse=True)
         if len(firsts) < len(rim):
-            done["welded {} vert{ices}"] += len(rim) - len(firsts)
+            done["welded {}", "vertex", "vertices"] += len(rim) - len(firsts)
             merged = np.arange(len(points), dtype=np.int32)
             merged[rim] = rim[firsts[cell]]
             faces, sources, edges, sizes = _drop_bad_faces(merged[faces], sources, done)
     return faces, sources, edges, sizes
 
 
-def _drop_bad_faces(faces: np.ndarray, sources: np.ndarray, done: Counter[str]) -> tuple[np.ndarray, ...]:
+def _drop_bad_faces(faces: np.ndarray, sources: np.ndarray, done: Tally) -> tuple[np.ndarray, ...]:
     a, b, c = faces.T
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     proper = (a != b) & (b != c) & (c != a)
     first = first_equal(first_equal(low, high), a ^ b ^ c ^ low ^ high) == np.arange(len(faces))
-    done["dropped {} zero-area face{s}"] += int(np.count_nonzero(~proper))
-    done["dropped {} duplicate face{s}"] += int(np.count_nonzero(proper & ~first))
+    done["dropped {}", "zero-area face"] += int(np.count_nonzero(~proper))
+    done["dropped {}", "duplicate face"] += int(np.count_nonzero(proper & ~first))
     kept = np.flatnonzero(proper & first)
     if not len(kept):
         raise ShapeliftError(_NO_AREA)
@@ -133,9 +134,9 @@ def _pair_crowded(
 
 
 def _choose_faces(
-    points: np.ndarray, faces: np.ndarray, twins: np.ndarray, done: Counter[str]
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The faces of the pieces that have area, neighbours together; which to turn over; how many pieces.
+    points: np.ndarray, faces: np.ndarray, twins: np.ndarray, done: Tally
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The faces of the pieces that have area, neighbours together; which to turn over; their pieces.
 
     An open piece is wound as most of its faces are, and a closed one outward.
     """
@@ -162,10 +163,10 @@ def _choose_faces(
         inverted[(np.bincount(pieces, sticks_out) == 0) & (volumes != 0)] = inverted[largest]
         flip ^= inverted[pieces]
     order = order[real[pieces[order]]]
-    done["dropped {} zero-area face{s}"] += len(faces) - len(order)
-    done["bridged {} zero-area face{s}"] = int(np.count_nonzero(flat[order]))
-    done["turned {} face{s} over"] = int(np.count_nonzero(flip[order]))
-    return order, flip[order], int(np.count_nonzero(real))
+    done["dropped {}", "zero-area face"] += len(faces) - len(order)
+    done["bridged {}", "zero-area face"] = int(np.count_nonzero(flat[order]))
+    done["turned {} over", "face"] = int(np.count_nonzero(flip[order]))
+    return order, flip[order], (np.cumsum(real) - 1)[pieces[order]]
 
 
 def _reorder(

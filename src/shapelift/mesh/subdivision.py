@@ -1,4 +1,4 @@
-"""Subdivision connectivity: making it, and finding it in a mesh's face order.
+"""Subdivision connectivity: making it, and finding it in a mesh.
 
 With F coarse faces and a 1-to-s^2 split, child c of face i is face i + c F of the next level.
 """
@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from shapelift.core.adjacency import find_twins, rank_edges
 from shapelift.core.mesh import Mesh, read_only
 
 
@@ -32,18 +33,13 @@ def _lattice(steps: int) -> np.ndarray:
 
 
 @cache
-def _pattern(split: int, depth: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """One subdivided triangle: its lattice points, the level at which each appears, each level's faces."""
-    points = _lattice(split**depth)
-    births = np.full(len(points), depth, np.int8)
-    corners, faces = np.eye(3, dtype=np.int64)[None], []
-    for level in range(depth + 1):
-        if level:
-            corners = (child_corners(split)[:, None] @ corners).reshape(-1, 3, 3)
-        _, j, k = np.moveaxis(corners * split ** (depth - level), -1, 0)
-        faces.append((j + k) * (j + k + 1) // 2 + k)
-        births[faces[-1]] = np.minimum(births[faces[-1]], level)
-    return points, births, faces
+def subdivided_triangle(split: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """One triangle's (N, 3) lattice points as weights that sum to `split`^`depth`, and its finest faces."""
+    corners = np.eye(3, dtype=np.int64)[None]
+    for _ in range(depth):
+        corners = (child_corners(split)[:, None] @ corners).reshape(-1, 3, 3)
+    _, j, k = np.moveaxis(corners, -1, 0)
+    return _lattice(split**depth), (j + k) * (j + k + 1) // 2 + k
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,35 +62,31 @@ class Subdivision:
 
 
 def plan_subdivision(base: Mesh, split: int, depth: int) -> Subdivision:
-    points, births, pattern_faces = _pattern(split, depth)
-    steps, face_count, vertex_count = split**depth, len(base.faces), len(base.vertices)
-    zeros = np.count_nonzero(points == 0, axis=1)
-    # Number the points of all faces: base vertices, then those on edges, then those inside faces.
-    table = np.empty((len(points), face_count), np.int64)  # (lattice point, base face)
-    table[zeros == 2] = base.faces.T[points[zeros == 2].argmax(axis=1)]
-    edges = base.halfedge_edges.reshape(-1, 3).astype(np.int64)
+    faces, counts = [base.faces], [len(base.vertices)]
+    for _ in range(depth):
+        finer, count = _split_faces(faces[-1], counts[-1], split)
+        faces, counts = [*faces, finer], [*counts, count]
+    (points, pattern), steps = subdivided_triangle(split, depth), split**depth
+    corners = np.zeros(counts[-1], np.int64)
+    corners[faces[-1].ravel()] = np.arange(faces[-1].size)
+    rows, base_faces = np.divmod(corners // 3, len(base.faces))
+    weights = (points / steps)[pattern[rows, corners % 3]]
+    return Subdivision(faces, counts, base_faces, weights, points[pattern].mean(axis=1) / steps)
+
+
+def _split_faces(faces: np.ndarray, vertex_count: int, split: int) -> tuple[np.ndarray, int]:
+    """The next level's faces and count of vertices: the old ones, then those on edges, then those inside."""
+    points, pattern = subdivided_triangle(split, 1)
+    zeros, edges = np.count_nonzero(points == 0, axis=1), rank_edges(faces).reshape(-1, 3)
+    table = np.empty((len(points), len(faces)), np.int32)  # (lattice point, face)
+    table[zeros == 2] = faces.T[points[zeros == 2].argmax(axis=1)]
     for k in range(3):
         on_edge = (zeros == 1) & (points[:, k] == 0)
-        along = points[on_edge, (k + 1) % 3, None]
-        rising = base.faces[:, (k + 1) % 3] < base.faces[:, (k + 2) % 3]
-        table[on_edge] = vertex_count + edges[:, k] * (steps - 1) + np.where(rising, along, steps - along) - 1
-    first_inner, inner = vertex_count + (edges.max() + 1) * (steps - 1), np.count_nonzero(zeros == 0)
-    table[zeros == 0] = first_inner + np.arange(face_count) * inner + np.arange(inner)[:, None]
-    holders = np.zeros(first_inner + face_count * inner, np.int64)
-    holders[table.ravel()] = np.arange(table.size)
-    birth = births[holders // face_count]
-    order = np.argsort(birth, kind="stable")
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order))
-    ranked = rank[table]
-    lattice_points, base_faces = np.divmod(holders[order], face_count)
-    return Subdivision(
-        [ranked[faces].transpose(0, 2, 1).reshape(-1, 3) for faces in pattern_faces],
-        np.cumsum(np.bincount(birth, minlength=depth + 1)).tolist(),
-        base_faces,
-        (points / steps)[lattice_points],
-        points[pattern_faces[-1]].mean(axis=1) / steps,
-    )
+        along, rising = points[on_edge, (k + 1) % 3, None], faces[:, (k + 1) % 3] < faces[:, (k + 2) % 3]
+        table[on_edge] = vertex_count + edges[:, k] * (split - 1) + np.where(rising, along, split - along) - 1
+    first_inner, inner = vertex_count + (edges.max() + 1) * (split - 1), np.count_nonzero(zeros == 0)
+    table[zeros == 0] = first_inner + np.arange(len(faces)) * inner + np.arange(inner)[:, None]
+    return table[pattern].transpose(0, 2, 1).reshape(-1, 3), int(first_inner + len(faces) * inner)
 
 
 def subdivide(mesh: Mesh, split: int = 2) -> Mesh:
@@ -111,7 +103,7 @@ def find_levels(mesh: Mesh) -> list[Mesh]:
     Faces keep their order. Vertices are renumbered if need be, so that each level's come first in the next.
     """
     levels = [mesh.faces]
-    while (coarser := _parents(levels[0], mesh.vertices)) is not None:
+    while (coarser := _parents(levels[0])) is not None:
         levels.insert(0, coarser)
     if len(levels) == 1:
         return [mesh]
@@ -123,7 +115,7 @@ def find_levels(mesh: Mesh) -> list[Mesh]:
     return [Mesh(mesh.vertices[order[:n]], rank[faces]) for n, faces in zip(counts, levels, strict=True)]
 
 
-def _parents(faces: np.ndarray, vertices: np.ndarray) -> np.ndarray | None:
+def _parents(faces: np.ndarray) -> np.ndarray | None:
     if len(faces) % 4 or not len(faces):
         return None
     *at_corners, midpoints = faces.reshape(4, -1, 3)
@@ -131,8 +123,54 @@ def _parents(faces: np.ndarray, vertices: np.ndarray) -> np.ndarray | None:
         if not np.array_equal(child[:, 1:], midpoints[:, [(k + 2) % 3, (k + 1) % 3]]):
             return None
     parents = np.stack([child[:, 0] for child in at_corners], axis=1)
-    edges = Mesh(vertices, parents).halfedge_edges
+    edges = rank_edges(parents)
     of_edge = np.empty(edges.max() + 1, np.int64)
     of_edge[edges] = midpoints.ravel()
-    uses = np.bincount(np.concatenate([of_edge, np.unique(parents)]))
+    uses = np.bincount(np.concatenate([of_edge, np.flatnonzero(np.bincount(parents.ravel()))]))
     return parents if np.array_equal(of_edge[edges], midpoints.ravel()) and uses.max() == 1 else None
+
+
+def subdivision_order(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """Inverse subdivision of an oriented manifold in any order (after Taubin 2002).
+
+    Returns (F, 3) places in `faces.ravel()` that put the faces and their corners in the order of the levels.
+    """
+    as_given = np.arange(faces.size).reshape(-1, 3)
+    if len(faces) % 4 or (old := _old_vertices(faces, twins)) is None:
+        return as_given
+    centers = as_given[~old[faces].any(axis=1)]
+    if 4 * len(centers) != len(faces) or (twins[centers] < 0).any():
+        return as_given
+
+    def children(centers: np.ndarray) -> np.ndarray:
+        tips = twins[centers].T.reshape(-1, 1)
+        return np.vstack([tips - tips % 3 + (tips + np.arange(3)) % 3, centers])
+
+    order = children(centers)
+    if (
+        not np.bincount(order[:, 0] // 3, minlength=len(faces)).all()
+        or (parents := _parents(faces.take(order))) is None
+    ):
+        return as_given
+    return children(centers.take(subdivision_order(parents, find_twins(parents))))
+
+
+def _old_vertices(faces: np.ndarray, twins: np.ndarray) -> np.ndarray | None:
+    """(V,) the vertices that a coarser level would have: the irregular ones, and every second from there."""
+    regular = np.full(faces.max() + 1, 6)
+    regular[faces.take([1, 2, 0], axis=1).ravel()[twins < 0]] = 3
+    old = np.bincount(faces.ravel()) != regular
+    if old[faces].sum(axis=1).max() > 1:
+        return None
+    seen = old[faces].any(axis=1)
+    front = np.flatnonzero(seen)
+    while len(front) or not seen.all():
+        if not len(front):  # on a wholly regular piece, any vertex will do
+            front = seen.argmin(keepdims=True)
+            old[faces[front, 0]] = seen[front] = True
+        across = twins.reshape(-1, 3)[front]
+        fresh = (across >= 0) & ~seen[across // 3]
+        old[faces.take(across[fresh & ~old[faces[front]].any(axis=1, keepdims=True)])] = True
+        front = np.unique(across[fresh] // 3)
+        seen[front] = True
+    return old

@@ -8,6 +8,7 @@ from corpora.surfaces import grid, slab, topology
 from shapelift.core.jit import kernel
 from shapelift.mesh.remeshing.decimation import decimate
 from shapelift.mesh.remeshing.flattening import flatten, triangulate
+from shapelift.mesh.remeshing.goals import ACCURATE, MAPS
 from shapelift.mesh.remeshing.surface import prepare
 from tests.shapes import sphere
 
@@ -44,7 +45,7 @@ def test_every_stage_down_to_the_smallest_keeps_the_topology(handles, holes, see
     mesh = slab(handles, holes, seed)
     surface = prepare(mesh)
     assert (surface.handles, surface.holes) == (handles, holes)
-    decimation = decimate(surface, 2, np.random.default_rng(seed), adaptive)
+    decimation = decimate(surface, 2, np.random.default_rng(seed), ACCURATE if adaptive else MAPS)
     assert decimation.stages[-1].faces <= 4 + 16 * handles + 8 * holes
     for stage in decimation.stages[::-4]:
         base = decimation.base(stage)[0]
@@ -54,7 +55,7 @@ def test_every_stage_down_to_the_smallest_keeps_the_topology(handles, holes, see
 def lifted(mesh, base, adaptive):
     """Random points of the base's faces, the positions that they stand for, and the faces there."""
     rng = np.random.default_rng(0)
-    decimation = decimate(prepare(mesh), base, rng, adaptive)
+    decimation = decimate(prepare(mesh), base, rng, ACCURATE if adaptive else MAPS)
     coarse, numbers = decimation.base(decimation.stages[-1])
     faces, weights = rng.integers(base, size=50_000), rng.dirichlet(np.ones(3), 50_000)
     points = np.einsum("nk,nkx->nx", weights, coarse.vertices[coarse.faces[faces]])

@@ -10,7 +10,7 @@ from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.mesh import find_levels, remesh, remesh_variants, repair, subdivide
-from shapelift.mesh.remeshing import retries as attempts
+from shapelift.mesh.remeshing import search
 from tests.shapes import sphere, square
 
 surfaces = st.builds(slab, st.integers(0, 4), st.integers(0, 4), st.integers(0, 1000))
@@ -93,7 +93,7 @@ def test_an_impossible_base_is_raised_and_explained(mesh, base, reached, reason)
 def test_the_default_base_grows_with_the_genus():
     mesh = slab(30, 0, seed=0)
     hierarchy = remesh(mesh)
-    assert hierarchy.notes == []
+    assert hierarchy.notes == ()
     assert hierarchy.error.max < 0.5
     assert volume(hierarchy.mesh) == pytest.approx(volume(mesh), rel=0.01)
 
@@ -125,7 +125,7 @@ def test_awkward_meshes(name):
 
 
 def test_a_surface_that_stays_folded_is_an_error(monkeypatch):
-    monkeypatch.setattr(attempts, "unfold", lambda contact: False)
+    monkeypatch.setattr(search, "remove_foldovers", lambda state: False)
     with pytest.raises(ShapeliftError, match="without folds"):
         remesh(torus(), 64, 1)
 

@@ -1,5 +1,6 @@
 """`mesh remesh`."""
 
+from dataclasses import asdict
 from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 commands = Commands()
 
+_HIGHER_IS_BETTER = ("well_shaped", "min_angle", "median_angle")
+
 
 class Method(StrEnum):
     adaptive = "adaptive"
@@ -32,15 +35,36 @@ class Method(StrEnum):
 
 @commands.command(epilog="Example: shapelift mesh remesh spot.obj -o out.obj --base 256 --depth 3 --preview")
 def remesh(
-    meshes: Annotated[list[str], typer.Argument(metavar="MESH...", help="OBJ, PLY, OFF, STL or GLB.")],
+    meshes: Annotated[
+        list[str],
+        typer.Argument(metavar="MESH...", help="OBJ, PLY, OFF, STL, GLB, glTF, 3MF, VTK, VTP or GIfTI."),
+    ],
     out: Output,
     base: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Faces of the coarsest level. [default: 256, or as needed]"),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Faces of the coarsest level, or more if the shape needs them. [default: 256]",
+        ),
     ] = None,
     depth: Annotated[
         int | None,
         typer.Option(min=0, metavar="D", help="Times that each face is split in four. [default: 3]"),
+    ] = None,
+    max_base: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most that the base may grow to for accuracy.")
+    ] = None,
+    wrap: Annotated[
+        bool, typer.Option("--wrap", help="One watertight surface round a polygon soup.")
+    ] = False,
+    even: Annotated[bool, typer.Option("--even", help="Near-equal, near-equilateral faces.")] = False,
+    drop_specks: Annotated[
+        bool, typer.Option("--drop-specks", help="Leave out dust and hidden inner pieces.")
+    ] = False,
+    level: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="K", help="Write this coarser level; in a GLB, with a normal map."),
     ] = None,
     variants: Annotated[int, typer.Option(min=1, metavar="K", help="Different results for each input.")] = 1,
     method: Annotated[
@@ -55,29 +79,39 @@ def remesh(
     """Repair meshes and remesh them to subdivision connectivity."""
     from shapelift.core.mesh_files import MESH_FORMATS
 
-    job = partial(_remesh_file, variants, preview, base=base, depth=depth, seed=seed, method=method.value)
-    destination = Destination(out, MESH_FORMATS, format)
-    run_each(job, meshes, MESH_FORMATS, destination, batch)
+    settings: dict[str, Any] = {
+        "base": base,
+        "depth": depth,
+        "max_base": max_base,
+        "seed": seed,
+        "method": method.value,
+    }
+    job = partial(
+        _remesh_file, variants, level, preview, wrap=wrap, even=even, drop_specks=drop_specks, **settings
+    )
+    run_each(job, meshes, MESH_FORMATS, Destination(out, (*MESH_FORMATS, "safetensors"), format), batch)
 
 
 def _remesh_file(
-    count: int, preview: bool, source: str, target: Target, report: Report, **settings: Any
+    count: int, level: int | None, preview: bool, source: str, target: Target, report: Report, **settings: Any
 ) -> None:
-    from shapelift.core.mesh_files import read_mesh
+    from shapelift.core.mesh_files import load
 
-    content, results = read_mesh(source), []
+    content, results = load(source), []
     api.warm_up()
     hierarchies = api.remesh_variants(content, count, **settings)
     for part in range(count) if count > 1 else [None]:
-        path = target.path(part)
         with report.timing():
             hierarchy = next(hierarchies)
-        hierarchy.save(path)
+            hierarchy = hierarchy if level is None else hierarchy.level(level)
+        notes = (*hierarchy.notes, *hierarchy.save(target.path(part)))
         if preview:
             shapelift.write_image(target.preview(part), hierarchy.preview())
         results.append(_figures(hierarchy))
-        report.notes += [note for note in hierarchy.notes if note not in report.notes]
-    worst = {key: max(result[key] for result in results) for key in results[0]}
+        report.notes += [note for note in notes if note not in report.notes]
+    worst = {
+        key: (min if key in _HIGHER_IS_BETTER else max)(each[key] for each in results) for key in results[0]
+    }
     report.figures = worst | {"repairs": hierarchy.repairs, "input_faces": content.polygon_count}
     if count > 1:
         report.figures["variants"] = results
@@ -95,4 +129,5 @@ def _figures(hierarchy: "Hierarchy") -> dict[str, Any]:
         "mean_error": hierarchy.error.mean,
         "max_error": hierarchy.error.max,
         "recognized": hierarchy.recognized,
+        **asdict(hierarchy.quality),
     }

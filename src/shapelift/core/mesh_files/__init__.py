@@ -14,7 +14,7 @@ from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files.content import MeshFile, as_content
 from shapelift.core.mesh_files.conversion import reduce_to
 
-__all__ = ["MESH_FORMATS", "MeshFile", "format_holds", "load", "read_mesh", "write_mesh"]
+__all__ = ["MESH_FORMATS", "MeshFile", "as_content", "format_holds", "load", "read_mesh", "write_mesh"]
 
 _MODULES = {"obj": "obj", "ply": "ply", "off": "off", "stl": "stl", "glb": "gltf", "gltf": "gltf"}
 _MODULES |= {"3mf": "threemf", "vtk": "vtk_legacy", "vtp": "vtk_xml", "gii": "gifti"}

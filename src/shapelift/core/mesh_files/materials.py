@@ -60,7 +60,11 @@ def with_materials(content: MeshFile, materials: Sequence[Material], face_materi
     for faces, material, most in zip(groups, materials, texels, strict=True):
         tile, corners[faces] = _tile(corners[faces], material, most * share)
         tiles.append(tile)
-    atlas, origins = _pack_shelves(tiles)
+    sizes = np.array([tile.shape[1::-1] for tile in tiles])
+    origins = pack_shelves(sizes)
+    atlas = np.zeros((*(origins + sizes).max(axis=0)[::-1], 3), np.uint8)
+    for tile, (x, y) in zip(tiles, origins, strict=True):
+        atlas[y : y + tile.shape[0], x : x + tile.shape[1]] = tile
     corners = (corners + origins[face_materials, None]) / atlas.shape[1::-1] * (1, -1) + (0, 1)
     uv, uv_faces = np.unique(corners.reshape(-1, 2) @ (1, 1j), return_inverse=True)
     reduced = (f"Its textures are reduced to {share**0.5:.0%} of their width, to fit one picture.",)
@@ -111,19 +115,15 @@ def _tile(corners: np.ndarray, material: Material, most_texels: float) -> tuple[
     return picture, corners - low
 
 
-def _pack_shelves(tiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """One picture with the tiles in rows, the tallest first, and each tile's x, y in it."""
-    sizes = np.array([tile.shape[1::-1] for tile in tiles])
+def pack_shelves(sizes: np.ndarray) -> np.ndarray:
+    """Shelf packing: the (N, 2) corners of rectangles of these widths and heights, in about a square."""
     width = max(sizes[:, 0].max(), 1.05 * math.sqrt(sizes.prod(axis=1).sum()))
     origins, x, y, bottom = np.zeros_like(sizes), 0, 0, 0
     for index in np.argsort(-sizes[:, 1], kind="stable"):
         if x + sizes[index, 0] > width:
             x, y = 0, bottom
         origins[index], x, bottom = (x, y), x + sizes[index, 0], max(bottom, y + sizes[index, 1])
-    atlas = np.zeros((*(origins + sizes).max(axis=0)[::-1], 3), np.uint8)
-    for tile, (x, y) in zip(tiles, origins, strict=True):
-        atlas[y : y + tile.shape[0], x : x + tile.shape[1]] = tile
-    return atlas, origins
+    return origins
 
 
 def read_picture(mesh_path: Path, name: str, notes: list[str]) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""How far a remeshed surface lies from its input."""
+"""The two-sided Hausdorff and mean distances between a remeshed surface and its input."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
-from shapelift.core.surface import sample_surface
+from shapelift.core.surface import SurfacePoints, sample_surface
 
 _SAMPLES = 20_000
 
@@ -26,22 +26,35 @@ class SurfaceError:
         return f"SurfaceError(mean={self.mean:.3g}%, max={self.max:.3g}%)"
 
 
-def surface_error(source: Mesh, result: Mesh) -> SurfaceError:
-    """Measure `result` against `source`. The samples are the same on every call."""
-    source, result = (
-        Mesh((mesh.vertices - source.bounds[0]) * (100 / source.diagonal), mesh.faces)
-        for mesh in (source, result)
-    )
-    rng, means, at_vertices = np.random.default_rng(0), [], np.zeros(len(result.vertices))
-    for start, end in ((source, result), (result, source)):
-        samples = sample_surface(start, _SAMPLES, rng)
-        samples = samples[np.argsort(samples.faces)]  # neighbouring queries share the cache
-        used = np.flatnonzero(np.bincount(start.faces.ravel()))
-        feet, distances = SurfaceIndex(end).closest(
-            np.vstack([samples.positions(start), start.vertices[used]])
+def surface_error(source: Mesh, result: Mesh, hull: Mesh | None = None) -> SurfaceError:
+    """Measure `result` against `source`. The samples are the same on every call.
+
+    With a `hull` round the source, only the source's outer surface, beneath that hull, need be matched.
+    """
+    low, scale = source.bounds[0], 100 / source.diagonal
+    source, result = (Mesh((mesh.vertices - low) * scale, mesh.faces) for mesh in (source, result))
+    rng, source_index = np.random.default_rng(0), SurfaceIndex(source)
+    if hull is None:
+        points = np.vstack([_samples(source, rng).positions(source), source.vertices[_used(source)]])
+    else:
+        points = source_index.closest((_samples(hull, rng).positions(hull) - low) * scale)[0].positions(
+            source
         )
-        means.append(distances[:_SAMPLES].mean())
-        on_result = feet if end is result else samples
-        nearest = result.faces[on_result.faces, on_result.weights.argmax(axis=1)]
-        np.maximum.at(at_vertices, nearest if end is result else np.concatenate([nearest, used]), distances)
-    return SurfaceError(float(max(means)), float(at_vertices.max()), at_vertices)
+    feet, missed = SurfaceIndex(result).closest(points)
+    samples, used = _samples(result, rng), _used(result)
+    strayed = source_index.closest(np.vstack([samples.positions(result), result.vertices[used]]))[1]
+    at_vertices = np.zeros(len(result.vertices))
+    at_vertices[used] = strayed[_SAMPLES:]
+    for on_result, distances in ((feet, missed), (samples, strayed[:_SAMPLES])):
+        np.maximum.at(at_vertices, result.faces[on_result.faces, on_result.weights.argmax(axis=1)], distances)
+    mean = max(missed[:_SAMPLES].mean(), strayed[:_SAMPLES].mean())
+    return SurfaceError(float(mean), float(at_vertices.max()), at_vertices)
+
+
+def _samples(mesh: Mesh, rng: np.random.Generator) -> SurfacePoints:
+    samples = sample_surface(mesh, _SAMPLES, rng)
+    return samples[np.argsort(samples.faces)]  # neighbouring queries share the cache
+
+
+def _used(mesh: Mesh) -> np.ndarray:
+    return np.flatnonzero(np.bincount(mesh.faces.ravel()))

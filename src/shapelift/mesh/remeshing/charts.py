@@ -11,6 +11,11 @@ import numpy as np
 
 from shapelift.core.jit import bare_kernel, inner
 
+POINTS, FACES = 0, 1
+"""Places in `Charts.used`."""
+FIRST_POINT, OLD_FACES, RIM = 0, 1, 2
+"""Columns of `Charts.new_faces`."""
+
 
 class Charts(NamedTuple):
     points: np.ndarray
@@ -61,12 +66,12 @@ def map_back(charts: Charts, input_faces: int, faces: np.ndarray, weights: np.nd
             new = faces[n] - input_faces
             if new < 0:
                 continue
-            first, x, y, waiting = new_faces[new, 0], 0.0, 0.0, True
+            first, x, y, waiting = new_faces[new, FIRST_POINT], 0.0, 0.0, True
             for k in range(3):
-                x += weights[n, k] * points[first + new_faces[new, 2 + k], 0]
-                y += weights[n, k] * points[first + new_faces[new, 2 + k], 1]
+                x += weights[n, k] * points[first + new_faces[new, RIM + k], 0]
+                y += weights[n, k] * points[first + new_faces[new, RIM + k], 1]
             best, found, past_this = -np.inf, first, y * points[first, 0] - x * points[first, 1]
-            for i in range(first, first + new_faces[new, 1]):
+            for i in range(first, first + new_faces[new, OLD_FACES]):
                 past_next = y * points[i + 1, 0] - x * points[i + 1, 1]
                 inside, past_this = min(past_this, -past_next), past_next
                 found, best = i if inside > best else found, max(inside, best)

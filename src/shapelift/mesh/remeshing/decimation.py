@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shapelift.core.adjacency import find_twins
 from shapelift.core.mesh import Mesh
 from shapelift.core.progress import report
-from shapelift.mesh.connectivity import number_edges, pair_halfedges
-from shapelift.mesh.remeshing.charts import Charts, charts_with_room, map_back
+from shapelift.mesh.remeshing.charts import POINTS, Charts, charts_with_room, map_back
+from shapelift.mesh.remeshing.foot_points import Probes
+from shapelift.mesh.remeshing.goals import Goals
 from shapelift.mesh.remeshing.priorities import by_area_and_curvature, by_error
-from shapelift.mesh.remeshing.removal import ROOM, remove_vertices
+from shapelift.mesh.remeshing.refinement import split_long_edges
+from shapelift.mesh.remeshing.removal import ROOM, SPARE_FACES, remove_vertices
 from shapelift.mesh.remeshing.surface import Surface, measure_faces
 from shapelift.mesh.remeshing.workspace import REMOVED, empty_fan, start_work
 from shapelift.mesh.subdivision import subdivide
 
-_LUCK = 0.25  # spread of the logarithm of the random factor on each vertex's cost
+_JITTER = 0.25  # spread of the logarithm of the random factor on each vertex's cost
 _MIN_SURPLUS = 1.5  # input faces for each base face, so that there is a choice
 
 
@@ -30,7 +33,9 @@ class Stage(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Decimation:
     fine: Mesh
-    """What was decimated: the surface, subdivided if it had too few faces."""
+    """What was decimated: the surface, with vertices added where it had too few."""
+    parents: np.ndarray
+    """The surface's face that holds each face of `fine`."""
     charts: Charts
     stages: list[Stage]
     """From `fine` to the smallest base that was reached."""
@@ -48,39 +53,65 @@ class Decimation:
         return Mesh(self.fine.vertices[kept], faces.reshape(-1, 3)), numbers
 
     def lift(self, numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The positions that points on numbered faces stand for, and the faces of `fine` that hold them."""
+        """The positions that points on numbered faces stand for, and the surface's faces that hold them."""
         faces, weights = numbers.copy(), weights.copy()
         map_back(self.charts, len(self.fine.faces), faces, weights)
         corners = self.fine.vertices.take(self.fine.faces.take(faces, axis=0), axis=0)  # (N, 3, 3)
-        return np.einsum("nk,nkx->nx", weights, corners), faces
+        return np.einsum("nk,nkx->nx", weights, corners), self.parents[faces]
+
+    def probes(self, count: int) -> Probes:
+        """About `count` vertices, those that lasted longest: corners, tips and an even spread between."""
+        rounds, faces = self.rounds, np.empty(len(self.rounds), np.int32)
+        chosen = rounds >= (np.partition(rounds, -count)[-count] if len(rounds) > count else 0)
+        faces[self.fine.faces] = self.parents[:, None]
+        return Probes(self.fine.vertices[chosen], faces[chosen])
 
 
-def decimate(surface: Surface, base: int, rng: np.random.Generator, adaptive: bool) -> Decimation:
-    """Remove vertices until `base` faces are left or no vertex can go. `adaptive` off is plain MAPS.
+def decimate(surface: Surface, base: int, rng: np.random.Generator, goals: Goals) -> Decimation:
+    """Remove vertices until `base` faces are left or no vertex can go.
 
     `base` must be even if the surface is closed.
     """
-    fine, twins = Mesh(surface.shape.points, surface.shape.faces), surface.repaired.twins
+    fine, parents, twins = _with_enough_vertices(surface, base, goals)
     normals, areas = surface.normals, surface.areas
-    spare_edges = np.count_nonzero(twins < 0) - 3 * surface.holes
-    while len(fine.faces) < _MIN_SURPLUS * base or (surface.holes and not spare_edges):
-        fine = subdivide(fine)
-        twins = pair_halfedges(*number_edges(fine.faces))
-        normals, areas = measure_faces(np.array(fine.vertices), np.array(fine.faces))
-        spare_edges = np.count_nonzero(twins < 0) - 3 * surface.holes
-    work, fan = start_work(fine, twins, normals, areas), empty_fan(len(fine.vertices))
-    luck = np.exp(_LUCK * rng.standard_normal(len(fine.vertices)))
-    order = by_error(work, fan, normals, base, luck) if adaptive else by_area_and_curvature(work, fan, luck)
+    if len(parents) > len(areas):
+        normals, areas = (
+            normals.take(parents, axis=0),
+            measure_faces(np.array(fine.vertices), np.array(fine.faces))[1],
+        )
+    work, fan = start_work(fine, twins, normals, areas, goals.curvature_gain), empty_fan(len(fine.vertices))
+    jitter = np.exp(_JITTER * rng.standard_normal(len(fine.vertices)))
+    order = (
+        by_error(work, fan, normals, base, jitter, goals)
+        if goals.adaptive
+        else by_area_and_curvature(work, fan, jitter)
+    )
     charts, stages = charts_with_room(4 * len(areas) + 2 * ROOM), [Stage(len(areas), 0, 0)]
-    excess, vertices, rounds = len(areas) - base, np.arange(len(luck)), np.zeros(len(luck), np.int32)
-    spare = np.array([excess, spare_edges])
-    while spare[0] and len(candidates := order(vertices)):
-        report("Decimating", excess - int(spare[0]), excess)
+    excess, vertices, rounds = len(areas) - base, np.arange(len(jitter)), np.zeros(len(jitter), np.int32)
+    spare = np.array([excess, np.count_nonzero(twins < 0) - 3 * surface.holes])
+    while spare[SPARE_FACES]:
+        candidates, allowances = order(vertices)
+        if not len(candidates):
+            break
+        report("Decimating", excess - int(spare[SPARE_FACES]), excess)
         vertices = vertices[work.refusals[vertices] != REMOVED]
         rounds[vertices] += 1
-        if charts.used[0] + ROOM > len(charts.points):
+        if charts.used[POINTS] + ROOM > len(charts.points):
             charts = charts_with_room(3 * len(charts.points) // 2, charts)
-        remove_vertices(work, fan, charts, candidates, spare, adaptive)
-        stages.append(Stage(base + int(spare[0]), *charts.used.tolist()))
+        remove_vertices(work, fan, charts, candidates, allowances, spare, goals)
+        stages.append(Stage(base + int(spare[SPARE_FACES]), *charts.used.tolist()))
     report("Decimating", excess, excess)
-    return Decimation(fine, charts, stages, rounds)
+    return Decimation(fine, parents, charts, stages, rounds)
+
+
+def _with_enough_vertices(surface: Surface, base: int, goals: Goals) -> tuple[Mesh, np.ndarray, np.ndarray]:
+    """The same surface with vertices for a base to choose from, its faces' parents, and its twins."""
+    points, faces, _ = surface.shape
+    parents, twins = np.arange(len(faces), dtype=np.int32), surface.repaired.twins
+    if goals.adaptive:
+        points, faces, parents, twins = split_long_edges(surface, base)
+    fine = Mesh(points, faces)
+    while len(fine.faces) < _MIN_SURPLUS * base or 0 < np.count_nonzero(twins < 0) == 3 * surface.holes:
+        fine, parents = subdivide(fine), np.tile(parents, 4)
+        twins = find_twins(fine.faces)
+    return fine, parents, twins

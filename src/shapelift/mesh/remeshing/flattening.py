@@ -1,4 +1,4 @@
-"""Laying a fan of faces flat, and covering it with new triangles.
+"""Local parameterisation of a one-ring, and its retriangulation in the plane.
 
 `rim` holds the fan's outer vertices in the plane, counter-clockwise round the removed vertex at the origin.
 """
@@ -112,6 +112,19 @@ def surface_length(
 def _squared(rim: np.ndarray, i: int, j: int) -> float:
     x, y = rim[i, 0] - rim[j, 0], rim[i, 1] - rim[j, 1]
     return x * x + y * y
+
+
+@inner
+def aspect(rim: np.ndarray, i: int, j: int, k: int) -> float:
+    """A triangle's squared sides over twice its area: 3.46 if equilateral, 23 with an angle of 5 degrees."""
+    return (_squared(rim, i, j) + _squared(rim, j, k) + _squared(rim, k, i)) / triangle_area(rim, i, j, k)
+
+
+@inner
+def fan_aspect(rim: np.ndarray, i: int) -> float:
+    """`aspect` of the old face from rim point i."""
+    spokes = rim[i, 0] ** 2 + rim[i, 1] ** 2 + rim[i + 1, 0] ** 2 + rim[i + 1, 1] ** 2
+    return (spokes + _squared(rim, i, i + 1)) / wedge(rim, i, i + 1)
 
 
 @inner

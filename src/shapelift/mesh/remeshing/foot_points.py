@@ -1,36 +1,45 @@
-"""A mesh near a surface, with the points of each that are nearest the other."""
+"""Closest-point correspondences (foot points), both ways, between a mesh and the surface it is fitted to."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from shapelift.core.adjacency import find_twins, group_by, halfedge_ends
 from shapelift.core.jit import bare_kernel, inner
-from shapelift.mesh.connectivity import group_by, halfedge_ends, number_edges, pair_halfedges
 from shapelift.mesh.remeshing.surface import Surface
 from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, plus, row, store
 from shapelift.mesh.remeshing.walking import (
-    Feet,
-    Trail,
-    Walkable,
+    AdjacencyMesh,
+    FootPoints,
+    SearchScratch,
+    adjacency_mesh,
     descend,
-    empty_trail,
-    feet_on,
+    empty_scratch,
     follow,
+    foot_points_on,
     nearest_starts,
     walk,
-    walkable,
 )
 
 _TOLERANCE = 0.12  # of the square root of a face's mean area
 _TROUBLE = 3.0  # tolerances, beyond which a gap keeps the vertices round it moving
-_HOT = 3  # for so many sweeps
+_ACTIVE_SWEEPS = 3  # for so many sweeps
 
 
-class Contact(NamedTuple):
-    """The mesh has V vertices and F faces. N probes are the vertices of the surface that shape it most."""
+class Probes(NamedTuple):
+    """Points of a surface that a mesh should pass through."""
 
-    mesh: Walkable
-    surface: Walkable
+    points: np.ndarray
+    """(N, 3)."""
+    faces: np.ndarray
+    """(N,) the surface's face at each."""
+
+
+class FitState(NamedTuple):
+    """The mesh has V vertices and F faces. N probes are the points of the surface that shape it most."""
+
+    mesh: AdjacencyMesh
+    surface: AdjacencyMesh
     """With its boundary edges as flat faces after its own, which lead only to each other."""
     owners: np.ndarray
     """For each of those faces, the surface's true face."""
@@ -46,52 +55,50 @@ class Contact(NamedTuple):
     """(V, 2) a boundary vertex's neighbours along the boundary; -1 for the others."""
     anchors: np.ndarray
     """(V,) the face of `surface` under each vertex."""
-    center_feet: Feet
+    center_feet: FootPoints
     """The F centres on the surface."""
-    beneath: np.ndarray
+    target_normals: np.ndarray
     """(F, 3) the surface's normal there."""
     gaps: np.ndarray
     """(F,) the distance to there."""
     shapes: np.ndarray
-    """(F,) as `shape`, along `beneath`."""
+    """(F,) as `shape`, along `target_normals`."""
     moved: np.ndarray
     """(F,) whether the face has moved since the feet were found."""
     probes: np.ndarray
     """(N, 3)."""
-    probe_feet: Feet
+    probe_feet: FootPoints
     misses: np.ndarray
     """(N,) how far each probe lies off the mesh."""
-    pulls: np.ndarray
+    worst_probes: np.ndarray
     """(V,) of the probes whose feet are nearest this vertex, the one that is missed most; or -1."""
-    heat: np.ndarray
-    """(V,) for how many more sweeps a vertex is active."""
-    trail: Trail
+    active: np.ndarray
+    """(V,) the active set: for how many more sweeps each vertex moves."""
+    scratch: SearchScratch
 
 
-def make_contact(
-    surface: Surface, points: np.ndarray, faces: np.ndarray, anchors: np.ndarray, probes: np.ndarray
-) -> Contact:
-    """`points` lie in the surface's faces `anchors`; `probes` are indices of its vertices."""
-    twins, (tails, tips) = pair_halfedges(*number_edges(faces)), halfedge_ends(faces)
-    railed, owners, rails = _with_rails(surface.shape)
+def start_fit(
+    surface: Surface, points: np.ndarray, faces: np.ndarray, anchors: np.ndarray, probes: Probes
+) -> FitState:
+    """`points` lie in the surface's faces `anchors`."""
+    twins, (tails, tips) = find_twins(faces), halfedge_ends(faces)
+    bounded, owners, leaving = _with_boundary_edges(surface.shape)
     starts, corners = group_by(faces, len(points))
-    center_feet, anchors = feet_on(anchors[faces[:, 0]]), anchors.astype(np.int32)
+    center_feet, anchors = foot_points_on(anchors[faces[:, 0]]), anchors.astype(np.int32)
     rim, open_edges = np.full((len(points), 2), -1, np.int32), np.flatnonzero(twins < 0)
     if len(on_rim := tails[open_edges]):
         rim[on_rim, 0], rim[tips[open_edges], 1] = tips[open_edges], on_rim
-        choices = rails[surface.shape.faces[anchors[on_rim]]]  # a walk from each corner of the anchor
+        choices = leaving[surface.shape.faces[anchors[on_rim]]]  # a walk from each corner of the anchor
         choices, targets = (
             np.where(choices < 0, anchors[on_rim, None], choices).ravel(),
             points[on_rim.repeat(3)],
         )
-        feet = walk(railed, targets, feet_on(choices))
+        feet = walk(bounded, targets, foot_points_on(choices))
         distances = np.linalg.norm(feet.points - targets, axis=1) + (choices < len(surface.areas))
         anchors[on_rim] = feet.faces[3 * np.arange(len(on_rim)) + distances.reshape(-1, 3).argmin(axis=1)]
-    vertex_faces = np.empty(len(surface.shape.points), np.int64)
-    vertex_faces[surface.shape.faces] = np.arange(len(surface.areas))[:, None]
-    contact = Contact(
-        mesh=walkable(points, faces, twins),
-        surface=railed,
+    state = FitState(
+        mesh=adjacency_mesh(points, faces, twins),
+        surface=bounded,
         owners=owners,
         normals=surface.normals.take(owners, axis=0),
         tolerance=_TOLERANCE * float(np.sqrt(surface.areas.sum() / len(faces))),
@@ -100,34 +107,40 @@ def make_contact(
         rim=rim,
         anchors=anchors,
         center_feet=center_feet,
-        beneath=np.empty((len(faces), 3)),
+        target_normals=np.empty((len(faces), 3)),
         gaps=np.empty(len(faces)),
         shapes=np.empty(len(faces)),
         moved=np.ones(len(faces), np.bool_),
-        probes=surface.shape.points[probes],
-        probe_feet=feet_on(nearest_starts(surface.shape, center_feet.faces)[vertex_faces[probes]]),
-        misses=np.empty(len(probes)),
-        pulls=np.empty(len(points), np.int32),
-        heat=np.zeros(len(points), np.int8),
-        trail=empty_trail(max(len(faces), len(owners))),
+        probes=probes.points,
+        probe_feet=foot_points_on(nearest_starts(surface.shape, center_feet.faces)[probes.faces]),
+        misses=np.empty(len(probes.faces)),
+        worst_probes=np.empty(len(points), np.int32),
+        active=np.zeros(len(points), np.int8),
+        scratch=empty_scratch(max(len(faces), len(owners))),
     )
-    observe(contact, True)
-    return contact
+    update_foot_points(state, True)
+    return state
 
 
-def _with_rails(surface: Walkable) -> tuple[Walkable, np.ndarray, np.ndarray]:
-    """`Contact.surface`, `Contact.owners`, and the boundary edge that leaves each vertex (or -1)."""
+def _with_boundary_edges(surface: AdjacencyMesh) -> tuple[AdjacencyMesh, np.ndarray, np.ndarray]:
+    """`FitState.surface`, `FitState.owners`, and the boundary edge that leaves each vertex (or -1)."""
     points, faces, neighbors = surface
     owners, k = np.divmod(np.flatnonzero(neighbors < 0), 3)
     tails, tips = faces[owners, (k + 1) % 3], faces[owners, (k + 2) % 3]
     leaving, arriving = np.full((2, len(points)), -1, np.int32)
     leaving[tails] = arriving[tips] = len(faces) + np.arange(len(owners))
-    railed = Walkable(
+    bounded = AdjacencyMesh(
         points,
         np.vstack([faces, np.stack([tails, tips, tips], axis=1)]),
         np.vstack([neighbors, np.stack([leaving[tips], arriving[tails], arriving[tails]], axis=1)]),
     )
-    return railed, np.concatenate([np.arange(len(faces)), owners]), leaving
+    return bounded, np.concatenate([np.arange(len(faces)), owners]), leaving
+
+
+def restart_walks(state: FitState, faces: np.ndarray, starts: np.ndarray) -> None:
+    """Find the foot points of these faces' centres anew, from those faces of the surface."""
+    state.center_feet.faces[faces], state.moved[faces] = starts, True
+    update_foot_points(state, False)
 
 
 @inner
@@ -137,39 +150,39 @@ def shape(a: Vector, b: Vector, normal: Vector) -> float:
 
 
 @inner
-def spokes(contact: Contact, ring: int, center: Vector) -> tuple[Vector, Vector]:
-    """The two other corners in a row of `contact.rings`, from `center`."""
-    points, rings = contact.mesh.points, contact.rings
+def spokes(state: FitState, ring: int, center: Vector) -> tuple[Vector, Vector]:
+    """The two other corners in a row of `state.rings`, from `center`."""
+    points, rings = state.mesh.points, state.rings
     return minus(row(points, rings[ring, 1]), center), minus(row(points, rings[ring, 2]), center)
 
 
 @inner
-def place(contact: Contact, vertex: int, point: Vector) -> None:
-    store(contact.mesh.points, vertex, point)
-    for ring in range(contact.starts[vertex], contact.starts[vertex + 1]):
-        contact.moved[contact.rings[ring, 0]] = True
+def place(state: FitState, vertex: int, point: Vector) -> None:
+    store(state.mesh.points, vertex, point)
+    for ring in range(state.starts[vertex], state.starts[vertex + 1]):
+        state.moved[state.rings[ring, 0]] = True
 
 
 @inner
-def _change_sides(contact: Contact, face: int, center: Vector, facing: Vector, gap: float) -> float:
+def _change_sides(state: FitState, face: int, center: Vector, facing: Vector, gap: float) -> float:
     """On a thin sheet a foot may stand on the wrong side. Walk again from the places round about."""
-    feet = contact.center_feet
+    feet = state.center_feet
     for k in range(9):
         if k < 3:
-            start = contact.anchors[contact.mesh.faces[face, k]]
+            start = state.anchors[state.mesh.faces[face, k]]
         elif k < 6:
             start = (
-                feet.faces[contact.mesh.neighbors[face, k - 3]]
-                if contact.mesh.neighbors[face, k - 3] >= 0
+                feet.faces[state.mesh.neighbors[face, k - 3]]
+                if state.mesh.neighbors[face, k - 3] >= 0
                 else -1
             )
         else:
-            start = contact.surface.neighbors[feet.faces[face], k - 6]
-        if start >= 0 and dot(facing, row(contact.normals, start)) > 0:
+            start = state.surface.neighbors[feet.faces[face], k - 6]
+        if start >= 0 and dot(facing, row(state.normals, start)) > 0:
             end, _, _, foot, distance = descend(
-                contact.surface, center, contact.owners[start], contact.trail, np.inf
+                state.surface, center, state.owners[start], state.scratch, np.inf
             )
-            if distance < gap + contact.tolerance / 8 and dot(facing, row(contact.normals, end)) > 0:
+            if distance < gap + state.tolerance / 8 and dot(facing, row(state.normals, end)) > 0:
                 feet.faces[face] = end
                 store(feet.points, face, foot)
                 return distance
@@ -177,34 +190,34 @@ def _change_sides(contact: Contact, face: int, center: Vector, facing: Vector, g
 
 
 @bare_kernel
-def observe(contact: Contact, with_probes: bool) -> None:
-    """Bring the feet up to date wherever faces have moved, and heat the vertices where gaps are wide."""
-    (points, faces, _), heat, tolerance = contact.mesh, contact.heat, contact.tolerance
+def update_foot_points(state: FitState, with_probes: bool) -> None:
+    """Bring the feet up to date wherever faces have moved, and activate the vertices where gaps are wide."""
+    (points, faces, _), active, tolerance = state.mesh, state.active, state.tolerance
     if with_probes:
         for vertex in range(len(points)):
-            contact.pulls[vertex] = -1
-        feet, misses = contact.probe_feet, contact.misses
+            state.worst_probes[vertex] = -1
+        feet, misses = state.probe_feet, state.misses
         for n in range(len(misses)):
-            if contact.moved[feet.faces[n]]:
-                misses[n] = follow(contact.mesh, row(contact.probes, n), feet, n, contact.trail, tolerance)
+            if state.moved[feet.faces[n]]:
+                misses[n] = follow(state.mesh, row(state.probes, n), feet, n, state.scratch, tolerance)
             if misses[n] > tolerance / 8:
                 x, y, z = row(feet.weights, n)
                 vertex = faces[feet.faces[n], 0 if x >= max(y, z) else 1 if y >= z else 2]
-                if contact.pulls[vertex] < 0 or misses[n] > misses[contact.pulls[vertex]]:
-                    contact.pulls[vertex] = n
+                if state.worst_probes[vertex] < 0 or misses[n] > misses[state.worst_probes[vertex]]:
+                    state.worst_probes[vertex] = n
                 if misses[n] > _TROUBLE * tolerance:
-                    heat[vertex] = max(heat[vertex], _HOT - 1)
+                    active[vertex] = max(active[vertex], _ACTIVE_SWEEPS - 1)
     for face in range(len(faces)):
-        if contact.moved[face]:
+        if state.moved[face]:
             a = row(points, faces[face, 0])
             u, v = minus(row(points, faces[face, 1]), a), minus(row(points, faces[face, 2]), a)
             center = plus(a, 1 / 3, plus(u, 1.0, v))
-            gap = follow(contact.surface, center, contact.center_feet, face, contact.trail, 2 * tolerance)
-            if dot(cross(u, v), row(contact.normals, contact.center_feet.faces[face])) < 0:
-                gap = _change_sides(contact, face, center, cross(u, v), gap)
-            normal = row(contact.normals, contact.center_feet.faces[face])
-            store(contact.beneath, face, normal)
-            contact.gaps[face], contact.shapes[face], contact.moved[face] = gap, shape(u, v, normal), False
+            gap = follow(state.surface, center, state.center_feet, face, state.scratch, 2 * tolerance)
+            if dot(cross(u, v), row(state.normals, state.center_feet.faces[face])) < 0:
+                gap = _change_sides(state, face, center, cross(u, v), gap)
+            normal = row(state.normals, state.center_feet.faces[face])
+            store(state.target_normals, face, normal)
+            state.gaps[face], state.shapes[face], state.moved[face] = gap, shape(u, v, normal), False
             if gap > _TROUBLE * tolerance:
                 for k in range(3):
-                    heat[faces[face, k]] = _HOT
+                    active[faces[face, k]] = _ACTIVE_SWEEPS

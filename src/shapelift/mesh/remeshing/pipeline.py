@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 from typing import Literal, get_args
 
@@ -11,44 +12,73 @@ from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
 from shapelift.core.limits import MAX_FACES, check_limit
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import MeshFile, read_mesh
+from shapelift.core.mesh_files import MeshFile, as_content, load
+from shapelift.core.text import counted
 from shapelift.mesh.hierarchy import Hierarchy
-from shapelift.mesh.remeshing.correspondence import Correspondence
-from shapelift.mesh.remeshing.retries import MAX_RESULT_FACES, first_sound
-from shapelift.mesh.remeshing.surface import Surface, prepare
-from shapelift.mesh.remeshing.walking import walkable
-from shapelift.mesh.repairing import counted
-from shapelift.mesh.subdivision import find_levels
+from shapelift.mesh.remeshing.correspondence import Correspondence, Target
+from shapelift.mesh.remeshing.goals import ACCURATE, EVEN, MAPS
+from shapelift.mesh.remeshing.pieces import find_hidden, find_specks
+from shapelift.mesh.remeshing.recognition import MAX_DEPTH, recognize
+from shapelift.mesh.remeshing.search import (
+    DEFAULT_DEPTH,
+    MAX_RESULT_FACES,
+    Request,
+    Result,
+    find_sound_result,
+)
+from shapelift.mesh.remeshing.soundness import TOLERANCE, USUAL_BASE
+from shapelift.mesh.remeshing.surface import Surface, normalize
+from shapelift.mesh.repairing import Repaired, repair
 
-Source = StrPath | Mesh | MeshFile
 Method = Literal["adaptive", "maps"]
 
-_BASE, _DEPTH = 256, 3
 _MAX_BASE = 1_000_000
-_DEFAULT_RESULT_FACES = 1_000_000  # the default depth is lowered to stay under this
+_PIECE_FACES, _HANDLE_FACES, _HOLE_FACES = 10, 16, 4  # in a default base: about twice the least they need
+_SPECK_FACES = 4
+_DUSTY = 0.15  # the share of the base that specks may take before they are counted apart
+_BODY_OVER_SPECKS = 1.5
+_WRAP_TOLERANCE = TOLERANCE._replace(max=0.007)  # which leaves 0.3% of the diagonal for the wrap itself
 
 
 def remesh(
-    source: Source,
+    source: StrPath | Mesh,
     base: int | None = None,
     depth: int | None = None,
     *,
     seed: int = 0,
     split: int = 2,
     method: Method = "adaptive",
+    wrap: bool = False,
+    even: bool = False,
+    drop_specks: bool = False,
+    max_base: int | None = None,
 ) -> Hierarchy:
     """Repair a mesh and remesh it to `base` faces, each split `depth` times into `split`^2.
 
-    By default the base has 256 faces, or more for many pieces, handles or holes, and the depth is 3. Where
-    no sound surface has the `base` asked for, the smallest that works is used and `notes` says so. An input
-    whose face order already holds a hierarchy that fits `base` and `depth` is kept as it is.
+    The base, 256 by default, grows until the shape is there, up to `max_base`, and `notes` then says so. The
+    default depth is 3. An input that already has levels that fit `base` and `depth` is kept as it is.
+    `wrap` gives a watertight surface round a soup, and `even` near-equal, near-equilateral faces.
+    `drop_specks` leaves out dust and hidden inner pieces, which the maps send to the nearest surface.
     `method="maps"` is the algorithm of Lee et al. 1998, which is less accurate.
     """
-    return next(remesh_variants(source, 1, base, depth, seed=seed, split=split, method=method))
+    variants = remesh_variants(
+        source,
+        1,
+        base,
+        depth,
+        seed=seed,
+        split=split,
+        method=method,
+        wrap=wrap,
+        even=even,
+        drop_specks=drop_specks,
+        max_base=max_base,
+    )
+    return next(variants)
 
 
 def remesh_variants(
-    source: Source,
+    source: StrPath | Mesh,
     count: int,
     base: int | None = None,
     depth: int | None = None,
@@ -56,126 +86,147 @@ def remesh_variants(
     seed: int = 0,
     split: int = 2,
     method: Method = "adaptive",
+    wrap: bool = False,
+    even: bool = False,
+    drop_specks: bool = False,
+    max_base: int | None = None,
 ) -> Iterator[Hierarchy]:
-    """`remesh` with `count` seeds from `seed` on, reading and repairing the input once.
+    """`remesh` with `count` seeds from `seed` on, reading, repairing and wrapping the input once.
 
     An input that already has the hierarchy is the first variant; the others are remeshed to its size.
     """
-    _check_settings(base, depth, seed, split, method)
-    with nullcontext() if isinstance(source, Mesh | MeshFile) else about(source):
-        content = _content(source)
-        surface = prepare(content.mesh)
-        if count and split == 2 and (found := _recognize(content, surface, base, depth)):
-            yield found
-            base, depth, seed, count = len(found.base.faces), found.depth, seed + 1, count - 1
+    _check_settings(base, depth, seed, split, method, even, max_base)
+    with nullcontext() if isinstance(source, Mesh) else about(source):
+        content = as_content(source) if isinstance(source, Mesh) else load(source)
+        check_limit(len(content.faces), MAX_FACES, "faces", "Decimate it first.")
+        target, repairs = _target(content, wrap, drop_specks)
+        notes = (*content.notes, *([f"Repairs: {', '.join(repairs)}."] if repairs else []))
+        if count and split == 2 and not (wrap or even) and (found := recognize(target, base, depth)):
+            levels, maps = found
+            kept = "It already has subdivision connectivity, and is kept as it is."
+            yield Hierarchy(tuple(levels), 2, content, repairs, (*notes, kept), True, maps)
+            base, depth, seed, count = len(levels[0].faces), len(levels) - 1, seed + 1, count - 1
+        surface, goals = target.surface, MAPS if method == "maps" else EVEN if even else ACCURATE
+        most = int(max_base or _MAX_BASE)
+        size = _first_size(surface, base, most, goals.adaptive)
+        asked_faces = int(base or USUAL_BASE) * int(split) ** (
+            2 * int(DEFAULT_DEPTH if depth is None else depth)
+        )
+        tolerance = (_WRAP_TOLERANCE if wrap else TOLERANCE).for_size(asked_faces)
+        exact = base is not None and size <= base + 1
+        request = Request(size, exact, most, depth, split, goals, tolerance)
         for own_seed in range(seed, seed + count):
-            yield _remesh(content, surface, base, depth, own_seed, split, method)
+            result = find_sound_result(surface, request, np.random.default_rng(own_seed))
+            maps = Correspondence.of(target, result.state, result.probes, goals)
+            yield Hierarchy(
+                result.plan.levels(surface.from_unit(maps.result.points)),
+                split,
+                content,
+                repairs,
+                (*notes, *_size_notes(surface, base, request, result)),
+                False,
+                maps,
+            )
 
 
 @cache
 def warm_up() -> None:
     """Load or compile the kernels now, so that the first call of `remesh` is as quick as the rest."""
     square = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
-    remesh(Mesh(square, np.array([[0, 1, 2], [0, 2, 3]])), base=4, depth=1)
+    remesh(Mesh(square, np.array([[0, 1, 2], [0, 2, 3]])), base=16, depth=1)
 
 
-def _check_settings(base: int | None, depth: int | None, seed: int, split: int, method: str) -> None:
+def _check_settings(
+    base: int | None, depth: int | None, seed: int, split: int, method: str, even: bool, max_base: int | None
+) -> None:
     for name, value, least in (
         ("base", base, 1),
         ("depth", depth, 0),
         ("seed", seed, 0),
         ("split", split, 2),
+        ("max_base", max_base, base or 1),
     ):
         if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-            raise ShapeliftError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+            raise ShapeliftError(f"`{name}` is {value!r}. Give a whole number, {least} or more.", option=name)
     if method not in get_args(Method):
-        raise ShapeliftError(f"{method!r} is not a method. Use one of: {', '.join(get_args(Method))}.")
-    check_limit(base or 0, _MAX_BASE, "base faces", "Lower the base and raise the depth.")
-    check_limit(depth or 0, 12, "levels", "Lower the depth.")
-    faces = int(base or 1) * int(split) ** (2 * (1 if depth is None else int(depth)))
-    check_limit(faces, MAX_RESULT_FACES, "faces in the result", "Lower the base or the depth.")
-
-
-def _content(source: Source) -> MeshFile:
-    if isinstance(source, Mesh):
-        source = MeshFile(source)
-    content = source if isinstance(source, MeshFile) else read_mesh(source)
-    check_limit(len(content.mesh.faces), MAX_FACES, "faces", "Decimate it first.")
-    return content
-
-
-def _remesh(
-    content: MeshFile,
-    surface: Surface,
-    base: int | None,
-    depth: int | None,
-    seed: int,
-    split: int,
-    method: str,
-) -> Hierarchy:
-    size = int(base or _default_base(surface))
-    size += 0 if surface.holes else size % 2
-    if depth is None:
-        depth = max(
-            d for d in range(1, _DEPTH + 1) if d == 1 or size * split ** (2 * d) <= _DEFAULT_RESULT_FACES
+        raise ShapeliftError(
+            f"{method!r} is not a method. Use one of: {', '.join(get_args(Method))}.", option="method"
         )
-    plan, contact = first_sound(surface, size, int(depth), split, seed, method == "adaptive")
-    repairs, reached = _repairs(content, surface), len(plan.faces[0])
-    notes = _repair_notes(repairs)
+    if even and method == "maps":
+        raise ShapeliftError(
+            "plain MAPS does not even out faces. Leave out `even` or `method`.", option="even"
+        )
+    check_limit(base or 0, _MAX_BASE, "base faces", "Lower `base` and raise `depth`.")
+    check_limit(depth or 0, MAX_DEPTH, "levels", "Lower `depth`.")
+    faces = int(base or 1) * int(split) ** (2 * (1 if depth is None else int(depth)))
+    check_limit(faces, MAX_RESULT_FACES, "faces in the result", "Lower `base` or `depth`.")
+
+
+def _target(content: MeshFile, wrap: bool, drop_specks: bool) -> tuple[Target, tuple[str, ...]]:
+    """The surface to remesh, and what the input needed to give it, in words."""
+    body, set_aside, repairs = content.mesh, np.zeros(len(content.faces), bool), []
+    if content.polygon_sizes is not None and (polygons := int(np.count_nonzero(content.polygon_sizes > 3))):
+        repairs.append(f"cut {counted(polygons, 'polygon')} into triangles")
+    repaired = None
+    if drop_specks or not wrap or not body.face_areas.any():
+        repaired = repair(body)
+        repairs += () if wrap else repaired.repairs
+    if repaired and drop_specks:
+        specks = find_specks(repaired)
+        hidden = find_hidden(repaired, specks)
+        found = {"speck": int(specks.sum()), "hidden piece": int(hidden.sum())}
+        repairs += [f"set aside {counted(number, noun)}" for noun, number in found.items() if number]
+        if (dropped := (specks | hidden)[repaired.pieces]).any():
+            set_aside[repaired.source_faces[dropped]] = True
+            body, repaired = _without(body, repaired, dropped)
+    if wrap or not repaired:
+        from shapelift.mesh.remeshing.wrapping import wrap_surface
+
+        repaired = repair(wrap_surface(body))
+        repairs.append("wrapped it in a watertight surface")
+    if repaired.piece_count > 1:
+        repairs.append(f"kept {repaired.piece_count:,} pieces apart")
+    return Target(content.mesh, normalize(repaired, body.bounds), set_aside, wrap), tuple(repairs)
+
+
+def _without(mesh: Mesh, repaired: Repaired, dropped: np.ndarray) -> tuple[Mesh, Repaired]:
+    """The mesh without some of its repaired faces. It is repaired anew, as if it had never had them."""
+    kept = np.unique(repaired.source_faces[~dropped])
+    body = Mesh(mesh.vertices, mesh.faces[kept])
+    repaired = repair(body)
+    return body, replace(repaired, source_faces=kept[repaired.source_faces])
+
+
+def _first_size(surface: Surface, base: int | None, most: int, adaptive: bool) -> int:
+    """The base to try first. Many specks get their few faces on top of it, so as not to starve the body."""
+    needed = _PIECE_FACES * surface.pieces + _HANDLE_FACES * surface.handles + _HOLE_FACES * surface.holes
+    size = int(base or max(USUAL_BASE, min(-(-needed // 64) * 64, len(surface.areas))))
+    if adaptive and _SPECK_FACES * surface.pieces > _DUSTY * size:
+        dust = _SPECK_FACES * int(find_specks(surface.repaired).sum())
+        if dust > _DUSTY * size:
+            size = max(size, dust + max(int(base or USUAL_BASE), int(_BODY_OVER_SPECKS * dust)))
+    size = min(size, most)
+    return size if surface.holes else size + size % 2
+
+
+def _size_notes(surface: Surface, base: int | None, request: Request, result: Result) -> Iterator[str]:
+    reached, tolerance = len(result.plan.faces[0]), request.tolerance
+    within = f"within {100 * tolerance.mean:.2g}% mean and {100 * tolerance.max:.2g}% max error"
     if base and reached != base:
-        reason = "a closed surface has an even number" if reached == size else _why_larger(surface)
-        notes.append(f"The base has {reached:,} faces, not {base:,}: {reason}.")
-    under_faces, under_vertices = contact.center_feet.faces, contact.owners[contact.anchors]
-    maps = Correspondence(content.mesh, surface, contact.mesh, under_faces, under_vertices)
-    return Hierarchy(
-        plan.levels(surface.from_unit(contact.mesh.points)), split, content, repairs, notes, False, maps
-    )
-
-
-def _default_base(surface: Surface) -> int:
-    """About three times the least that the topology allows, and at least the usual size."""
-    needed = 20 * surface.pieces + 20 * surface.handles + 6 * surface.holes
-    return max(_BASE, min(-(-needed // 64) * 64, len(surface.areas), _MAX_BASE))
-
-
-def _why_larger(surface: Surface) -> str:
-    counts = {"{} piece{s}": surface.pieces, "{} handle{s}": surface.handles, "{} hole{s}": surface.holes}
-    parts = ", ".join(counted(words, count) for words, count in counts.items() if count)
-    return f"the smallest that works for this shape ({parts})"
-
-
-def _repairs(content: MeshFile, surface: Surface) -> tuple[str, ...]:
-    polygons = 0 if content.polygon_sizes is None else int(np.count_nonzero(content.polygon_sizes > 3))
-    return (
-        *([counted("cut {} polygon{s} into triangles", polygons)] if polygons else []),
-        *surface.repaired.repairs,
-        *([f"kept {surface.pieces:,} pieces apart"] if surface.pieces > 1 else []),
-    )
-
-
-def _repair_notes(repairs: tuple[str, ...]) -> list[str]:
-    return [f"Repairs: {', '.join(repairs)}."] if repairs else []
-
-
-def _recognize(content: MeshFile, surface: Surface, base: int | None, depth: int | None) -> Hierarchy | None:
-    """The input's own hierarchy, if its faces hold one after welding and it fits the settings."""
-    repaired, count = surface.repaired, len(content.mesh.faces)
-    fitting = [
-        d for d in range(1, 13) if count % 4**d == 0 and depth in (None, d) and base in (None, count // 4**d)
-    ]
-    if not fitting or len(repaired.source_faces) != count or not np.bincount(repaired.source_faces).all():
-        return None
-    in_order = np.empty(count, np.int32)
-    in_order[repaired.source_faces] = np.arange(count)
-    levels = find_levels(Mesh(repaired.mesh.vertices, repaired.mesh.faces.take(in_order, axis=0)))
-    if not (fitting := [d for d in fitting if d < len(levels)]):
-        return None
-    if not repaired.repairs:
-        levels = find_levels(content.mesh)  # keeps the file's own numbering of vertices where it can
-    mesh, repairs = levels[-1], _repairs(content, surface)
-    under_vertices = np.zeros(len(mesh.vertices), np.int32)
-    under_vertices[mesh.faces] = in_order[:, None]
-    result = walkable(surface.to_unit(mesh.vertices), mesh.faces, mesh.twins)
-    maps = Correspondence(content.mesh, surface, result, in_order, under_vertices)
-    notes = [*_repair_notes(repairs), "It already has subdivision connectivity, and is kept as it is."]
-    return Hierarchy(tuple(levels[-1 - max(fitting) :]), 2, content, repairs, notes, True, maps)
+        counts = {"piece": surface.pieces, "handle": surface.handles, "hole": surface.holes}
+        parts = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        if reached == request.base:
+            reason = (
+                "a closed surface has an even number"
+                if request.exact
+                else f"its specks need their own ({parts})"
+            )
+        else:
+            reason = {
+                "topology": f"the smallest that works for this shape ({parts})",
+                "error": f"fewer are not {within} ({parts})",
+                "shape": f"fewer do not hold the shape, or give thin faces ({parts})",
+            }[result.grew_for]
+        yield f"The base has {reached:,} faces, not {base:,}: {reason}."
+    if result.error_excess > 1:
+        yield f"The result may not be {within}. Raise `max_base` or `depth`, or try `wrap`."

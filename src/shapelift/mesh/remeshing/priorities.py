@@ -1,4 +1,4 @@
-"""Which vertices to remove first."""
+"""The priority of each vertex for removal: quadric error metrics, or the weights of MAPS."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ import numpy as np
 
 from shapelift.core.jit import bare_kernel, inner
 from shapelift.mesh.connectivity import following, preceding, swing, wide
+from shapelift.mesh.remeshing.goals import Goals
 from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, row, times
 from shapelift.mesh.remeshing.workspace import (
     IGNORE_CREASES,
@@ -14,14 +15,15 @@ from shapelift.mesh.remeshing.workspace import (
     REMOVED,
     STUCK,
     Fan,
-    Work,
+    WorkingMesh,
     fan_area,
     first_corner,
     gather,
 )
 
-Order = Callable[[np.ndarray], np.ndarray]
-"""Takes the vertices that the last round began with, and gives the next round's candidates, best first."""
+Order = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""Takes the vertices that the last round began with, and gives the next round's candidates, best first,
+with what each may spend on needles and still be among the cheapest."""
 
 # Weights of a removal's other costs, beside its quadric error.
 _LENGTH_WEIGHT = 0.05  # long edges, so that flat parts are thinned evenly
@@ -33,37 +35,52 @@ _CREASE_WIDTH = 0.02
 _EARLY_SHARE, _LATE_SHARE = 0.6, 0.3  # of the vertices, that are candidates in one round
 
 
-def _removable(work: Work, vertices: np.ndarray) -> np.ndarray:
+def _removable(work: WorkingMesh, vertices: np.ndarray) -> np.ndarray:
     return vertices[(work.refusals[vertices] < STUCK) & (work.degrees[vertices] <= MAX_DEGREE)]
 
 
-def by_error(work: Work, fan: Fan, normals: np.ndarray, base: int, luck: np.ndarray) -> Order:
-    """Cheapest first, by Garland and Heckbert's quadrics. `luck` (V,) scales each vertex's cost."""
-    quadrics, heirs, costs = np.zeros((len(luck), 10)), np.zeros(len(luck), np.int32), np.empty(len(luck))
-    _sum_quadrics(work, normals, math.sqrt(work.masses.sum() / base), quadrics)
+def by_error(
+    work: WorkingMesh, fan: Fan, normals: np.ndarray, base: int, jitter: np.ndarray, goals: Goals
+) -> Order:
+    """Cheapest first, by Garland and Heckbert's quadrics. `jitter` (V,) scales each vertex's cost."""
+    quadrics, targets, costs = (
+        np.zeros((len(jitter), 10)),
+        np.zeros(len(jitter), np.int32),
+        np.empty(len(jitter)),
+    )
+    base_mass = work.masses.sum() / base
+    _sum_quadrics(work, normals, math.sqrt(base_mass), quadrics)
+    needle = goals.needle_price * base_mass**2
 
-    def order(vertices: np.ndarray) -> np.ndarray:
-        _update_costs(work, fan, vertices, quadrics, heirs, costs)
+    def order(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _update_costs(work, fan, vertices, quadrics, targets, costs, goals.error_weight)
         vertices = _removable(work, vertices)
-        prices = costs[vertices] * luck[vertices]
+        plain = costs[vertices] * jitter[vertices]
+        prices = plain + needle * work.surcharges[vertices]
         if len(vertices) > 8 * base + 500:  # far from the end, the order in memory matters more
             cut = int(_EARLY_SHARE * len(vertices))
-            return vertices[prices <= np.partition(prices, cut)[cut]]
-        return vertices[np.argsort(prices)[: 1 + int(_LATE_SHARE * len(vertices))]]
+            chosen = np.flatnonzero(prices <= np.partition(prices, cut)[cut])
+        else:
+            chosen = np.argsort(prices)[: 1 + int(_LATE_SHARE * len(vertices))]
+        vertices = vertices[chosen]
+        slack = (prices[chosen].max(initial=0) - prices[chosen]) / needle
+        return vertices, slack + work.surcharges[vertices]
 
     return order
 
 
-def by_area_and_curvature(work: Work, fan: Fan, luck: np.ndarray) -> Order:
+def by_area_and_curvature(work: WorkingMesh, fan: Fan, jitter: np.ndarray) -> Order:
     """The weights of Lee et al. 1998, with lambda = 1/2. Vertices that were refused before come last."""
 
-    def order(vertices: np.ndarray) -> np.ndarray:
+    def order(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         vertices = _removable(work, vertices)
         work.stale[vertices] = False
         areas, curvatures = np.empty((2, len(vertices)))
         _measure_rings(work, fan, vertices, areas, curvatures)
         weights = (areas / areas.max(initial=1e-30) + curvatures / curvatures.max(initial=1e-3)) / 2
-        return vertices[np.argsort(weights * luck[vertices] + work.refusals[vertices])]
+        return vertices[np.argsort(weights * jitter[vertices] + work.refusals[vertices])], np.full(
+            len(vertices), np.inf
+        )
 
     return order
 
@@ -78,7 +95,7 @@ def _add_plane(quadrics: np.ndarray, vertex: int, weight: float, normal: Vector,
 
 
 @bare_kernel
-def _sum_quadrics(work: Work, normals: np.ndarray, base_edge: float, quadrics: np.ndarray) -> None:
+def _sum_quadrics(work: WorkingMesh, normals: np.ndarray, base_edge: float, quadrics: np.ndarray) -> None:
     """(V, 10) the faces' planes, and upright strips along boundaries and creases."""
     for corner in range(len(work.corners)):
         tail, tip = wide(work.corners[following(corner)]), wide(work.corners[preceding(corner)])
@@ -93,13 +110,19 @@ def _sum_quadrics(work: Work, normals: np.ndarray, base_edge: float, quadrics: n
 
 @bare_kernel
 def _update_costs(
-    work: Work, fan: Fan, vertices: np.ndarray, quadrics: np.ndarray, heirs: np.ndarray, costs: np.ndarray
+    work: WorkingMesh,
+    fan: Fan,
+    vertices: np.ndarray,
+    quadrics: np.ndarray,
+    targets: np.ndarray,
+    costs: np.ndarray,
+    error_weight: float,
 ) -> None:
     """A stale vertex costs its quadric's value at its best neighbour, which will inherit that quadric."""
     for n in range(len(vertices)):
         if work.refusals[vertices[n]] == REMOVED:
             for column in range(10):
-                quadrics[heirs[vertices[n]], column] += quadrics[vertices[n], column]
+                quadrics[targets[vertices[n]], column] += quadrics[vertices[n], column]
     for n in range(len(vertices)):
         vertex = vertices[n]
         stale, work.stale[vertex] = work.stale[vertex], False
@@ -121,18 +144,18 @@ def _update_costs(
             if free or (work.features[spoke] if closed else work.twins[spoke] < 0):
                 x, y, z = row(work.points, fan.neighbors[i])
                 error = x * (q[0] * x + q[1] * y + q[2] * z + q[3]) + y * (q[4] * y + q[5] * z + q[6])
-                error = max(error + z * (q[7] * z + q[8]) + q[9], 0.0)
+                error = error_weight * max(error + z * (q[7] * z + q[8]) + q[9], 0.0)
                 error += _LENGTH_WEIGHT * mass * work.lengths[spoke] ** 2
                 if error < best * (1 - 1e-5):  # rounding must not settle ties
-                    best, heirs[vertex] = error, fan.neighbors[i]
-        best += (_MASS_WEIGHT + _DEFECT_WEIGHT * defect * defect) * mass * mass
+                    best, targets[vertex] = error, fan.neighbors[i]
+        best += (_MASS_WEIGHT + error_weight * _DEFECT_WEIGHT * defect * defect) * mass * mass
         best *= _CORNER_FACTOR if features > 2 else 1.0
         costs[vertex] = best * (1 + 1.5 * refusals * refusals) * (1 + max(count - 8, 0) / 4)
 
 
 @bare_kernel
 def _measure_rings(
-    work: Work, fan: Fan, vertices: np.ndarray, areas: np.ndarray, curvatures: np.ndarray
+    work: WorkingMesh, fan: Fan, vertices: np.ndarray, areas: np.ndarray, curvatures: np.ndarray
 ) -> None:
     """The area of each vertex's ring, and its |k1| + |k2| from the angles between the ring's faces."""
     for n in range(len(vertices)):

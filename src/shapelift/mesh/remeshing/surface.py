@@ -1,14 +1,16 @@
 """The input as the remesher sees it: repaired, centred and of unit size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from shapelift.core.jit import bare_kernel
 from shapelift.core.mesh import Mesh
+from shapelift.core.nearest import SurfaceIndex
 from shapelift.mesh.connectivity import count_holes
 from shapelift.mesh.remeshing.vectors import cross, minus, norm, row, store, times
-from shapelift.mesh.remeshing.walking import Walkable, walkable
+from shapelift.mesh.remeshing.walking import AdjacencyMesh, adjacency_mesh
 from shapelift.mesh.repairing import Repaired, repair
 
 # Coordinates are rounded to this share of the diagonal, so that units and position cannot sway a choice.
@@ -18,13 +20,21 @@ _GRID = 2.0**-26
 @dataclass(frozen=True, eq=False)
 class Surface:
     repaired: Repaired
-    center: np.ndarray
-    diagonal: float
-    shape: Walkable
+    bounds: np.ndarray
+    """(2, 3) of the input, whose centre becomes the origin and whose diagonal 1."""
+    shape: AdjacencyMesh
     normals: np.ndarray
     areas: np.ndarray
     holes: int
     """Boundary loops."""
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        return Mesh(self.shape.points, self.shape.faces)
+
+    @cached_property
+    def index(self) -> SurfaceIndex:
+        return SurfaceIndex(self.mesh)
 
     @property
     def pieces(self) -> int:
@@ -38,21 +48,22 @@ class Surface:
         return self.pieces - (len(self.shape.points) - edges + faces + self.holes) // 2
 
     def to_unit(self, points: np.ndarray) -> np.ndarray:
-        return (points - self.center) / self.diagonal
+        return (points - self.bounds.mean(axis=0)) / np.linalg.norm(self.bounds[1] - self.bounds[0])
 
     def from_unit(self, points: np.ndarray) -> np.ndarray:
-        return points * self.diagonal + self.center
+        return points * np.linalg.norm(self.bounds[1] - self.bounds[0]) + self.bounds.mean(axis=0)
 
 
 def prepare(mesh: Mesh) -> Surface:
-    repaired = repair(mesh)
-    center, diagonal = mesh.bounds.mean(axis=0), mesh.diagonal
+    return normalize(repair(mesh), mesh.bounds)
+
+
+def normalize(repaired: Repaired, bounds: np.ndarray) -> Surface:
+    center, diagonal = bounds.mean(axis=0), float(np.linalg.norm(bounds[1] - bounds[0]))
     points = np.rint((repaired.mesh.vertices - center) / (diagonal * _GRID)) * _GRID
-    shape = walkable(points, repaired.mesh.faces, repaired.twins)
+    shape = adjacency_mesh(points, repaired.mesh.faces, repaired.twins)
     normals, areas = measure_faces(shape.points, shape.faces)
-    return Surface(
-        repaired, center, diagonal, shape, normals, areas, count_holes(shape.faces, repaired.twins)
-    )
+    return Surface(repaired, bounds, shape, normals, areas, count_holes(shape.faces, repaired.twins))
 
 
 def measure_faces(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

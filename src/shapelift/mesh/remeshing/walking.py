@@ -1,4 +1,4 @@
-"""Closest points found by walking over a surface.
+"""Closest-point search by local descent: a walk from face to face.
 
 A walk cannot jump a gap, so the two sides of a thin sheet, or two fingers that touch, are never confused.
 """
@@ -17,7 +17,7 @@ _WIDE_FACES = 30
 _ON_EDGE = 1e-4  # a weight; points beyond a right angle land on its edge, give or take rounding
 
 
-class Walkable(NamedTuple):
+class AdjacencyMesh(NamedTuple):
     points: np.ndarray
     """(V, 3)."""
     faces: np.ndarray
@@ -26,8 +26,8 @@ class Walkable(NamedTuple):
     """(F, 3) int32, as `Mesh.face_neighbors`."""
 
 
-class Feet(NamedTuple):
-    """Where N walks stand."""
+class FootPoints(NamedTuple):
+    """The closest points that N walks have found."""
 
     faces: np.ndarray
     """(N,) int32."""
@@ -37,43 +37,45 @@ class Feet(NamedTuple):
     """(N, 3)."""
 
 
-class Trail(NamedTuple):
-    """Room for a walk."""
+class SearchScratch(NamedTuple):
+    """The marks and the queue of a breadth-first search."""
 
     visits: np.ndarray
     """The last walk to reach each face, followed by the count of walks."""
     queue: np.ndarray
 
 
-def empty_trail(face_count: int) -> Trail:
-    return Trail(np.zeros(face_count + 1, np.int32), np.empty(_QUEUE, np.int64))
+def empty_scratch(face_count: int) -> SearchScratch:
+    return SearchScratch(np.zeros(face_count + 1, np.int32), np.empty(_QUEUE, np.int64))
 
 
-def walkable(points: np.ndarray, faces: np.ndarray, twins: np.ndarray) -> Walkable:
-    return Walkable(np.array(points), np.array(faces, order="C"), twins.reshape(-1, 3) // 3)
+def adjacency_mesh(points: np.ndarray, faces: np.ndarray, twins: np.ndarray) -> AdjacencyMesh:
+    return AdjacencyMesh(np.array(points), np.array(faces, order="C"), twins.reshape(-1, 3) // 3)
 
 
-def feet_on(faces: np.ndarray) -> Feet:
+def foot_points_on(faces: np.ndarray) -> FootPoints:
     """Walks about to start from `faces`."""
-    return Feet(faces.astype(np.int32), np.empty((len(faces), 3)), np.empty((len(faces), 3)))
+    return FootPoints(faces.astype(np.int32), np.empty((len(faces), 3)), np.empty((len(faces), 3)))
 
 
-def walk(surface: Walkable, targets: np.ndarray, feet: Feet) -> Feet:
+def walk(surface: AdjacencyMesh, targets: np.ndarray, feet: FootPoints) -> FootPoints:
     """Move `feet` over the surface until no step brings them nearer their (N, 3) targets."""
-    _walk(surface, targets, feet, empty_trail(len(surface.faces)))
+    _walk(surface, targets, feet, empty_scratch(len(surface.faces)))
     return feet
 
 
 @bare_kernel
-def _walk(surface: Walkable, targets: np.ndarray, feet: Feet, trail: Trail) -> None:
+def _walk(surface: AdjacencyMesh, targets: np.ndarray, feet: FootPoints, scratch: SearchScratch) -> None:
     for n in range(len(targets)):
-        follow(surface, row(targets, n), feet, n, trail, np.inf)
+        follow(surface, row(targets, n), feet, n, scratch, np.inf)
 
 
 @inner
-def follow(surface: Walkable, target: Vector, feet: Feet, n: int, trail: Trail, trusted: float) -> float:
+def follow(
+    surface: AdjacencyMesh, target: Vector, feet: FootPoints, n: int, scratch: SearchScratch, trusted: float
+) -> float:
     """Move foot `n` towards `target`, and return the distance that is left."""
-    face, s, t, foot, distance = descend(surface, target, wide(feet.faces[n]), trail, trusted)
+    face, s, t, foot, distance = descend(surface, target, wide(feet.faces[n]), scratch, trusted)
     feet.faces[n] = face
     store(feet.weights, n, (1 - s - t, s, t))
     store(feet.points, n, foot)
@@ -82,14 +84,14 @@ def follow(surface: Walkable, target: Vector, feet: Feet, n: int, trail: Trail, 
 
 @inner
 def descend(
-    surface: Walkable, target: Vector, start: int, trail: Trail, trusted: float
+    surface: AdjacencyMesh, target: Vector, start: int, scratch: SearchScratch, trusted: float
 ) -> tuple[int, float, float, Vector, float]:
     """The face where a walk ends, its weights on corners 1 and 2, its point, and the distance left.
 
     A walk that ends further off than `trusted` may be in a dip, so it also searches the faces round about.
     """
     points, faces, neighbors = surface
-    visits, queue = trail
+    visits, queue = scratch
     a = row(points, faces[start, 0])
     u, v, p = minus(row(points, faces[start, 1]), a), minus(row(points, faces[start, 2]), a), minus(target, a)
     uu, uv, vv, up, vp = dot(u, u), dot(u, v), dot(v, v), dot(u, p), dot(v, p)
@@ -130,7 +132,7 @@ def descend(
     return found, best_s, best_t, foot, np.sqrt(best)
 
 
-def nearest_starts(surface: Walkable, faces: np.ndarray) -> np.ndarray:
+def nearest_starts(surface: AdjacencyMesh, faces: np.ndarray) -> np.ndarray:
     """(F,) for each face of the surface, the place in `faces` of one that is fewest steps away."""
     starts = np.full(len(surface.faces), -1, np.int32)
     starts[faces] = np.arange(len(faces))

@@ -1,4 +1,4 @@
-"""A mesh in the middle of decimation.
+"""An intrinsic triangulation in the middle of decimation.
 
 Faces are held intrinsically: each knows the length of the surface curves that its edges stand for, and the
 mass of the surface between them. On a thin or bent limb, the chords between its vertices say little of that.
@@ -21,10 +21,9 @@ IGNORE_CREASES, IGNORE_SHAPE, IGNORE_GEOMETRY, STUCK, REMOVED = 1, 2, 3, 4, 5
 
 _CREASE_COSINE = 0.57  # 55 degrees
 _SLIVER = 1e-5  # area over squared sides, below which a face's normal means nothing
-_MAX_CURVATURE_GAIN = 4.0
 
 
-class Work(NamedTuple):
+class WorkingMesh(NamedTuple):
     """Removed faces and vertices keep their rows."""
 
     points: np.ndarray
@@ -50,6 +49,8 @@ class Work(NamedTuple):
     degrees: np.ndarray
     """(V,) faces at each vertex."""
     refusals: np.ndarray
+    surcharges: np.ndarray
+    """(V,) the price of the needles that the last trial removal would have made."""
     stale: np.ndarray
     """(V,) whether the vertex has changed in this round."""
 
@@ -62,7 +63,7 @@ class Fan(NamedTuple):
     spokes: np.ndarray
     """Each neighbour less the vertex."""
     radii: np.ndarray
-    """`Work.lengths` of the spokes."""
+    """`WorkingMesh.lengths` of the spokes."""
     sides: np.ndarray
     """And of the outer edges."""
     cosines: np.ndarray
@@ -73,7 +74,11 @@ class Fan(NamedTuple):
     joined: np.ndarray
     """Whether two neighbours already share an edge."""
     costs: np.ndarray
-    table: np.ndarray
+    """Of the best triangulation between two neighbours."""
+    apexes: np.ndarray
+    """And the third corner of its triangle on those two."""
+    diagonals: np.ndarray
+    """The new halfedge from one neighbour to another, or -1."""
     places: np.ndarray
     """(V,) each vertex's place among the neighbours; -1 between uses."""
 
@@ -93,14 +98,17 @@ def empty_fan(vertex_count: int) -> Fan:
         outer_features=np.empty(size, np.bool_),
         joined=np.empty((size, size), np.bool_),
         costs=np.empty((size, size)),
-        table=np.empty((size, size), np.int64),
+        apexes=np.empty((size, size), np.int64),
+        diagonals=np.empty((size, size), np.int64),
         places=np.full(vertex_count, -1, np.int8),
     )
 
 
-def start_work(mesh: Mesh, twins: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> Work:
+def start_work(
+    mesh: Mesh, twins: np.ndarray, normals: np.ndarray, areas: np.ndarray, curvature_gain: float
+) -> WorkingMesh:
     vertex_count, corner_count = len(mesh.vertices), mesh.faces.size
-    work = Work(
+    work = WorkingMesh(
         points=np.array(mesh.vertices),
         corners=mesh.faces.flatten(),
         twins=twins.copy(),
@@ -114,19 +122,20 @@ def start_work(mesh: Mesh, twins: np.ndarray, normals: np.ndarray, areas: np.nda
         on_boundary=np.zeros(vertex_count, np.bool_),
         degrees=np.zeros(vertex_count, np.int32),
         refusals=np.zeros(vertex_count, np.int8),
+        surcharges=np.zeros(vertex_count),
         stale=np.ones(vertex_count, np.bool_),
     )
     bends, vertex_areas = np.zeros((2, vertex_count))
     _read_edges(work, normals, areas, bends, vertex_areas)
     # Curved parts weigh more, and so get more of the final vertices.
     curvatures = bends / vertex_areas / (bends.sum() / vertex_areas.sum() + 1e-3)
-    _weigh_faces(work, curvatures)
+    _weigh_faces(work, curvatures, curvature_gain)
     return work
 
 
 @bare_kernel
 def _read_edges(
-    work: Work, normals: np.ndarray, areas: np.ndarray, bends: np.ndarray, vertex_areas: np.ndarray
+    work: WorkingMesh, normals: np.ndarray, areas: np.ndarray, bends: np.ndarray, vertex_areas: np.ndarray
 ) -> None:
     for face in range(len(areas)):
         squares = 0.0
@@ -151,12 +160,12 @@ def _read_edges(
 
 
 @bare_kernel
-def _weigh_faces(work: Work, curvatures: np.ndarray) -> None:
+def _weigh_faces(work: WorkingMesh, curvatures: np.ndarray, most_gain: float) -> None:
     for face in range(len(work.masses)):
         curvature = 0.0
         for corner in range(3 * face, 3 * face + 3):
             curvature += curvatures[work.corners[corner]] / 3
-        work.masses[face] *= (1 + min(curvature, _MAX_CURVATURE_GAIN)) / 2
+        work.masses[face] *= (1 + min(curvature, most_gain)) / 2
         set_angles(work, face)
 
 
@@ -169,7 +178,7 @@ def _angle(cosine: float) -> float:
 
 
 @inner
-def set_angles(work: Work, face: int) -> None:
+def set_angles(work: WorkingMesh, face: int) -> None:
     """From the face's side lengths, but never so thin that its mass would not fit."""
     for corner in range(3 * face, 3 * face + 3):
         a, b, c = work.lengths[preceding(corner)], work.lengths[following(corner)], work.lengths[corner]
@@ -179,13 +188,13 @@ def set_angles(work: Work, face: int) -> None:
 
 
 @inner
-def first_corner(work: Work, vertex: int) -> int:
+def first_corner(work: WorkingMesh, vertex: int) -> int:
     corner = wide(work.vertex_corners[vertex])
     return rewind(work.twins, corner) if work.on_boundary[vertex] else corner
 
 
 @inner
-def gather(work: Work, fan: Fan, vertex: int, first: int) -> int:
+def gather(work: WorkingMesh, fan: Fan, vertex: int, first: int) -> int:
     """Read the faces round a vertex into `fan`, from corner `first` on, and count them."""
     count, corner = wide(work.degrees[vertex]), first
     for i in range(count):

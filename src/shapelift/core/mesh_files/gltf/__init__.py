@@ -1,8 +1,8 @@
 """glTF 2.0, binary (.glb) or JSON (.gltf)."""
 
 from shapelift.core.mesh_files.gltf.reading import read
-from shapelift.core.mesh_files.gltf.writing import MorphTarget, encode, write
+from shapelift.core.mesh_files.gltf.writing import encode, write
 
-__all__ = ["HOLDS", "MorphTarget", "encode", "read", "write"]
+__all__ = ["HOLDS", "encode", "read", "write"]
 
 HOLDS = frozenset({"texture", "normal_map", "vertex_colors", "face_colors", "vertex_properties"})

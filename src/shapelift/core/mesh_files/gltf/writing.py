@@ -1,7 +1,5 @@
 """One mesh as a glTF file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +12,11 @@ from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.gltf.builder import Builder
 
 
-@dataclass(frozen=True, eq=False)
-class MorphTarget:
-    name: str
-    offsets: np.ndarray
-    """(V, 3) movement of each vertex at weight 1."""
-    weight: float = 0.0
+def write(path: StrPath, content: MeshFile) -> None:
+    write_bytes(path, encode(content, binary=Path(path).suffix.lower() != ".gltf"))
 
 
-def write(path: StrPath, content: MeshFile, targets: Sequence[MorphTarget] = ()) -> None:
-    write_bytes(path, encode(content, targets, binary=Path(path).suffix.lower() != ".gltf"))
-
-
-def encode(content: MeshFile, targets: Sequence[MorphTarget] = (), binary: bool = True) -> bytes:
+def encode(content: MeshFile, binary: bool = True) -> bytes:
     """The file. Faces keep their order; vertices are split only along seams of the UV map or of colours."""
     builder, attributes = Builder(), {}
     source, faces, colors = np.arange(len(content.vertices)), content.faces, content.vertex_colors
@@ -63,13 +53,8 @@ def encode(content: MeshFile, targets: Sequence[MorphTarget] = (), binary: bool 
         node["translation"] = center.tolist()
     attributes["POSITION"] = builder.vectors(content.vertices[source] - node.get("translation", 0))
     primitive = {"attributes": attributes, "indices": builder.indices(faces), "material": 0}
-    shape: dict[str, Any] = {"primitives": [primitive]}
-    if targets:
-        primitive["targets"] = [{"POSITION": builder.offsets(target.offsets[source])} for target in targets]
-        shape["weights"] = [float(target.weight) for target in targets]
-        shape["extras"] = {"targetNames": [target.name for target in targets]}
     scene = {"scene": 0, "scenes": [{"nodes": [0]}], "nodes": [node]}
-    return builder.pack({**scene, "meshes": [shape], "materials": [material]}, binary)
+    return builder.pack({**scene, "meshes": [{"primitives": [primitive]}], "materials": [material]}, binary)
 
 
 def split_at_seams(faces: np.ndarray, corner_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
