@@ -2,6 +2,7 @@ from . import face as face
 from . import mesh as mesh
 from . import sketch as sketch
 from .core.batch import attempt as attempt
+from .core.batch import run_batch as run_batch
 from .core.errors import ShapeliftError as ShapeliftError
 from .core.errors import about as about
 from .core.files import together as together
@@ -12,6 +13,8 @@ from .core.images import encode_image as encode_image
 from .core.images import read_image as read_image
 from .core.images import write_image as write_image
 from .core.mesh import Mesh as Mesh
+from .core.mesh_files import MeshFile as MeshFile
+from .core.pictures import draw_mesh as draw_mesh
 from .core.pictures import heat_colors as heat_colors
 from .core.pictures import palette as palette
 from .core.progress import reporting as reporting

@@ -18,6 +18,8 @@ from .landmarks.files import read_landmarks as read_landmarks
 from .landmarks.inputs import as_photo as as_photo
 from .landmarks.photos import draw_landmarks as draw_landmarks
 from .landmarks.photos import find_landmarks as find_landmarks
+from .model.controls import ARKIT as ARKIT
+from .model.controls import CONTROL_GROUPS as CONTROL_GROUPS
 from .model.files import load_model as load_model
 from .model.landmarks import Landmarks as Landmarks
 from .model.morphable import FaceModel as FaceModel
