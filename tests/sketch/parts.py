@@ -96,3 +96,29 @@ def shape(sketch: Sketch):
 
 def total_length(sketch: Sketch):
     return sum(primitive.length for primitive in sketch.primitives)
+
+
+def arched_plate():
+    """40 wide, with a spline for its top and holes of every kind of curve."""
+    draft = SketchBuilder()
+    draft.parameter("width", 40)
+    draft.parameter("bore", "width / 10")
+    sides = draft.polyline((0, 20), (0, 0), (40, 0), (40, 20))
+    arch = draft.spline((40, 20), (30, 30), (10, 30), (0, 20))
+    for type, *refs in [
+        ("coincident", sides[1].start, "origin"),
+        ("coincident", arch.start, sides[2].end),
+        ("coincident", arch.end, sides[0].start),
+        *zip(("vertical", "horizontal", "vertical"), sides, strict=True),
+        ("equal", sides[0], sides[2]),
+        ("distance", sides[0]),
+    ]:
+        draft.constrain(type, *refs)
+    draft.constrain("distance", sides[1], value="width", name="width")
+    hole = draft.circle((20, 10), 2)
+    draft.constrain("diameter", hole, value="bore")
+    draft.constrain("distance_x", "origin", hole.center, value="width / 2")
+    draft.constrain("distance_y", "origin", hole.center)
+    logo = draft.ellipse((8, 10), 2, 4, 30), draft.spline((30, 5), (38, 12), (26, 14), (30, 5))
+    draft.constrain("rigid", "origin", *logo)
+    return draft.solve().sketch

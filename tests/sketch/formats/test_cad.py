@@ -69,7 +69,7 @@ def test_a_periodic_spline_is_closed_and_stays_joined(tmp_path):
     knots = "".join(f'<Knot Value="{value}" Mult="1"/>' for value in range(5))
     sketch = document(tmp_path, [f'<BSplineCurve Degree="3" IsPeriodic="1">{poles}{knots}</BSplineCurve>'])
     assert sketch.bounds == pytest.approx((-6, -6, 6, 6), abs=0.01)
-    assert sum(each.type == "coincident" for each in sketch.constraints) == len(sketch.primitives)
+    assert sketch["s1"].closed
 
 
 def test_a_split_keeps_outlines_whole(tmp_path):

@@ -12,7 +12,9 @@ from scipy.spatial import KDTree
 from shapelift import ShapeliftError
 from shapelift.demo.examples import bracket
 from shapelift.sketch import Line, load
-from shapelift.sketch.geometry.biarcs import approximate
+from shapelift.sketch.document.facets import with_facets_as_arcs
+from shapelift.sketch.geometry.beziers import Beziers
+from shapelift.sketch.geometry.biarcs import biarcs_of
 from tests.sketch.parts import plate, total_length
 
 
@@ -52,19 +54,19 @@ def test_cutting_files_keep_size_place_and_layers(tmp_path, format, units):
 
 
 def test_the_audit_is_clean_whatever_the_layer_is_called(tmp_path):
-    plate().adding(Line("extra", (0, 0), (1, 1), layer="größe <1>\n0\nEOF")).save(tmp_path / "part.dxf")
+    plate().adding(Line("extra", (1, 1), (2, 2), layer="größe <1>\n0\nEOF")).save(tmp_path / "part.dxf")
     audit = ezdxf.readfile(tmp_path / "part.dxf").audit()
     assert not audit.has_errors
     assert not audit.has_fixes
-    assert load(tmp_path / "part.dxf")["l5"].layer == "größe _1__0_EOF"
+    assert load(tmp_path / "part.dxf")["l1"].layer == "größe _1__0_EOF"
 
 
 def test_missing_units_are_told_and_can_be_given(tmp_path):
     replace(plate(), units=None).save(tmp_path / "part.dxf")
     sketch = load(tmp_path / "part.dxf")
     assert sketch.units is None
-    assert "--units" in sketch.notes[0]
-    assert "--units" in sketch.save(tmp_path / "part.slvs")[0]
+    assert "`units`" in sketch.notes[0]
+    assert "`units`" in sketch.save(tmp_path / "part.slvs")[0]
     assert load(tmp_path / "part.dxf", units="inch").in_units("mm").size == pytest.approx(40 * 25.4)
 
 
@@ -106,14 +108,13 @@ def test_what_is_changed_or_left_out_is_counted(drawing):
     space.add_circle((0, 0), 99, {"layer": "old"})
     space.add_line((-30, 0), (30, 0), {"linetype": "CENTER"})
     sketch = drawing.load_back()
-    x, y = np.concatenate([each.sample(9) for each in sketch.primitives if not each.construction]).T
-    assert np.abs(np.hypot(x / 30, y / 15) - 1).max() < 0.01 / 15
-    assert all(
-        words in " ".join(sketch.notes) for words in ("1 ellipse", "1 text", "1 hidden item", "1 centre line")
-    )
+    x, y = np.concatenate([each.sample(9) for each in sketch.primitives if each.type == "ellipse"]).T
+    assert np.abs(np.hypot(x / 30, y / 15) - 1).max() < 1e-9
+    assert sketch["t1"].text == "note"
+    assert all(words in " ".join(sketch.notes) for words in ("1 hidden item", "1 centre line"))
 
 
-def test_runs_of_short_segments_become_arcs_but_polygons_stay(drawing):
+def test_facets_become_arcs_only_when_asked_and_polygons_stay(drawing):
     def ring(x, radius, angles):
         return [(round(x + radius * math.cos(at), 4), round(radius * math.sin(at), 4)) for at in angles]
 
@@ -122,30 +123,28 @@ def test_runs_of_short_segments_become_arcs_but_polygons_stay(drawing):
     space.add_lwpolyline(slot[7:] + slot[:7], close=True)
     space.add_lwpolyline(ring(10, 3, np.arange(48) * math.tau / 48), close=True)
     space.add_lwpolyline(ring(30, 3, np.arange(12) * math.tau / 12), close=True)
-    sketch = drawing.load_back()
+    assert types(drawing.load_back()) == ["line"] * 110
+    sketch = with_facets_as_arcs(drawing.load_back())
     assert types(sketch) == ["arc"] * 2 + ["circle"] + ["line"] * 14
     assert (sketch["a1"].radius, sketch["c1"].radius) == pytest.approx((10, 3), abs=1e-3)
 
 
 @given(st.lists(st.complex_numbers(max_magnitude=50), min_size=4, max_size=4))
 def test_any_bezier_is_followed_within_the_tolerance(poles):
-    def curve(t):
-        return sum(math.comb(3, k) * t**k * (1 - t) ** (3 - k) * pole for k, pole in enumerate(poles))
-
-    pieces, error = approximate(curve, [0, 1], 0.01)
-    points = curve(np.linspace(0, 1, 2000))
+    curve = Beziers(np.array([poles]), np.ones((1, 4)))
+    pieces, points = biarcs_of(curve, 0.01), curve(np.linspace(0, 1, 2000))
     if pieces:
-        assert np.min([piece.distances(points) for piece in pieces], axis=0).max() <= 1.1 * max(error, 0.01)
-        assert error <= 0.015
+        assert np.min([piece.distances(points) for piece in pieces], axis=0).max() <= 0.015
         assert [piece.end for piece in pieces[:-1]] == [piece.start for piece in pieces[1:]]
 
 
 def test_svg_transforms_units_and_arcs(tmp_path):
-    body = '<g id="cut" transform="translate(100 20) scale(-1 1)"><path d="M0 0h20a10 10 0 0 1 0 20"/></g>'
+    body = '<g id="cut" transform="translate(100 20) scale(-1 1)">'
+    body += '<path stroke="red" d="M0 0h20a10 10 0 0 1 0 20"/></g>'
     sketch = svg(tmp_path, body + '<text>hello</text><rect width="9" height="9" style="display:none"/>')
     assert (*sketch["l1"].start, *sketch["l1"].end) == pytest.approx((50, 40, 40, 40))
     assert (sketch["a1"].along(0.5), sketch["a1"].layer) == (pytest.approx((35, 35)), "cut")
-    assert sketch.notes == ("Left out 1 text and 1 hidden item.",)
+    assert sketch.notes == ("Left out 1 hidden item.",)
 
 
 def test_svg_shapes_symbols_and_bezier_circles(tmp_path):
@@ -159,7 +158,10 @@ def test_svg_shapes_symbols_and_bezier_circles(tmp_path):
 
 def test_a_sheared_svg_arc(tmp_path):
     sketch = svg(
-        tmp_path, '<path transform="skewX(45)" d="M20 0A20 10 0 1 0 0 10"/>', 'viewBox="0 0 9 9"', "mm"
+        tmp_path,
+        '<path stroke="red" transform="skewX(45)" d="M20 0A20 10 0 1 0 0 10"/>',
+        'viewBox="0 0 9 9"',
+        "mm",
     )
     angles = np.linspace(0, -1.5 * math.pi, 20000)
     truth = np.column_stack([20 * np.cos(angles) + 10 * np.sin(angles), 9 - 10 * np.sin(angles)])
@@ -193,3 +195,96 @@ def test_a_dxf_with_padded_lines_reads_alike(tmp_path, line_end):
     bracket().save(tmp_path / "a.dxf")
     (tmp_path / "b.dxf").write_bytes((tmp_path / "a.dxf").read_bytes().replace(b"\n", line_end))
     assert load(tmp_path / "b.dxf").primitives == load(tmp_path / "a.dxf").primitives
+
+
+PLATE = '<rect x="10" y="10" width="40" height="20" fill="none" stroke="black"/>'
+
+
+@pytest.mark.parametrize(
+    ("body", "box"),
+    [
+        (PLATE + '<rect width="200" height="100" fill="none"/><circle r="9" opacity="0"/>', (10, 10, 50, 30)),
+        ('<rect width="100%" height="100%" fill="white"/>' + PLATE, (10, 10, 50, 30)),
+        ('<style>g > .a{display:none}</style><g><circle class="a" r="9"/></g>' + PLATE, (10, 10, 50, 30)),
+        (f'<switch><circle systemLanguage="xx" r="9"/>{PLATE}<circle r="9"/></switch>', (10, 10, 50, 30)),
+        ('<rect x="10%" y="10%" width="50%" height="20%"/>', (20, 10, 120, 30)),
+        (
+            '<svg x="30" width="10" height="10" viewBox="0 0 1 1"><rect width="1" height="1"/></svg>' + PLATE,
+            (10, 0, 50, 30),
+        ),
+        (
+            '<rect x="40" y="45" width="20" height="10" transform="rotate(90)" transform-origin="50 50"/>',
+            (45, 40, 55, 60),
+        ),
+        (
+            '<rect width="20" height="10" style="transform:rotate(.25turn);'
+            'transform-box:fill-box;transform-origin:center"/>',
+            (5, -5, 15, 15),
+        ),
+        (
+            f'<clipPath id="c"><rect width="30" height="99"/></clipPath><g clip-path="url(#c)">{PLATE}</g>',
+            (10, 10, 30, 30),
+        ),
+    ],
+)
+def test_svg_is_read_as_a_viewer_draws_it(tmp_path, body, box):
+    left, bottom, right, top = svg(tmp_path, body).bounds
+    assert (2 * left, 100 - 2 * top, 2 * right, 100 - 2 * bottom) == pytest.approx(box)
+
+
+def test_old_inkscape_has_90_pixels_to_the_inch(tmp_path):
+    page = 'xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" inkscape:version="0.48.4 r9939"'
+    assert svg(tmp_path, '<circle r="45"/>', f'{page} width="210mm" height="297mm"').size == pytest.approx(
+        25.4
+    )
+
+
+def test_blocks_pass_on_colour_and_line_type_and_are_clipped(drawing):
+    from ezdxf.xclip import XClip
+
+    block = drawing.blocks.new("cross")
+    block.add_line((-9, 0), (9, 0), {"linetype": "BYBLOCK", "color": 0})
+    block.add_circle((0, 0), 2, {"color": 5})
+    insert = drawing.modelspace().add_blockref("cross", (10, 0), {"linetype": "CENTER", "color": 1})
+    XClip(insert).set_block_clipping_path([(0, -5), (5, 5)])
+    line, arc = drawing.load_back().primitives
+    assert (line.construction, line.color, arc.color) == (True, "#ff0000", "#0000ff")
+    assert (line.length, *arc.along(0.5), arc.sweep) == pytest.approx((5, 12, 0, math.pi), abs=1e-3)
+
+
+def test_a_closed_spline_of_fit_points_in_rare_units(drawing):
+    drawing.header["$INSUNITS"] = 22
+    drawing.modelspace().add_spline([(1, 0), (0, 2), (-1, 0), (0, -2)]).closed = True
+    [spline] = drawing.load_back().primitives
+    assert spline.closed
+    assert spline.extremes[1] == pytest.approx((0, 2 * 100_000 / 3937), abs=1e-3)
+
+
+def test_entities_without_subclass_markers(tmp_path):
+    tags = "0 SECTION 2 ENTITIES 0 LWPOLYLINE 8 cut 90 3 70 1 10 0 20 0 10 4 20 0 10 4 20 2"
+    tags += " 0 CIRCLE 10 3 20 1 40 .2"
+    (tmp_path / "part.dxf").write_text("\n".join(f"{tags} 0 ENDSEC 0 EOF".split()))
+    sketch = load(tmp_path / "part.dxf")
+    assert (types(sketch), sketch["l1"].layer) == (["circle", "line", "line", "line"], "cut")
+
+
+def test_drawn_dimensions_measure_what_they_point_at(drawing):
+    space = drawing.modelspace()
+    space.add_lwpolyline([(0, 0), (40, 0), (30, 20), (0, 20)], close=True)
+    space.add_circle((10, 10), 3)
+    space.add_linear_dim((0, -5), (40, 0), (10, 10)).render()
+    space.add_linear_dim((-5, 0), (5, 0), (5, 20), angle=90).render()
+    space.add_aligned_dim((40, 0), (30, 20), 3).render()
+    space.add_diameter_dim((10, 10), radius=3, angle=30).render()
+    space.add_angular_dim_2l((30, 5), ((0, 0), (40, 0)), ((40, 0), (30, 20))).render()
+    found = drawing.load_back().constraints
+    assert [each.type for each in found] == ["distance_x", "distance_y", "distance", "diameter", "angle"]
+    assert [each.value for each in found[:4]] == pytest.approx([30, 20, math.hypot(10, 20), 6])
+    assert not any(each.driving for each in found)
+
+
+def test_a_block_array_over_the_limit_is_refused_before_it_is_unfolded(drawing):
+    drawing.blocks.new("hole").add_circle((0, 0), 1)
+    drawing.modelspace().add_blockref("hole", (0, 0)).grid((1100, 1100), (5, 5))
+    with pytest.raises(ShapeliftError, match="1,210,000"):
+        drawing.load_back()

@@ -131,7 +131,7 @@ def test_real_files_are_read_with_their_constraints_holding(data):
     ]
     paths += data.unpacked("sketch/freecad_whole_10").rglob("*.[fF][cC][sS]td")
     sketches = [sketch for path in paths for sketch in iter_sketches(path)]
-    assert sum(len(sketch.constraints) for sketch in sketches) > 2000
+    assert sum(len(sketch.constraints) for sketch in sketches) > 1700
     # One has a constraint on the direction of a line of no length.
     assert sum(diagnose(sketch).residual > 1e-5 * sketch.size for sketch in sketches) == 1
 

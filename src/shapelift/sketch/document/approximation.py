@@ -7,6 +7,7 @@ from shapelift.sketch.document.constraints import RIGID, Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.units import millimetres
 from shapelift.sketch.geometry.biarcs import biarcs_of
+from shapelift.sketch.geometry.curves import style_of
 from shapelift.sketch.geometry.primitives import FreeCurve, Point, Primitive, Text
 
 CURVE_TOLERANCE_MM = 0.01
@@ -34,7 +35,7 @@ def as_lines_and_arcs(sketch: Sketch, tolerance: float | None = None) -> Sketch:
             id = f"{each.id}_{number}"
             while id in sketch:
                 id += "_"
-            primitives.append(piece.primitive(id, each.construction, each.layer, each.color))
+            primitives.append(piece.primitive(id, *style_of(each)))
             members[each.id].append(id)
             ends.append((f"{id}.start", f"{id}.end")[:: -1 if piece.is_clockwise else 1])
         joins += [Constraint("coincident", (a[1], b[0])) for a, b in pairwise(ends + ends[: each.closed])]

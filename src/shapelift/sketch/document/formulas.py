@@ -26,6 +26,7 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "ceil": math.ceil,
     "round": lambda x: math.copysign(math.floor(abs(x) + 0.5), x),
     "sqrt": math.sqrt,
+    "pow": math.pow,
     "sin": lambda x: math.sin(math.radians(x)),
     "cos": lambda x: math.cos(math.radians(x)),
     "tan": lambda x: math.tan(math.radians(x)),
@@ -128,7 +129,8 @@ def _operand(tokens: list[Formula]) -> Formula:
         arguments.append(_operations(tokens, 0))
     if closing != ")":
         raise SyntaxError
-    return arguments[0] if token == "(" else Call(token.lower(), tuple(arguments))
+    name = "^" if token.lower() == "pow" and len(arguments) == 2 else token.lower()
+    return arguments[0] if token == "(" else Call(name, tuple(arguments))
 
 
 def leaves(formula: Formula) -> Iterator[Number | str]:

@@ -61,7 +61,7 @@ class Sketch:
     parameters: tuple[Parameter, ...] = ()
     """Named values for the dimensions' formulas."""
     source: object = field(default=None, compare=False)
-    """The FreeCAD document that it was read from, if any. Saved as FCStd, it goes back into that."""
+    """The FreeCAD document or SVG page that it was read from. Saved in that format, it goes back there."""
 
     def __post_init__(self) -> None:
         for sequence in ("primitives", "constraints", "notes", "parameters"):
@@ -282,16 +282,16 @@ class Sketch:
         return from_dict(content)
 
     def solve(self, /, **values: float | str) -> "Solution":
-        """Solve, with new values for named dimensions: `sketch.solve(width="2in")`."""
-        from shapelift.sketch.solver.solving import solve
+        """Solve, with new values for parameters and dimensions: `sketch.solve(width="2in")`."""
+        from shapelift.sketch.edits import solve
 
         return solve(self, values)
 
-    def save(self, path: StrPath, *, extrude: float | None = None, split: int | None = None) -> list[str]:
+    def save(self, path: StrPath, **options: Any) -> tuple[str, ...]:
         """Write the format that the extension names, and return notes for the user; see `save`."""
         from shapelift.sketch.formats.saving import save
 
-        return save(self, path, extrude=extrude, split=split)
+        return save(self, path, **options)
 
     def _repr_svg_(self) -> str:
         from shapelift.sketch.export.previews import preview_svg
@@ -309,8 +309,9 @@ def _check_primitive(primitive: Primitive, seen: set[str]) -> None:
 
 
 def _flaw(primitive: Primitive) -> str | None:
-    if primitive.color is not None and not _COLOR.fullmatch(primitive.color):
-        return f"has the colour '{primitive.color}'. Write it like #ff0000."
+    for color in (primitive.color, primitive.fill):
+        if color is not None and not _COLOR.fullmatch(color):
+            return f"has the colour '{color}'. Write it like #ff0000."
     if isinstance(primitive, Spline):
         points = [*primitive.poles, primitive.knots, primitive.weights]
     elif isinstance(primitive, Text):

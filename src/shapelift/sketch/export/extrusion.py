@@ -1,190 +1,116 @@
-"""A sketch's outlines as a solid plate."""
+"""A sketch's regions as a watertight triangle mesh."""
 
 import math
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+import shapely
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
-from shapelift.sketch.document.outlines import (
-    Edge,
-    Outline,
-    cut_curves,
-    distinct_curves,
-    find_outlines,
-    largest_gap,
-)
+from shapelift.sketch.document.closing import CHORD_ERROR_MM
+from shapelift.sketch.document.polygons import areas_in, points_of, polylines
+from shapelift.sketch.document.regions import Profile, find_profile
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.units import millimetres
-from shapelift.sketch.document.wording import counted, place
-from shapelift.sketch.geometry.primitives import Line
+from shapelift.sketch.document.units import parse_length
+from shapelift.sketch.geometry.curves import COARSEST_STEP
 
-_CHORD_ERROR_MM = 0.005
-_FINEST_STEP, _COARSEST_STEP = math.radians(0.25), math.radians(4)
-_TOUCHING = 1e-9
-"""Outlines closer than this share of the sketch's size cross."""
-
-
-@dataclass(frozen=True)
-class Profile:
-    """Closed outlines that do not cross."""
-
-    outlines: list[Outline]
-    rings: list[np.ndarray]
-    """For each outline, its (N, 2) corners, counter-clockwise around material and clockwise around holes."""
-    regions: dict[int, list[int]]
-    """The holes of each outer outline."""
+_MANY_HOLES = 500
+_STEP_OF_MANY_HOLES = math.radians(7.5)
+"""Halves the file of a perforated plate. Its holes still keep `CHORD_ERROR_MM`."""
+_HOLES_A_STRIP = 30
+"""Joining holes to their outline takes time with the square of their number, so a plate is cut in strips."""
 
 
-def extrude(sketch: Sketch, height: float) -> Mesh:
+def extrude(sketch: Sketch, height: float | str) -> Mesh:
     """A watertight solid in millimetres, from z = 0 to `height`. An outline inside another is a hole."""
-    import mapbox_earcut
-
-    profile, caps, walls = find_profile(sketch, height), [], []
-    points = np.concatenate(profile.rings)
-    ends = np.cumsum([len(ring) for ring in profile.rings])
-    indices = np.split(np.arange(len(points)), ends[:-1])
-    # Ear clipping skips a corner that is exactly in line with others, which would leave a crack.
-    shaken = points - points.mean(axis=0)
-    shaken += 0.1 * _TOUCHING * sketch.size * np.random.default_rng(0).uniform(-1, 1, points.shape)
-    for outer, holes in profile.regions.items():
-        rings = [indices[ring] for ring in (outer, *holes)]
-        corners, ring_ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings], dtype=np.uint32)
-        caps.append(corners[mapbox_earcut.triangulate_float64(shaken[corners], ring_ends)].reshape(-1, 3))
-    for ring in indices:
-        following, up = np.roll(ring, -1), len(points)
-        walls += [
-            np.column_stack([ring, following, following + up]),
-            np.column_stack([ring, following + up, ring + up]),
-        ]
-    cap, flat = np.concatenate(caps), points * millimetres(sketch.units)
-    vertices = np.concatenate([np.column_stack([flat, np.full(len(flat), z)]) for z in (0.0, height)])
-    return Mesh(vertices, np.concatenate([cap[:, ::-1], cap + len(points), *walls]))
+    return mesh_of(solid_profile(sketch), checked_height(height))
 
 
-def find_profile(sketch: Sketch, height: float) -> Profile:
-    """The outlines to extrude by `height`, or an error that says where they are open or cross."""
-    if not 0 < height < math.inf:
-        raise ShapeliftError(f"cannot be extruded by {height:g} mm. Give a height above 0.")
-    curves, gap = cut_curves(sketch), largest_gap(sketch)
-    if not curves:
-        raise ShapeliftError(
-            "has nothing to extrude. Draw a closed outline that is not construction geometry."
+def checked_height(height: float | str) -> float:
+    """In millimetres."""
+    if (millimetres := parse_length(height)) <= 0:
+        raise ShapeliftError(f"cannot be extruded by {height}. Give a height above 0.", option="extrude")
+    return millimetres
+
+
+def solid_profile(sketch: Sketch) -> Profile:
+    """In millimetres. Places in notes and errors are too."""
+    try:
+        return find_profile(sketch.in_units("mm"))
+    except ShapeliftError as error:
+        raise ShapeliftError(f"cannot be extruded: {error.message}") from error
+
+
+def mesh_of(profile: Profile, height: float) -> Mesh:
+    many = sum(len(region.holes) for region in profile.regions) > _MANY_HOLES
+    step = _STEP_OF_MANY_HOLES if many else COARSEST_STEP
+    vertices, faces, offset = [], [], 0
+    for region in profile.regions:
+        paths = [outline.points(CHORD_ERROR_MM, step) for outline in region.outlines]
+        outer, *holes = polylines([path for path in paths if len(path) > 2], closed=True)
+        points, cap = _triangulated(shapely.Polygon(outer, holes))
+        (a, b), up = _boundary(cap, len(points)), len(points)
+        walls = np.column_stack([a, b, b + up]), np.column_stack([a, b + up, a + up])
+        faces.append(offset + np.concatenate([cap[:, ::-1], cap + up, *walls]))
+        vertices += [np.column_stack([points.real, points.imag, np.full(up, z)]) for z in (0.0, height)]
+        offset += 2 * up
+    return Mesh(np.concatenate(vertices), np.concatenate(faces))
+
+
+def _triangulated(polygon: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
+    """The constrained Delaunay triangulation: (V,) complex points, and (F, 3) counter-clockwise triangles."""
+    # Where outlines nearly touch, their chords may cross though the curves do not.
+    area = polygon if polygon.is_valid else shapely.make_valid(polygon, method="structure")
+    pieces = [piece for part in areas_in(area) for piece in _strips(part)]
+    corners = points_of(shapely.constrained_delaunay_triangles(pieces)).reshape(-1, 4)[:, :3]
+    clockwise = ((corners[:, 1] - corners[:, 0]).conj() * (corners[:, 2] - corners[:, 0])).imag < 0
+    corners[clockwise] = corners[clockwise, ::-1]
+    points, triangles = np.unique(corners.ravel(), return_inverse=True)
+    return points, triangles.reshape(-1, 3)
+
+
+def _strips(polygon: shapely.Polygon) -> list[shapely.Polygon]:
+    """Upright strips that have the same corners on both sides of each cut."""
+    count = len(polygon.interiors) // _HOLES_A_STRIP
+    if count < 4:
+        return [polygon]
+    rings = shapely.get_rings(polygon)
+    points = shapely.get_coordinates(rings)
+    xs = np.unique(points[:, 0])
+    # Each cut goes where no corner is near, and at best between holes.
+    windows = np.array_split(np.arange(len(xs) - 1), min(count, math.isqrt(len(rings)), len(xs) - 1))
+    widest = np.array([window[np.diff(xs[window[0] : window[-1] + 2]).argmax()] for window in windows])
+    cuts = (xs[widest] + xs[widest + 1]) / 2
+    _, bottom, _, top = polygon.bounds
+    lefts, rights = shapely.bounds(rings)[1:, ::2].T
+    pieces = []
+    for left, right in pairwise([xs[0] - 1, *cuts, xs[-1] + 1]):
+        near = shapely.Polygon(rings[0], list(rings[1:][(lefts < right) & (rights > left)]))
+        pieces += areas_in(near.intersection(shapely.box(left, bottom - 1, right, top + 1)))
+    # The two sides of a cut may round a crossing differently.
+    grid = 1e-9 * (top - bottom)
+
+    def snapped(corners: np.ndarray) -> np.ndarray:
+        on_cut = (
+            abs(corners[:, 0] - cuts[cuts.searchsorted(corners[:, 0] - grid).clip(max=len(cuts) - 1)]) < grid
         )
-    outlines = find_outlines(distinct_curves(curves, gap), gap)
-    _refuse_open([outline for outline in outlines if not outline.closed], gap)
-    # A stray speck closes on itself, and encloses nothing.
-    outlines = [
-        each for each in outlines if sum(edge.curve.length for edge in each.edges) > 2 * gap
-    ] or outlines
-    error = _CHORD_ERROR_MM / millimetres(sketch.units)
-    pieces = [[_corners(edge, error) for edge in outline.edges] for outline in outlines]
-    rings = [np.concatenate(corners) for corners in pieces]
-    for ring in rings:
-        if len(ring) < 3:
-            raise ShapeliftError(
-                f"cannot be extruded: the outline at {place(ring[0])} has no area. Remove it."
-            )
-    ids = [edge.curve.id for outline in outlines for edge in outline.edges]
-    owners = np.repeat(np.arange(len(ids)), [len(corners) for each in pieces for corners in each])
-    if crossing := _first_crossing(rings, _TOUCHING * sketch.size):
-        first, second, where = crossing
-        raise ShapeliftError(
-            f"cannot be extruded: {ids[owners[first]]} and {ids[owners[second]]} cross or touch at "
-            f"{place(where)}. Trim them, or make one construction geometry."
-        )
-    return _nested(outlines, rings)
+        crossing = corners[on_cut]
+        crossing[:, 0] = cuts[cuts.searchsorted(crossing[:, 0] - grid)]
+        order = np.lexsort(crossing.T[::-1])
+        crossing = crossing[order]
+        new = np.append(True, abs(np.diff(crossing, axis=0)).max(axis=1) > grid)
+        corners[np.flatnonzero(on_cut)[order]] = crossing[new][new.cumsum() - 1]
+        return corners
+
+    return list(shapely.transform(pieces, snapped))
 
 
-def _refuse_open(outlines: list[Outline], gap: float) -> None:
-    if not outlines:
-        return
-    edges = [edge for each in outlines for edge in (each.edges[0], each.edges[-1])]
-    ends = np.array([edge.end if index % 2 else edge.start for index, edge in enumerate(edges)])
-    distances = np.linalg.norm(ends[1:] - ends[0], axis=1)
-    where, id = place(ends[0]), edges[0].curve.id
-    if distances.min() <= gap:
-        problem = (
-            f"{id} meets two or more other curves at {where}. Make the extra ones construction geometry."
-        )
-    else:
-        problem = (
-            f"the outline is open at {where}, where {id} ends {distances.min():.3g} from the nearest other "
-            f"loose end ({counted(len(outlines), 'open outline')} in all). Close the gap, or run "
-            "'sketch constrain --rough' first."
-        )
-    raise ShapeliftError(f"cannot be extruded: {problem}")
-
-
-def _corners(edge: Edge, error: float) -> np.ndarray:
-    """Along the edge, without its last point."""
-    curve = edge.curve
-    if isinstance(curve, Line):
-        return np.array([edge.start], float)
-    step = min(max(math.sqrt(8 * error / curve.radius), _FINEST_STEP), _COARSEST_STEP)
-    # A multiple of four puts corners on the extremes of circles and half circles.
-    points = curve.sample(4 * math.ceil(curve.sweep / step / 4) + 1 if curve.sweep > step else 2)
-    return points[:0:-1] if edge.backwards else points[:-1]
-
-
-def _first_crossing(rings: list[np.ndarray], margin: float) -> tuple[int, int, tuple[float, float]] | None:
-    """Two segments that meet though they are not neighbours, numbered through all rings, and where."""
-    from scipy.spatial import KDTree
-
-    starts = np.concatenate(rings) @ np.array([1, 1j])
-    sizes = np.array([len(ring) for ring in rings])
-    following = np.arange(1, len(starts) + 1)
-    following[sizes.cumsum() - 1] -= sizes
-    steps = starts[following] - starts
-    # Long segments are cut into spots of about the usual length, so that near spots find every meeting.
-    reach = max(float(np.median(abs(steps))), float(abs(steps).mean()) / 8)
-    counts = np.ceil(abs(steps) / reach).astype(int).clip(1)
-    segments = np.repeat(np.arange(len(starts)), counts)
-    shares = (np.arange(len(segments)) - np.repeat(counts.cumsum() - counts, counts) + 0.5) / counts[segments]
-    spots = starts[segments] + shares * steps[segments]
-    a, b = segments[KDTree(spots[:, None].view(float)).query_pairs(reach + margin, output_type="ndarray")].T
-    apart = (a != b) & (following[a] != b) & (following[b] != a)
-    a, b = a[apart], b[apart]
-    # Segment b in the frame where a runs along the real axis from 0.
-    length = abs(steps[a])
-    low, high = ((starts[end] - starts[a]) * steps[a].conj() / length for end in (b, following[b]))
-    rise = high.imag - low.imag
-    level = abs(rise) <= margin
-    share = np.where(level, 0, -low.imag / np.where(level, 1, rise)).clip(0, 1)
-    nearest = low + share * (high - low)
-    first_x = np.where(level, np.minimum(low.real, high.real), nearest.real)
-    last_x = np.where(level, np.maximum(low.real, high.real), nearest.real)
-    hits = np.flatnonzero(
-        (abs(nearest.imag) <= 2 * margin) & (last_x >= -margin) & (first_x <= length + margin)
-    )
-    if not len(hits):
-        return None
-    hit = hits[a[hits].argmin()]
-    where = starts[a[hit]] + max(first_x[hit], 0) * steps[a[hit]] / length[hit]
-    return a[hit], b[hit], (where.real, where.imag)
-
-
-def _nested(outlines: list[Outline], rings: list[np.ndarray]) -> Profile:
-    from skimage.measure import points_in_poly
-
-    probes = np.array([ring[0] for ring in rings])
-    by_x = probes[:, 0].argsort()
-    xs, areas = probes[by_x, 0], np.array([_area(ring) for ring in rings])
-    parents, depths = np.full(len(rings), -1), np.zeros(len(rings), int)
-    for index in (-abs(areas)).argsort():
-        low, high = rings[index].min(axis=0), rings[index].max(axis=0)
-        near = by_x[xs.searchsorted(low[0]) : xs.searchsorted(high[0])]
-        near = near[(probes[near, 1] > low[1]) & (probes[near, 1] < high[1]) & (near != index)]
-        inside = near[points_in_poly(probes[near], rings[index])] if len(near) else near
-        parents[inside], depths[inside] = index, depths[index] + 1
-    regions: dict[int, list[int]] = {index: [] for index in np.flatnonzero(depths % 2 == 0).tolist()}
-    for index in np.flatnonzero(depths % 2).tolist():
-        regions[parents[index]].append(index)
-    turned = [ring if (areas[i] > 0) == (i in regions) else ring[::-1] for i, ring in enumerate(rings)]
-    return Profile(outlines, turned, regions)
-
-
-def _area(ring: np.ndarray) -> float:
-    x, y = (ring - ring[0]).T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+def _boundary(triangles: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and ends of the edges that only one triangle has."""
+    a, b = triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
+    keys = np.minimum(a, b) * count + np.maximum(a, b)
+    order = keys.argsort()
+    differs = np.diff(keys[order], prepend=-1, append=-1) != 0
+    alone = order[differs[:-1] & differs[1:]]
+    return a[alone], b[alone]

@@ -137,11 +137,8 @@ def _primitive_entry(primitive: Primitive) -> dict[str, Any]:
         entry |= {"font": primitive.font} if primitive.font else {}
     if primitive.construction:
         entry["construction"] = True
-    if primitive.layer is not None:
-        entry["layer"] = primitive.layer
-    if primitive.color is not None:
-        entry["color"] = primitive.color
-    return entry
+    style = {"layer": primitive.layer, "color": primitive.color, "fill": primitive.fill}
+    return entry | {key: value for key, value in style.items() if value is not None}
 
 
 def _constraint_entry(constraint: Constraint) -> dict[str, Any]:
@@ -188,8 +185,8 @@ def _primitive(entry: Mapping[str, Any]) -> Primitive:
     elif kind == "text":
         fields += str(entry["text"]), float(entry["height"]), math.radians(float(entry.get("angle", 0)))
         fields += str(entry.get("align", "left")), _text(entry.get("font")), float(entry.get("stretch", 1))
-    color = _text(entry.get("color"))
-    fields += _flag(entry, "construction", False), _text(entry.get("layer")), color and color.lower()
+    fields += _flag(entry, "construction", False), _text(entry.get("layer"))
+    fields += (str(entry[key]).lower() if entry.get(key) else None for key in ("color", "fill"))
     return shape(str(entry["id"]), *fields)
 
 

@@ -13,7 +13,9 @@ from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constr
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.document.units import parse_angle, parse_length
 from shapelift.sketch.formats.collecting import Collector, Refs
-from shapelift.sketch.geometry import biarcs
+from shapelift.sketch.geometry.beziers import Beziers
+from shapelift.sketch.geometry.curves import spline_of, trimmed
+from shapelift.sketch.geometry.primitives import Spline
 from shapelift.sketch.solver.linear import errors
 
 EXTERNAL = "external"
@@ -86,23 +88,21 @@ def add_entity(out: Collector, fields: Mapping[str, Any]) -> Refs:
         center, radius = _MM * point("xcenter", "ycenter"), _MM * fields["radius"]
         x_axis = point("xdir", "ydir") / abs(point("xdir", "ydir"))
         y_axis = x_axis * (-1j if fields.get("clockwise") else 1j)
-        rim = biarcs.ellipse(
-            center, radius * x_axis, _MM * fields.get("minorradius", fields["radius"]) * y_axis
-        )
         if "minorradius" in fields:
-            return out.joined_curve("ellipse", rim, span or [0, math.tau])
+            return out.ellipse(
+                center, radius * x_axis, _MM * fields["minorradius"] * y_axis, *span or [0, math.tau]
+            )
         if span is None:
             return out.circle(center, radius)
-        start, end = rim(np.array(span))
+        start, end = (center + radius * (x_axis * math.cos(at) + y_axis * math.sin(at)) for at in span)
         return out.arc(center, start, end, bool(fields.get("clockwise")) == (span[0] < span[1]))
     if fields.get("interpolationpoints"):
-        return out.joined_curve("spline", _interpolated(fields), span or [0, 1])
+        return _add_spline(out, _interpolated(out, fields), span)
     if fields.get("controlpoints"):
         table = np.reshape(fields["controlpoints"], (-1, 3 if fields.get("isrational") else 2))
         poles = (_MM * (table[:, 0] + 1j * table[:, 1])).tolist()
-        curve, breaks = biarcs.spline(poles, table[:, 2:].ravel().tolist(), fields["knots"], fields["degree"])
-        low, high = span or (breaks[0], breaks[-1])
-        return out.joined_curve("spline", curve, [low, *(at for at in breaks if low < at < high), high])
+        spline = out.spline(poles, table[:, 2:].ravel().tolist(), fields["knots"], fields["degree"])
+        return _add_spline(out, (spline, fields["knots"][fields["degree"] : len(poles) + 1]), span)
     out.left_out["text(s), picture(s) or other curve(s)"] += 1
     return {}
 
@@ -219,7 +219,14 @@ def _fields(item: Mapping[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in item.get("message", item).items()}
 
 
-def _interpolated(fields: Mapping[str, Any]) -> biarcs.Curve:
+def _add_spline(out: Collector, whole: tuple[Spline, Sequence[float]], span: list[float] | None) -> Refs:
+    """`whole` is a spline and the source's parameters at its knots, of which `span` is the part drawn."""
+    spline, knots = whole[0], np.unique(whole[1])
+    first, last = np.interp(span or knots[[0, -1]], knots, np.linspace(0, 1, len(knots)))
+    return out.add(trimmed(spline, first, last) if 1e-9 < last - first < 1 - 1e-9 else spline)
+
+
+def _interpolated(out: Collector, fields: Mapping[str, Any]) -> tuple[Spline, Sequence[float]]:
     """A cubic spline through the points, with centripetal parameters from 0 to 1."""
     from scipy.interpolate import CubicSpline
 
@@ -234,4 +241,8 @@ def _interpolated(fields: Mapping[str, Any]) -> biarcs.Curve:
         ends = [(1 if slope.any() else 2, slope) for slope in slopes]
     knots = np.append(0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1) ** 0.5))
     spline = CubicSpline(knots / knots[-1], points, bc_type=ends)
-    return lambda parameters: spline(parameters) @ np.array([1, 1j])
+    at, slope = (spline(spline.x, order) @ np.array([1, 1j]) for order in (0, 1))
+    third = np.diff(spline.x) / 3
+    spans = np.column_stack([at[:-1], at[:-1] + third * slope[:-1], at[1:] - third * slope[1:], at[1:]])
+    spans[-1, -1] = spans[0, 0] if fields.get("isperiodic") else spans[-1, -1]
+    return spline_of("", Beziers(spans, np.ones(spans.shape)), *out.style), spline.x.tolist()

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from shapelift.core.text import counted
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.outlines import cut_curves, find_outlines, largest_gap
 from shapelift.sketch.document.sketch import DATUMS, Sketch
-from shapelift.sketch.document.wording import counted
 from shapelift.sketch.geometry.primitives import Primitive
 
 
@@ -41,7 +41,7 @@ def split_sketch(sketch: Sketch, most: int) -> tuple[list[Sketch], list[str]]:
         for index in range(part + 1)
     ]
     cut = len(constraints[None])
-    return parts, [f"Left out {counted(cut, 'constraint(s) between')} the {len(parts)} sketches."] * bool(cut)
+    return parts, [f"Left out {counted(cut, 'constraint')} between the {len(parts)} sketches."] * bool(cut)
 
 
 def _ids(constraint: Constraint) -> list[str]:

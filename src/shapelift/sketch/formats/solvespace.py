@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.joins import Joins
 from shapelift.sketch.document.sketch import Sketch
@@ -62,7 +63,7 @@ class Kind(IntEnum):
 
 
 def to_slvs(sketch: Sketch) -> tuple[bytes, list[str]]:
-    sketch, notes = for_cad(sketch)
+    sketch, notes = for_cad(as_lines_and_arcs(sketch))
     sketch = _native(sketch)
     records = [_record("Group", h=_REFERENCES, type=5000, name="#references", visible=1)]
     placing = {"predef.q.w": 1.0, "predef.origin.v": _ORIGIN, "activeWorkplane.v": _WORKPLANE}

@@ -18,6 +18,8 @@ _NEAR = 1e-4
 """The step of the parameter by which a direction is measured."""
 _KINK = math.radians(1)
 """Rounding in files bends smooth joints by up to about this much."""
+_CUBIC_THROUGH_THIRDS = np.array([[6, -5, 2, 0], [0, 18, -9, 0], [0, -9, 18, 0], [0, 2, -5, 6]]) / 6
+"""Turns a cubic's points at parameters 0, 1/3, 2/3 and 1 into its control points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,32 @@ class Beziers:
         sag = abs(np.diff(probes, 2)).max(axis=1) / 8
         counts = np.ceil(_PROBES * np.sqrt(sag / tolerance)).clip(1, _MOST_CHORDS).astype(int)
         return np.interp(np.arange(counts.sum() + 1), np.append(0, counts.cumsum()), np.arange(len(self) + 1))
+
+    def part(self, first: float, last: float) -> "Beziers":
+        """The curve between two parameters."""
+        low = min(int(first + 1e-9), len(self) - 1)
+        high = max(math.ceil(last - 1e-9), low + 1)
+        if (low, high) == (first, last):
+            return Beziers(self.points[low:high], self.weights[low:high])
+        control = np.stack([self.points * self.weights, self.weights], axis=-1)[low:high]
+        control[-1] = _head(control[-1], last - high + 1)
+        left = (last - first) / (last - low) if high - low == 1 else low + 1 - first
+        control[0] = _head(control[0, ::-1], left)[::-1]
+        return Beziers(control[..., 0] / control[..., 1].real, control[..., 1].real)
+
+    def cubics(self, tolerance: float) -> np.ndarray:
+        """(N, 4) plain cubic spans: the same curve if that can be, and else one within `tolerance`."""
+        count, exact = len(self), self.degree <= 3 and not self.is_rational
+        while True:
+            starts, step = np.arange(count)[:, None] / count * len(self), len(self) / count
+            spans = self(starts + step * np.linspace(0, 1, 4)) @ _CUBIC_THROUGH_THIRDS
+            if exact or count > _MOST_CHORDS * len(self):
+                return spans
+            probes = np.linspace(0, 1, _PROBES + 1)
+            trial = Beziers(spans, np.ones(spans.shape))(np.arange(count)[:, None] + probes)
+            if abs(trial - self(starts + step * probes)).max() <= tolerance:
+                return spans
+            count *= 2
 
     def corners(self) -> np.ndarray:
         """The parameters, all whole numbers, at which the direction jumps."""
@@ -101,6 +129,15 @@ def conic_spans(center: complex, u: complex, v: complex, first: float, sweep: fl
     angles = first + sweep / count * (np.arange(count)[:, None] + [0, 0.5, 1])
     weights = np.tile([1, math.cos(sweep / count / 2), 1], (count, 1))
     return Beziers(center + (u * np.cos(angles) + v * np.sin(angles)) / weights, weights)
+
+
+def _head(control: np.ndarray, share: float) -> np.ndarray:
+    """The control points of the first `share` of a span, by de Casteljau's algorithm."""
+    head = []
+    while len(control):
+        head.append(control[0])
+        control = (1 - share) * control[:-1] + share * control[1:]
+    return np.array(head)
 
 
 @cache

@@ -5,26 +5,19 @@ Points in this module are complex numbers, x + iy.
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.geometry.beziers import Beziers
-from shapelift.sketch.geometry.primitives import Arc, Line, as_xy
-
-Curve = Callable[[np.ndarray], np.ndarray]
-"""Gives the point at each parameter."""
+from shapelift.sketch.geometry.primitives import Arc, Circle, Line, as_xy
 
 _SAMPLES = 33
 _DEEPEST_SPLIT = 12
 _STRAIGHT = 1e-6
 """A piece that turns by less than this many radians is a line."""
-_PLAINLY_ROUND = 3e-4
-"""The Bézier curve that drawing programs write for a quarter circle is off by 2.8e-4 of its radius."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +41,7 @@ class Piece:
     def is_clockwise(self) -> bool:
         return self.turn <= -_STRAIGHT
 
-    def primitive(self, id: str, *style: Any) -> Line | Arc:
+    def primitive(self, id: str, *style: Any) -> Line | Arc | Circle:
         """A clockwise piece gives an arc with its ends swapped."""
         ends = (as_xy(self.start), as_xy(self.end))[:: -1 if self.is_clockwise else 1]
         if self.is_straight:
@@ -76,72 +69,32 @@ def piece_through(first: complex, middle: complex, last: complex) -> Piece:
     return Piece(first, last, 2 * cmath.phase((last - middle) * (middle - first).conjugate()))
 
 
-def approximate(curve: Curve, breaks: Sequence[float], tolerance: float) -> tuple[list[Piece], float]:
-    """Pieces that follow `curve`, which is smooth between `breaks`, and how far they stray from it.
+def biarcs_of(curve: Beziers, tolerance: float, strict: bool = True) -> list[Piece]:
+    """Pieces within `tolerance` of the curve, with a joint at each of its corners.
 
-    The tolerance is tightened for a small curve and eased for a vast one.
+    The tolerance is eased for a vast curve and, if `strict`, tightened for a small one.
     """
     pieces: list[Piece] = []
-    worst = 0.0
-    for low, high in pairwise(breaks):
+    for low, high in pairwise([0, *curve.corners().tolist(), len(curve)]):
         points = curve(np.linspace(low, high, 8 * _SAMPLES + 1))
-        if not np.isfinite(points).all():
-            raise ShapeliftError("has a curve with numbers that are not finite. Export it again.")
         size = max(np.ptp(points.real), np.ptp(points.imag))
         if size > 1e-12 * abs(points[0]):
-            allowed = float(np.clip(tolerance, 1e-5 * size, 1e-3 * size))
-            found, error = _plain_fit(points, allowed) or _biarcs(curve, low, high, allowed, 0)
-            pieces += found
-            worst = max(worst, error)
-    return pieces, worst
+            allowed = float(np.clip(tolerance, 1e-6 * size, 1e-3 * size if strict else size))
+            pieces += _plain_fit(points, allowed) or _biarcs(curve, low, high, allowed, 0)
+    return pieces
 
 
-def biarcs_of(curve: Beziers, tolerance: float) -> list[Piece]:
-    """Pieces within `tolerance` of the curve, with a joint at each of its corners."""
-    return approximate(curve, [0, *curve.corners().tolist(), len(curve)], tolerance)[0]
-
-
-def ellipse(center: complex, major: complex, minor: complex) -> Curve:
-    """`major` and `minor` lead from the centre to the points at parameters 0 and pi / 2."""
-    return lambda angles: center + major * np.cos(angles) + minor * np.sin(angles)
-
-
-def spline(
-    poles: Sequence[complex], weights: Sequence[float], knots: Sequence[float], degree: int
-) -> tuple[Curve, list[float]]:
-    """A rational B-spline, with the parameters of its ends and possible corners."""
-    from scipy.interpolate import BSpline
-
-    weight = np.array(weights if len(weights) else np.ones(len(poles)))
-    control = np.array(poles) * weight
-    homogeneous = BSpline(np.array(knots), np.column_stack([control.real, control.imag, weight]), degree)
-
-    def curve(parameters: np.ndarray) -> np.ndarray:
-        x, y, w = homogeneous(parameters).T
-        return (x + 1j * y) / w
-
-    low, high = knots[degree], knots[-degree - 1]
-    values, repeats = np.unique(knots, return_counts=True)
-    return curve, [low, *values[(repeats >= degree) & (values > low) & (values < high)].tolist(), high]
-
-
-def _plain_fit(points: np.ndarray, tolerance: float) -> tuple[list[Piece], float] | None:
+def _plain_fit(points: np.ndarray, tolerance: float) -> list[Piece] | None:
     """One line, one arc or the two halves of a circle, if that is what the points are."""
     first, quarter, middle, three_quarters, last = points[:: len(points) // 4].tolist()
     if abs(last - first) < tolerance:
         rounded = [piece_through(first, quarter, middle), piece_through(middle, three_quarters, last)]
     else:
         rounded = [piece_through(first, middle, last)]
-    for pieces in ([Piece(first, last)], rounded):
-        error = _error(pieces, points)
-        piece = pieces[0]
-        radius = abs(piece.center - first) if 1 < abs(piece.turn) < 6 else 0.0
-        if error <= max(tolerance, _PLAINLY_ROUND * radius):
-            return pieces, error
-    return None
+    return next((each for each in ([Piece(first, last)], rounded) if _error(each, points) <= tolerance), None)
 
 
-def _biarcs(curve: Curve, low: float, high: float, tolerance: float, depth: int) -> tuple[list[Piece], float]:
+def _biarcs(curve: Beziers, low: float, high: float, tolerance: float, depth: int) -> list[Piece]:
     step = 1e-5 * (high - low)
     near_ends = [low + step, low + 2 * step, high - step, high - 2 * step]
     *_, after, after2, before, before2 = points = curve(
@@ -157,14 +110,11 @@ def _biarcs(curve: Curve, low: float, high: float, tolerance: float, depth: int)
     if max(abs(leaving), abs(arriving)) < 0.7 * math.pi and chord:
         joint = start + cmath.rect(0.5 / math.cos(lean), lean) * chord
         pieces = [Piece(start, joint, 2 * (lean - leaving)), Piece(joint, end, 2 * (arriving + lean))]
-    error = _error(pieces, points)
     # The margin covers the places between the samples.
-    if error <= 0.95 * tolerance or depth == _DEEPEST_SPLIT:
-        return pieces, error
-    middle = (low + high) / 2
-    first, first_error = _biarcs(curve, low, middle, tolerance, depth + 1)
-    second, second_error = _biarcs(curve, middle, high, tolerance, depth + 1)
-    return first + second, max(first_error, second_error)
+    if _error(pieces, points) <= 0.95 * tolerance or depth == _DEEPEST_SPLIT:
+        return pieces
+    halves = pairwise([low, (low + high) / 2, high])
+    return [piece for half in halves for piece in _biarcs(curve, *half, tolerance, depth + 1)]
 
 
 def _error(pieces: list[Piece], points: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """The primitives of a sketch. Angles here are in radians, counter-clockwise from +x.
 
-Each has a `layer`, and a `color` written "#rrggbb", or None where its source gave none.
+Each may have a `layer`, a `color` written "#rrggbb", and a `fill`: the colour of the area that its outline
+encloses, which tells a laser to engrave.
 """
 
 import math
@@ -33,6 +34,7 @@ class Point:
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "point"
     parts: ClassVar[tuple[str, ...]] = ()
@@ -70,6 +72,7 @@ class Line:
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "line"
     parts: ClassVar[tuple[str, ...]] = ("start", "end")
@@ -106,6 +109,7 @@ class Circle:
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "circle"
     parts: ClassVar[tuple[str, ...]] = ("center",)
@@ -142,6 +146,7 @@ class Arc:
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "arc"
     parts: ClassVar[tuple[str, ...]] = ("start", "end", "center")
@@ -225,6 +230,7 @@ class Spline(_Sampled):
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "spline"
     parts: ClassVar[tuple[str, ...]] = ("start", "end")
@@ -275,6 +281,7 @@ class Ellipse(_Sampled):
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "ellipse"
 
@@ -333,6 +340,7 @@ class Text:
     construction: bool = False
     layer: str | None = None
     color: str | None = None
+    fill: str | None = None
 
     type: ClassVar[str] = "text"
     parts: ClassVar[tuple[str, ...]] = ()

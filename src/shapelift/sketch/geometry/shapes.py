@@ -26,7 +26,7 @@ def shapes_of(primitives: Iterable[Primitive]) -> np.ndarray:
         if isinstance(primitive, Line | Arc):
             points = primitive.start, primitive.end, primitive.along(0.5)
         else:
-            points = (primitive.at if isinstance(primitive, Point) else primitive.center,) * 3
+            points = (primitive.center if isinstance(primitive, Circle) else primitive.along(0),) * 3
         radius = primitive.radius if isinstance(primitive, Circle) else 0.0
         kind = KIND_NAMES.index(primitive.type)
         return (kind, primitive.construction, *(complex(*point) for point in points), radius)

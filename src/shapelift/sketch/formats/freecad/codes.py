@@ -32,3 +32,13 @@ X_AXIS, Y_AXIS, UNUSED = -1, -2, -2000
 """Geometry numbers. The origin is the start of the x axis; external geometry counts on from -3."""
 
 SLOTS = ("First", "Second", "Third")
+
+
+class Alignment(IntEnum):
+    """What internal geometry is to its curve."""
+
+    MAJOR_AXIS = 1
+    MINOR_AXIS = 2
+    FIRST_FOCUS = 3
+    SECOND_FOCUS = 4
+    POLE = 9

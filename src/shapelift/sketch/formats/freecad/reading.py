@@ -1,87 +1,166 @@
 """The sketches of a FreeCAD document, from version 0.13 on, each in the coordinates of its own plane."""
 
-import cmath
+import io
 import math
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
-
-import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
-from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constraint
+from shapelift.sketch.document.constraints import DIMENSIONS, RIGID, SIGNATURES, Constraint
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.wording import counted
-from shapelift.sketch.export.markup import MAX_XML_BYTES
+from shapelift.sketch.document.wording import listed
+from shapelift.sketch.export.markup import MAX_XML_BYTES, from_xml
 from shapelift.sketch.formats.collecting import Collector, Refs
-from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Kind
-from shapelift.sketch.geometry import biarcs
+from shapelift.sketch.formats.freecad import shapes
+from shapelift.sketch.formats.freecad.codes import PARTS, SLOTS, UNUSED, X_AXIS, Y_AXIS, Alignment, Kind
+from shapelift.sketch.formats.freecad.expressions import Translator, constraint_number, expressions_of
+from shapelift.sketch.geometry.primitives import Ellipse, Line, Spline
 
-_CONSTRUCTION_BIT = 2
+_SMALLER = "Copy the sketches to a smaller document."
 Place = tuple[Refs, str]
 """An entity and one of its parts."""
 
 
+@dataclass(frozen=True)
+class Source:
+    """Where a sketch came from."""
+
+    archive: bytes = field(repr=False)
+    object: str
+
+
+class Document:
+    def __init__(self, content: bytes, archive: bytes = b"") -> None:
+        """`content` is Document.xml."""
+        self.content, self.archive, self.root = content, archive, from_xml(content, _SMALLER)
+        if self.root.tag != "Document":
+            raise ShapeliftError("is not a FreeCAD document. Give the .FCStd file or its Document.xml.")
+        self.license = _string(self.root, "License")
+        items = self.root.findall("ObjectData/Object")
+        self.objects = {f"<<{label_of(item)}>>": item for item in items} | {
+            item.attrib["name"]: item for item in items
+        }
+        """By name, and by <<label>>."""
+        self.sketch_objects = [
+            item
+            for item in items
+            if _property(item, "Constraints") is not None
+            and item.find("Properties/Property[@name='Geometry']/GeometryList") is not None
+        ]
+
+    @staticmethod
+    def of_archive(archive: bytes) -> "Document":
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            check_limit(files.getinfo("Document.xml").file_size, MAX_XML_BYTES, "bytes of XML", _SMALLER)
+            return Document(files.read("Document.xml"), archive)
+
+    def sketches(self) -> Iterator[Sketch]:
+        return (SketchReader(self, item).sketch for item in self.sketch_objects)
+
+
 def read_archive(path: Path) -> Iterator[Sketch]:
-    with zipfile.ZipFile(path) as archive:
-        size = archive.getinfo("Document.xml").file_size
-        check_limit(size, MAX_XML_BYTES, "bytes of XML", "Copy the sketches to a smaller document.")
-        return _sketches(ElementTree.fromstring(archive.read("Document.xml")))
+    return Document.of_archive(path.read_bytes()).sketches()
 
 
 def read_xml(path: Path) -> Iterator[Sketch]:
-    check_limit(
-        path.stat().st_size, MAX_XML_BYTES, "bytes of XML", "Copy the sketches to a smaller document."
-    )
-    return _sketches(ElementTree.parse(path).getroot())
+    return Document(path.read_bytes()).sketches()
 
 
-def _sketches(document: Element) -> Iterator[Sketch]:
-    if document.tag != "Document":
-        raise ShapeliftError("is not a FreeCAD document. Give the .FCStd file or its Document.xml.")
-    license = _string(document.find("Properties/Property[@name='License']"))
-    for item in document.iterfind("ObjectData/Object"):
-        properties = {each.attrib["name"]: each for each in item.iterfind("Properties/Property")}
-        if "Constraints" in properties and properties.get("Geometry", item).find("GeometryList") is not None:
-            name = _string(properties.get("Label")) or item.get("name")
-            yield _SketchReader(properties).collector.finish(name, license)
+def label_of(item: Element) -> str:
+    return _string(item, "Label") or item.attrib["name"]
 
 
-def _string(holder: Element | None) -> str | None:
-    string = None if holder is None else holder.find("String")
+def _property(item: Element, name: str) -> Element | None:
+    return item.find(f"Properties/Property[@name='{name}']")
+
+
+def _string(item: Element, name: str) -> str | None:
+    string = item.find(f"Properties/Property[@name='{name}']/String")
     return None if string is None else string.get("value") or None
 
 
-class _SketchReader:
-    def __init__(self, properties: dict[str, Element]) -> None:
-        self.collector = out = Collector("mm")
+class SketchReader:
+    """Reads one object as `sketch`, and records what each of its elements became."""
+
+    def __init__(self, document: Document, item: Element) -> None:
+        self.item, self.collector = item, Collector("mm")
+        self.geometry, self.constraints, external = (
+            item.findall(f"Properties/Property[@name='{name}']//{tag}")
+            for name, tag in (
+                ("Geometry", "Geometry"),
+                ("Constraints", "Constrain"),
+                ("ExternalGeo", "Geometry"),
+            )
+        )
         self.entities: dict[int, Refs] = {
             X_AXIS: {"": "x_axis", "start": "origin"},
             Y_AXIS: {"": "y_axis", "start": "origin"},
         }
-        for number, geometry in enumerate(properties["Geometry"].iter("Geometry")):
-            out.construction = _is_construction(geometry)
-            self.entities[number] = _add_geometry(out, geometry)
+        self.aligned: dict[str, tuple[int, int]] = {}
+        """For the poles and axes that have internal geometry, its number and position code."""
+        self.translations: list[list[Constraint]] = []
+        """For each of `constraints`, ours, with the dimension last."""
+        self.implied: list[Constraint] = []
+        """Those of ours that no element states."""
+        self.unread = 0
+        """The number of active constraints that we hold only in part, or not at all."""
+        self.names = [each.get("Name") or None for each in self.constraints]
+        self._groups: dict[str, list[str]] = {}
+        self._taken: set[str] = set()
+        self._read_geometry(external[2:])  # the first two are the axes
+        self._read_constraints()
+        self._read_formulas(document)
+        out = self.collector
+        out.constraints = [*self.implied, *(each for group in self.translations for each in group)]
+        source = Source(document.archive, item.attrib["name"]) if document.archive else None
+        self.sketch = out.finish(label_of(item), document.license, parameters=self._parameters, source=source)
+
+    def _read_geometry(self, external: list[Element]) -> None:
+        out = self.collector
+        for number, geometry in enumerate(self.geometry):
+            out.construction, shape = shapes.is_construction(geometry), shapes.shape_of(geometry)
+            self.entities[number] = refs = shapes.read_shape(out, shape)
+            if shapes.keeps_its_form(shape):
+                self._groups[refs[""]] = []
+        for number, geometry in enumerate(external, 3):
+            out.construction = not shapes.is_defining(geometry)
+            self.entities[-number] = refs = shapes.read_shape(out, shapes.shape_of(geometry))
+            self.implied += [Constraint("fix", (refs[""],))] if refs else []
         out.construction = True
-        own = len(out.primitives)
-        external = list(properties["ExternalGeo"].iter("Geometry")) if "ExternalGeo" in properties else []
-        for number, geometry in enumerate(external[2:], 3):  # the first two are the axes
-            joins = len(out.constraints)
-            self.entities[-number] = _add_geometry(out, geometry)
-            del out.constraints[joins:]
-        for primitive in out.primitives[own:]:
-            out.constrain("fix", primitive.id)
-        self.geometry = out.geometry()
-        self.names: set[str] = set()
-        for number, element in enumerate(properties["Constraints"].iter("Constrain"), 1):
+        self._drawn = out.geometry()
+
+    def _read_constraints(self) -> None:
+        out = self.collector
+        for number, element in enumerate(self.constraints, 1):
+            out.constraints = []
             self._add_constraint(element, number)
-        expressions = properties.get("ExpressionEngine", Element("")).iter("Expression")
-        if bound := sum("Constraints" in each.get("path", "") for each in expressions):
-            out.notes.append(f"Kept the present value of {counted(bound, 'dimension(s) set by a formula')}.")
+            self.translations.append(out.constraints)
+        self.implied += [Constraint(RIGID, (curve, *others)) for curve, others in self._groups.items()]
+
+    def _read_formulas(self, document: Document) -> None:
+        self.formulas: dict[int, str] = {}
+        for each in expressions_of(self.item):
+            if (index := constraint_number(each.get("path", ""), self.names)) is not None:
+                self.formulas[index] = each.get("expression", "")
+        dimensions = {
+            index: group[-1]
+            for index, group in enumerate(self.translations)
+            if group and group[-1].label and group[-1].is_dimension
+        }
+        translator, fixed = Translator(document.objects, self.item.attrib["name"], dimensions), []
+        for index, text in self.formulas.items():
+            if index in dimensions and dimensions[index].driving:
+                self.translations[index][-1] = bound = translator.bound(dimensions[index], text)
+                fixed += [] if bound.expression else [bound.label or ""]
+        self._parameters, self.bindings = tuple(translator.parameters.values()), translator.bindings
+        if fixed:
+            self.collector.notes.append(
+                f"Kept the present value of {listed(fixed)}, whose formula only FreeCAD can follow."
+            )
 
     def _add_constraint(self, element: Element, number: int) -> None:
         out, code = self.collector, int(element.attrib["Type"])
@@ -92,22 +171,65 @@ class _SketchReader:
             return
         if any(entity not in self.entities for entity, _ in numbers):
             out.left_out["constraint(s) on external geometry that the file does not hold"] += 1
+            self.unread += 1
             return
         places = [(self.entities[entity], PARTS[position]) for entity, position in numbers]
+        if code == Kind.INTERNAL_ALIGNMENT and len(places) == 2 and places[0][0] and places[1][0]:
+            self._align(element, numbers[0][0], places[0][0], places[1][0])
+            return
+        if code == Kind.COINCIDENT and self._closes_a_spline(places):
+            return
         known = numbers and Kind.COINCIDENT <= code <= Kind.WEIGHT
         found = self._translate(Kind(code), places, float(element.get("Value", 0))) if known else []
         usable = [each for each in found if self._is_valid(each)]
         if not found or len(usable) < len(found):
-            on_curve = code == Kind.INTERNAL_ALIGNMENT or any("" not in entity for entity, _ in places)
+            on_curve = any(
+                self._drawn.kinds.get(entity.get("", "")) in ("spline", "ellipse") for entity, _ in places
+            )
             out.left_out[f"constraint(s) {'on a spline or conic' if on_curve else 'of a kind we lack'}"] += 1
-        if found and usable[-1:] == found[-1:]:
+            self.unread += element.get("IsDriving") != "0"
+        if found and usable[-1:] == found[-1:] and code != Kind.WEIGHT:
             usable[-1] = self._labelled(usable[-1], element, number)
         out.constraints += usable
 
+    def _closes_a_spline(self, places: list[Place]) -> bool:
+        """The ends of a closed spline are one point to us already."""
+        entity = places[0][0]
+        curve = self._drawn[entity[""]] if entity and entity is places[-1][0] else None
+        return isinstance(curve, Spline) and curve.closed
+
+    def _align(self, element: Element, number: int, helper: Refs, refs: Refs) -> None:
+        """Tie internal geometry to its curve. Where we cannot say how it moves, the two stay as they are."""
+        out, curve, own = self.collector, self._drawn[refs[""]], self._drawn[helper[""]]
+        kind, index = (int(element.get(f"InternalAlignment{key}", 0)) for key in ("Type", "Index"))
+        if isinstance(curve, Ellipse) and isinstance(own, Line):
+            ref = refs["major" if kind == Alignment.MAJOR_AXIS else "minor"]
+            end = min(own.parts, key=lambda part: math.dist(getattr(own, part), self._drawn.point(ref)))
+            out.constrain("coincident", helper[end], ref)
+            out.constrain("midpoint", refs["center"], own.id)
+            self.aligned[ref] = number, PARTS.index(end)
+        elif isinstance(
+            curve, Ellipse
+        ):  # a focus is as far from the end of the minor axis as the major is long
+            axis = self._helper_line(refs["center"], refs["major"])
+            out.constrain("on", own.id, axis)
+            out.constrain("equal", axis, self._helper_line(refs["minor"], own.id))
+        elif (
+            isinstance(curve, Spline)
+            and kind == Alignment.POLE
+            and curve.id not in self._groups
+            and index < len(curve.poles)
+        ):
+            part = {0: "start", len(curve.poles) - 1: "end"}.get(index, f"pole{index + 1}")
+            out.constrain("coincident", helper["center"], f"{curve.id}.{part}")
+            self.aligned[f"{curve.id}.pole{index + 1}"] = number, PARTS.index("center")
+        else:
+            self._groups.setdefault(curve.id, []).append(helper.get("center", own.id))
+
     def _labelled(self, constraint: Constraint, element: Element, number: int) -> Constraint:
         name = element.get("Name") or None
-        name = None if name in self.names else name
-        self.names.add(name or "")
+        name = None if name in self._taken else name
+        self._taken.add(name or "")
         if not constraint.is_dimension:
             return replace(constraint, name=name) if name else constraint
         # FreeCAD lists an unnamed dimension under this id, so its users can find it.
@@ -117,8 +239,7 @@ class _SketchReader:
     def _is_valid(self, constraint: Constraint) -> bool:
         sizeless = constraint.type in ("radius", "diameter") and not constraint.value
         return (
-            not sizeless
-            and tuple(map(self.geometry.kinds.get, constraint.refs)) in SIGNATURES[constraint.type]
+            not sizeless and tuple(map(self._drawn.kinds.get, constraint.refs)) in SIGNATURES[constraint.type]
         )
 
     def _translate(self, kind: Kind, places: list[Place], value: float) -> list[Constraint]:
@@ -137,6 +258,16 @@ class _SketchReader:
         if kind in (Kind.DISTANCE_X, Kind.DISTANCE_Y):
             from_origin = len(places) == 1 and places[0][1]
             return [Constraint(type, ("origin", *refs) if from_origin else refs, value)]
+        if kind == Kind.WEIGHT and self._drawn.kinds.get(wholes[0]) == "round":
+            return [Constraint("radius", wholes[:1], self._drawn.measure("radius", wholes[0]))]
+        if (
+            kind == Kind.DISTANCE
+            and len(refs) == 2
+            and "round" in map(self._drawn.kinds.get, refs)
+            and all(refs)
+            and value
+        ):
+            return [Constraint(type, (self._gap_line(*refs),), abs(value))]
         if type in DIMENSIONS:
             return [Constraint(type, refs if len(refs) > 1 else wholes, abs(value))]
         if kind in (Kind.PARALLEL, Kind.EQUAL) or len(refs) == 1:
@@ -150,22 +281,24 @@ class _SketchReader:
         joins = []
         if len(places) == 2 and places[0][1]:
             joins = [Constraint("coincident" if places[1][1] else "on", refs)]
-        kinds = [self.geometry.kinds.get(whole) for whole in wholes[:2]]
+        kinds = [self._drawn.kinds.get(whole) for whole in wholes[:2]]
         lines, meeting = kinds.count("line"), refs[0] if joins else "".join(refs[2:])
         if type == "tangent" and lines == 2:
             type = "parallel" if joins or len(places) == 3 else "collinear"
         elif type == "perpendicular" and lines == 1:
             type = "normal"
         elif type == "perpendicular" and kinds == ["round", "round"] and meeting:
-            wholes = tuple(self._spoke(entity, meeting) for entity, _ in places[:2])
+            wholes = tuple(self._helper_line(entity["center"], meeting) for entity, _ in places[:2])
         return [*joins, Constraint(type, wholes[:2])]
 
     def _angle(self, places: list[Place], wholes: tuple[str, ...], degrees: float) -> list[Constraint]:
         entity = places[0][0]
-        if len(places) == 1 and {"center", "start"} <= entity.keys() and entity[""] != entity["start"]:
+        if len(places) == 1 and "start" in entity and self._drawn.kinds.get(entity[""]) == "round":
             return [
                 Constraint(
-                    "angle", tuple(self._spoke(entity, entity[end]) for end in ("start", "end")), degrees
+                    "angle",
+                    tuple(self._helper_line(entity["center"], entity[end]) for end in ("start", "end")),
+                    degrees,
                 )
             ]
         # An angle that names a line's end is measured along that line backwards.
@@ -173,76 +306,47 @@ class _SketchReader:
             degrees = math.remainder(degrees + 180, 360)
         return [Constraint("angle", wholes[:2], degrees)]
 
-    def _spoke(self, round: Refs, point: str) -> str:
-        """A construction line from the centre to `point`, which lends an arc a direction to constrain."""
+    def _helper_line(self, start: str, end: str) -> str:
+        """A construction line between two points, which lends them a direction and a length to constrain."""
         out = self.collector
-        line = out.line(*(complex(*at) for at in self.geometry.ends((round["center"], point))))
-        out.constrain("coincident", line["start"], round["center"])
-        out.constrain("coincident", line["end"], point)
-        self.geometry = out.geometry()
+        line = out.line(*(complex(*self._drawn.point(ref)) for ref in (start, end)))
+        out.constrain("coincident", line["start"], start)
+        out.constrain("coincident", line["end"], end)
+        self._drawn = out.geometry()
         return line[""]
 
-
-def _is_construction(geometry: Element) -> bool:
-    flags = (each.get("geometryModeFlags", "0") for each in geometry.iter("GeoExtension"))
-    stated = (each.get("value") == "1" for each in geometry.iter("Construction"))
-    return any(stated) or any(int(bits, 2) & _CONSTRUCTION_BIT for bits in flags)
-
-
-def _add_geometry(out: Collector, geometry: Element) -> Refs:
-    shape = next(child for child in geometry if child.tag not in ("Construction", "GeoExtensions"))
-    if shape.tag == "LineSegment":
-        return out.line(_point(shape, "Start"), _point(shape, "End"))
-    if shape.tag == "GeomPoint":
-        return out.point(_point(shape))
-    if shape.tag == "BSplineCurve":
-        return out.joined_curve("spline", *_spline(shape))
-    if "CenterX" not in shape.attrib:
-        out.left_out["curve(s) of a kind we lack"] += 1
-        return {}
-    return _add_conic(out, shape)
-
-
-def _add_conic(out: Collector, shape: Element) -> Refs:
-    number = {key: float(value) for key, value in shape.attrib.items()}
-    center, radius = _point(shape, "Center"), number.get("Radius")
-    x_axis = cmath.rect(1, number.get("AngleXU", 0))
-    y_axis = 1j * x_axis
-    span = [number.get("StartAngle", 0.0), number.get("EndAngle", math.tau)]
-    if number.get("NormalZ", 1) < 0:
-        # Seen from behind, the frame is mirrored in x. The Sketcher still names the ends counter-clockwise.
-        x_axis, y_axis, span = -x_axis.conjugate(), -y_axis.conjugate(), span[::-1]
-    if radius is not None:
-        if radius <= 0:
-            out.left_out["circle(s) of no size"] += 1
-            return {}
-        if shape.tag == "Circle":
-            return out.circle(center, radius)
-        start, end = (center + radius * (x_axis * math.cos(at) + y_axis * math.sin(at)) for at in span)
-        return out.arc(center, start, end)
-    if "Parabola" in shape.tag:
-        focal = number["Focal"]
-        return out.joined_curve("parabola", lambda t: center + x_axis * t**2 / (4 * focal) + y_axis * t, span)
-    major, minor = x_axis * number["MajorRadius"], y_axis * number["MinorRadius"]
-    if "Hyperbola" in shape.tag:
-        return out.joined_curve("hyperbola", lambda t: center + major * np.cosh(t) + minor * np.sinh(t), span)
-    return out.joined_curve("ellipse", biarcs.ellipse(center, major, minor), span)
-
-
-def _spline(shape: Element) -> tuple[biarcs.Curve, list[float]]:
-    degree = int(shape.attrib["Degree"])
-    poles = [_point(pole) for pole in shape.iter("Pole")]
-    weights = [float(pole.get("Weight", 1)) for pole in shape.iter("Pole")]
-    repeats = [min(int(knot.attrib["Mult"]), degree + 1, len(poles)) for knot in shape.iter("Knot")]
-    knots = np.repeat([float(knot.attrib["Value"]) for knot in shape.iter("Knot")], repeats)
-    if shape.get("IsPeriodic") == "1":
-        # Unroll one period, with enough of its neighbours on both sides.
-        period, extra = knots[-1] - knots[0], degree + 1 - repeats[0]
-        turns, place = np.divmod(np.arange(-extra, len(knots) + extra), len(poles))
-        knots = knots[place] + turns * period
-        poles, weights = poles + poles[:extra], weights + weights[:extra]
-    return biarcs.spline(poles, weights, knots.tolist(), degree)
-
-
-def _point(element: Element, prefix: str = "") -> complex:
-    return complex(float(element.attrib[f"{prefix}X"]), float(element.attrib[f"{prefix}Y"]))
+    def _gap_line(self, *refs: str) -> str:
+        """A construction line across the gap from a circle's rim to a point, a line or another rim."""
+        out, drawn = self.collector, self._drawn
+        round, other = refs if drawn.kinds[refs[0]] == "round" else refs[::-1]
+        center, radius, kind = (
+            complex(*drawn.point(f"{round}.center")),
+            drawn.measure("radius", round),
+            drawn.kinds[other],
+        )
+        if kind == "line":
+            start, end = (complex(*at) for at in drawn.ends((other,)))
+            far = start + (end - start) * ((center - start) / (end - start)).real
+        else:
+            far = complex(*drawn.point(other if kind == "point" else f"{other}.center"))
+        concentric = abs(far - center) < 1e-7
+        way = 1 if concentric else (far - center) / abs(far - center)
+        fars = (
+            [far + side * way * drawn.measure("radius", other) for side in (-1, 1)]
+            if kind == "round"
+            else [far]
+        )
+        ends = min(
+            ((center + side * way * radius, at) for side in (1, -1) for at in fars),
+            key=lambda pair: abs(pair[0] - pair[1]),
+        )
+        line = out.line(*ends)
+        out.constrain("on", line["start"], round)
+        out.constrain("normal", line[""], round)
+        out.constrain("coincident" if kind == "point" else "on", line["end"], other)
+        if concentric:
+            out.constrain("horizontal", line[""])
+        elif kind != "point":
+            out.constrain("normal" if kind == "round" else "perpendicular", line[""], other)
+        self._drawn = out.geometry()
+        return line[""]

@@ -4,24 +4,28 @@ import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from xml.etree.ElementTree import Element, SubElement
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.document import formulas
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.joins import Joins
+from shapelift.sketch.document.parameters import Parameter, Variables, kind_of
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.export.extrusion import find_profile
+from shapelift.sketch.export.extrusion import solid_profile
 from shapelift.sketch.export.markup import to_xml
 from shapelift.sketch.formats.cad_vocabulary import for_cad
-from shapelift.sketch.formats.freecad.sketches import constraint_list, geometry_list
+from shapelift.sketch.formats.freecad.expressions import Dialect, new_bindings
+from shapelift.sketch.formats.freecad.sketches import Lists, listing
 from shapelift.sketch.formats.partition import split_sketch
-from shapelift.sketch.geometry.primitives import Circle
+from shapelift.sketch.geometry.curves import is_whole
+from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.solver.solving import solve
 
 _SLOW_TO_EDIT = 300
 """Primitives, beyond which FreeCAD takes seconds for each edit."""
-_LISTS = ("Properties", "LinkSub", "GeometryList", "ConstraintList")
+_LISTS = ("Properties", "LinkSub")
 """FreeCAD 0.20 skips what follows one of these if it is empty and has no closing tag."""
 _HALF_ROOT = 0.5**0.5
 _ORIGIN_FEATURES = {
@@ -35,47 +39,102 @@ _ORIGIN_FEATURES = {
 """The quaternion of each."""
 
 
-def to_fcstd(sketch: Sketch, extrude: float | None, split: int | None) -> tuple[bytes, list[str]]:
-    """The file and notes. `split` is the most primitives that one of its sketches should have."""
-    sketch, regions = (sketch, 0) if extrude is None else _closed(sketch, extrude)
-    parts, notes = split_sketch(sketch, split) if split else ([sketch], [])
-    if not split and len(sketch.primitives) > _SLOW_TO_EDIT:
-        notes.append("FreeCAD is slow to edit a sketch this large. --split 150 writes it as several.")
+def to_fcstd(sketches: Sequence[Sketch], extrude: float | None, split: int | None) -> tuple[bytes, list[str]]:
+    """A new document and notes. `split` is the most primitives that one of its sketches should have."""
     document = _Document()
-    names = [f"Sketch{number:03}" if number else "Sketch" for number in range(len(parts))]
-    for name, part in zip(names, parts, strict=True):
-        ready, part_notes = for_cad(part)
-        notes += part_notes
+    notes = [
+        note for sketch in sketches for note in _add_sketch(document, sketch.in_units("mm"), extrude, split)
+    ]
+    return document.archive(sketches[0].in_units("mm")), list(dict.fromkeys(notes))
+
+
+def _add_sketch(document: "_Document", sketch: Sketch, extrude: float | None, split: int | None) -> list[str]:
+    sketch, regions, notes = (sketch, 0, []) if extrude is None else _closed(sketch)
+    sketch = _with_parameters_only(sketch)
+    parts, more = split_sketch(sketch, split) if split else ([sketch], [])
+    notes += more
+    if not split and len(sketch.primitives) > _SLOW_TO_EDIT:
+        notes.append("FreeCAD is slow to edit a sketch this large. `split=150` writes it as several.")
+    sheet = document.free_name("Parameters")
+    dialect = Dialect(Variables(sketch.parameters, (), "mm"), new_bindings(sketch.parameters, sheet))
+    if sketch.parameters:
+        document.add("Spreadsheet::Sheet", sheet).append(dialect.cells(sketch.parameters))
+    names = []
+    for number, part in enumerate(parts):
+        ready, more = for_cad(part)
+        notes += more
+        names.append(name := document.free_name("Sketch"))
+        lists, label = Lists(ready), (sketch.name or name) + f"{number:03}" * bool(number and sketch.name)
+        lists.add(ready.primitives)
         properties = document.add("Sketcher::SketchObject", name, visible=extrude is None)
-        _set(properties, "Label", "App::PropertyString", "String", value=(sketch.name or "Sketch") + name[6:])
-        _property(properties, "Geometry", "Part::PropertyGeometryList").append(geometry_list(ready))
-        _property(properties, "Constraints", "Sketcher::PropertyConstraintList").append(
-            constraint_list(ready)
+        _set(properties, "Label", "App::PropertyString", "String", value=label)
+        _property(properties, "Geometry", "Part::PropertyGeometryList").append(
+            listing("GeometryList", lists.geometry)
         )
+        _property(properties, "Constraints", "Sketcher::PropertyConstraintList").append(
+            listing("ConstraintList", lists.constraints)
+        )
+        expressions = [
+            Element(
+                "Expression",
+                path=f"Constraints[{index}]",
+                expression=dialect.expression(each.expression, kind_of(each), name),
+            )
+            for index, each in lists.dimensions.items()
+            if each.expression
+        ]
+        if expressions:
+            _property(properties, "ExpressionEngine", "App::PropertyExpressionEngine").append(
+                listing("ExpressionEngine", expressions)
+            )
     if extrude is not None:
         # A body holds one solid, made from one sketch.
         add_solid = _add_body if regions == len(names) == 1 else _add_extrusion
         add_solid(document, names, extrude)
         notes.append("In FreeCAD, choose Edit > Refresh once to build the solid.")
-    return document.archive(sketch.in_units("mm")), list(dict.fromkeys(notes))
+    return notes
 
 
-def _closed(sketch: Sketch, height: float) -> tuple[Sketch, int]:
-    """With its outlines joined exactly and all else as construction geometry; and its number of solids."""
-    profile, joins = find_profile(sketch, height), Joins(sketch.primitives, sketch.constraints)
-    added = []
-    for outline in profile.outlines:
+def _with_parameters_only(sketch: Sketch) -> Sketch:
+    """With a parameter behind each dimension that formulas name, since a sheet cannot use its own user."""
+    variables = Variables(sketch.parameters, sketch.constraints, "mm")
+    texts = {each.expression for each in variables.items if each.expression}
+    used = {
+        name for text in texts for name in formulas.names_in(formulas.parse(text)) if name in variables.places
+    }
+    parameters, constraints = list(sketch.parameters), list(sketch.constraints)
+    for name in sorted(used, key=variables.places.__getitem__):
+        if (index := variables.places[name] - len(sketch.parameters)) >= 0:
+            each = constraints[index]
+            parameters.append(Parameter(name, each.value or 0.0, each.expression, kind_of(each)))
+            constraints[index] = replace(each, expression=name)
+    return replace(sketch, parameters=tuple(parameters), constraints=tuple(constraints))
+
+
+def _closed(sketch: Sketch) -> tuple[Sketch, int, list[str]]:
+    """With its outlines joined exactly and all else as construction geometry; its number of solids; notes."""
+    profile, joins = solid_profile(sketch), Joins(sketch.primitives, sketch.constraints)
+    outlines = [outline for region in profile.regions for outline in region.outlines]
+    added: list[Primitive | Constraint] = []
+    used = set()
+    for outline in outlines:
+        if any(
+            curve.id not in sketch or type(curve) is not type(sketch[curve.id]) for curve in outline.curves
+        ):
+            # Trimmed or merged, it is a copy that the constraints do not move.
+            added += [replace(curve, id=f"copy~{at}") for at, curve in enumerate(outline.curves, len(added))]
+            continue
+        used |= {curve.id for curve in outline.curves}
         for edge, following in pairwise([*outline.edges, outline.edges[0]]):
             end = f"{edge.curve.id}.{'start' if edge.backwards else 'end'}"
             start = f"{following.curve.id}.{'end' if following.backwards else 'start'}"
-            if not isinstance(edge.curve, Circle) and joins.join(end, start):
+            if not is_whole(edge.curve) and edge is not following and joins.join(end, start):
                 added.append(Constraint("coincident", (end, start)))
-    used = {edge.curve.id for outline in profile.outlines for edge in outline.edges}
     primitives = tuple(replace(each, construction=each.id not in used) for each in sketch.primitives)
     solution = solve(replace(sketch, primitives=primitives).adding(*added))
     if not solution.solved:
         raise ShapeliftError(f"cannot be extruded with its outline closed. {solution.notes[0]}")
-    return solution.sketch, len(profile.regions)
+    return solution.sketch, len(profile.regions), list(profile.notes)
 
 
 class _Document:
@@ -87,6 +146,10 @@ class _Document:
         self.objects, self.data = SubElement(self.root, "Objects"), SubElement(self.root, "ObjectData")
         self.view = Element("Document", SchemaVersion="1")
         self.providers = SubElement(self.view, "ViewProviderData")
+
+    def free_name(self, stem: str) -> str:
+        taken = {each.get("name") for each in self.objects}
+        return next(name for number in count() if (name := stem + f"{number:03}" * bool(number)) not in taken)
 
     def add(self, type: str, name: str, visible: bool = False) -> Element:
         """Add an object, marked as waiting to be computed, and return the holder of its properties."""

@@ -1,22 +1,24 @@
-"""What the DXF and SVG readers share: transformed shapes, and arcs recovered from runs of short segments."""
+"""Arc recognition: the arcs and circles that a program has written as facets or as Bézier curves."""
 
-import cmath
 import math
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import count
 
 import numpy as np
 
-from shapelift.sketch.document.outlines import Edge, Outline, by_layer, cut_curves, find_outlines, largest_gap
+from shapelift.sketch.document.approximation import CURVE_TOLERANCE_MM
+from shapelift.sketch.document.constraints import owner
+from shapelift.sketch.document.outlines import Edge, Outline, by_style, cut_curves, find_outlines, largest_gap
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.units import millimetres
-from shapelift.sketch.formats.collecting import CURVE_TOLERANCE_MM, Collector
-from shapelift.sketch.geometry.biarcs import Piece, ellipse, piece_through
-from shapelift.sketch.geometry.primitives import Line
+from shapelift.sketch.document.wording import tally
+from shapelift.sketch.geometry.beziers import Beziers
+from shapelift.sketch.geometry.biarcs import Piece, piece_through
+from shapelift.sketch.geometry.curves import spline_of, style_of
+from shapelift.sketch.geometry.primitives import Line, Primitive, Spline
+from shapelift.sketch.geometry.recognition import ROUNDING_MM, Loop, recognized
 
-_ROUND = 1e-6
-"""An ellipse whose axes agree within this share is a circle."""
 _FEWEST_SEGMENTS = 4
 _SHARPEST_CORNER = math.radians(15.5)
 """A polygon of fewer than 24 sides is meant as one."""
@@ -27,80 +29,50 @@ _DEEPEST_SAG = 2e-3
 """The most by which a segment lies inside its arc, as a share of the drawing's size."""
 
 
-def conic_pieces(
-    out: Collector, center: complex, u: complex, v: complex, first: float, last: float
-) -> list[Piece]:
-    """The curve center + u cos t + v sin t, for t from `first` to `last`, which may be the lower."""
-    if last < first:
-        v, first, last = -v, -first, -last
-    last = min(last, first + math.tau)
-    curve, sense = ellipse(center, u, v), _sense(u, v)
-    if not sense:
-        return out.approximation("ellipse", curve, [first, last])
-    parts = 2 if last - first > 1.5 * math.pi else 1
-    points = curve(np.linspace(first, last, parts + 1)).tolist()
-    return [Piece(start, end, sense * (last - first) / parts) for start, end in pairwise(points)]
+def with_facets_as_arcs(sketch: Sketch) -> Sketch:
+    """With each run of short lines that plainly is an arc replaced by it, and a note.
 
-
-def add_conic(out: Collector, center: complex, u: complex, v: complex, first: float, last: float) -> None:
-    """Add that curve, for `first` below `last`. A circle or arc keeps its exact centre."""
-    if not (sense := _sense(u, v)):
-        add_pieces(out, conic_pieces(out, center, u, v, first, last))
-    elif last - first > math.tau - 1e-9:
-        out.circle(center, abs(u))
-    else:
-        start, end = (center + u * cmath.rect(1, sense * at) for at in (first, last))
-        out.arc(center, start, end, sense < 0)
-
-
-def add_pieces(out: Collector, pieces: Sequence[Piece]) -> None:
-    """Add a path. Neighbours on one circle become one arc, or the circle."""
-    merged: list[Piece] = []
-    for piece in pieces:
-        if abs(piece.end - piece.start) <= 1e-12 * abs(piece.start):
-            continue
-        if merged and _continues(merged[-1], piece):
-            before = merged.pop()
-            if abs(before.turn + piece.turn) > math.tau - 1e-3:
-                longer = max(before, piece, key=lambda each: abs(math.sin(each.turn / 2)))
-                out.circle(longer.center, abs(longer.start - longer.center))
-                continue
-            piece = piece_through(before.start, before.end, piece.end)
-        merged.append(piece)
-    for piece in merged:
-        out.piece(piece)
-
-
-def finish_drawing(out: Collector) -> Sketch:
-    """The sketch, with each run of short segments that plainly is an arc replaced by it."""
-    sketch = out.geometry()
-    tolerance = min(CURVE_TOLERANCE_MM / millimetres(out.units), 2e-4 * sketch.size)
-    arcs: dict[str, list[Piece]] = {}
-    for lines in by_layer([each for each in cut_curves(sketch) if isinstance(each, Line)]).values():
+    A spline is split into the lines and arcs that it plainly holds. What a driving constraint names stays.
+    """
+    scale, held = (
+        millimetres(sketch.units),
+        {owner(r) for c in sketch.constraints if c.driving for r in c.refs},
+    )
+    free = [each for each in cut_curves(sketch) if each.id not in held]
+    tolerance = min(CURVE_TOLERANCE_MM / scale, 2e-4 * sketch.size)
+    found: dict[str, list[Piece | Beziers]] = {}
+    counts, worst = Counter[str](), 0.0
+    for lines in by_style(each for each in free if isinstance(each, Line)):
         for outline in find_outlines(lines, largest_gap(sketch)) if len(lines) >= _FEWEST_SEGMENTS else ():
             for edges, fit in _runs(outline, tolerance, _DEEPEST_SAG * sketch.size):
-                arcs |= {edge.curve.id: [] for edge in edges} | {edges[0].curve.id: fit.pieces}
-                out.count_approximation("run(s) of short segments", fit.error + fit.sag)
-    if arcs:
-        for primitive in out.restart():
-            out.layer, out.construction = primitive.layer, primitive.construction
-            if primitive.id in arcs:
-                add_pieces(out, arcs[primitive.id])
-            else:
-                out.primitives.append(replace(primitive, id=out.next_id(primitive.type)))
-    return out.finish()
-
-
-def _sense(u: complex, v: complex) -> int:
-    """1 or -1 if these axes give a counter-clockwise or a clockwise circle, else 0."""
-    return next((sense for sense in (1, -1) if abs(v - 1j * sense * u) < _ROUND * abs(u)), 0)
-
-
-def _continues(before: Piece, piece: Piece) -> bool:
-    if before.is_straight or piece.is_straight or before.turn * piece.turn < 0:
-        return False
-    margin = 1e-4 * min(abs(piece.end - piece.start), abs(before.end - before.start))
-    return abs(before.end - piece.start) < margin and abs(before.center - piece.center) < 10 * margin
+                found |= {edge.curve.id: [] for edge in edges} | {edges[0].curve.id: [fit.piece]}
+                counts["run(s) of short lines"] += 1
+                worst = max(worst, fit.error + fit.sag)
+    for spline in (each for each in free if isinstance(each, Spline)):
+        parts = recognized(spline.beziers, ROUNDING_MM / scale, math.inf)
+        # Short spans of any smooth curve are nearly arcs, so many in a row prove nothing.
+        if any(isinstance(part, Piece) for part in parts) and len(parts) <= 9 + 2 * len(
+            spline.beziers.corners()
+        ):
+            found[spline.id] = parts
+            counts["spline"] += 1
+    if not found:
+        return sketch
+    numbers = {letter: count(1) for letter in "lacs"}
+    primitives: list[Primitive] = []
+    for old in sketch.primitives:
+        primitives += [old] * (old.id not in found)
+        for part in found.get(old.id, ()):
+            new = (
+                part.primitive("", *style_of(old))
+                if isinstance(part, Piece)
+                else spline_of("", part, *style_of(old))
+            )
+            ids = (f"{new.type[0]}{number}" for number in numbers[new.type[0]])
+            primitives.append(replace(new, id=next(id for id in ids if id not in sketch)))
+    within = f", which moves facets by up to {worst * 1.05:.2g} {sketch.units or 'units'}" * bool(worst)
+    note = f"Took {tally(counts)} for arcs, circles or lines{within}. `arcs=False` keeps them as drawn."
+    return replace(sketch.without(*found), primitives=tuple(primitives)).noting([note])
 
 
 @dataclass(frozen=True)
@@ -109,6 +81,13 @@ class _Fit:
     error: float
     """Of the corners."""
     sag: float
+
+    @property
+    def piece(self) -> Piece:
+        first = self.pieces[0]
+        if len(self.pieces) == 1:
+            return first
+        return Loop(first.start, first.start, math.tau, first.center, abs(first.start - first.center))
 
 
 def _fit(points: np.ndarray) -> _Fit:

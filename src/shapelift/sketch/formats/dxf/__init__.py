@@ -1,0 +1,1 @@
+"""DXF drawings, from R12 on, seen from above."""
