@@ -22,8 +22,11 @@ from .formats.loading import READ_FORMATS as READ_FORMATS
 from .formats.loading import iter_sketches as iter_sketches
 from .formats.loading import load as load
 from .formats.loading import load_all as load_all
+from .formats.saving import CUT_FORMATS as CUT_FORMATS
+from .formats.saving import SOLID_FORMATS as SOLID_FORMATS
 from .formats.saving import WRITE_FORMATS as WRITE_FORMATS
 from .formats.saving import save as save
+from .formats.saving import save_all as save_all
 from .generation.pipeline import complete as complete
 from .generation.pipeline import contact_sheet as contact_sheet
 from .generation.pipeline import sample as sample

@@ -186,12 +186,10 @@ def write_sketch(
     **keywords: Any,
 ) -> None:
     """With a format that holds no solid, `extrude` writes STEM.stl beside it."""
-    from shapelift.sketch.formats import saving
-
     writing = writing or Writing(**keywords)
     gathered, notes = _gathered.get(), list[str]()
     extrude = writing.extrude
-    if extrude is not None and target.format not in saving.SOLID_FORMATS:
+    if extrude is not None and target.format not in api.SOLID_FORMATS:
         notes += sketch.save(target.path(part, "stl"), extrude=extrude)
         extrude = None
     if (
@@ -264,9 +262,7 @@ def each_sketch(
         report.notes += failures[1:]
         raise ShapeliftError(f"{len(failures)} of {len(sketches)} sketches failed. {failures[0]}")
     if results := [each for each in gathered.values() if each is not None]:
-        from shapelift.sketch.formats import saving
-
-        report.notes += saving.save_all(results, target.path())
+        report.notes += api.save_all(results, target.path())
 
 
 def _edit(

@@ -132,13 +132,15 @@ class Unknowns:
             first = numbers[at], numbers[at + 1]
             if isinstance(old, Line):
                 end = numbers[at + 2], numbers[at + 3]
-                primitives[index] = Line(old.id, first, end, old.construction, old.layer, old.color)
+                primitives[index] = Line(old.id, first, end, old.construction, old.layer, old.color, old.fill)
             elif isinstance(old, Arc):
                 start, end = (numbers[at + 3], numbers[at + 4]), (numbers[at + 5], numbers[at + 6])
-                primitives[index] = Arc(old.id, first, start, end, old.construction, old.layer, old.color)
+                primitives[index] = Arc(
+                    old.id, first, start, end, old.construction, old.layer, old.color, old.fill
+                )
             elif isinstance(old, Circle):
                 primitives[index] = Circle(
-                    old.id, first, numbers[at + 2], old.construction, old.layer, old.color
+                    old.id, first, numbers[at + 2], old.construction, old.layer, old.color, old.fill
                 )
             elif isinstance(old, FreeCurve):
                 primitives[index] = self._moved_curve(old, numbers)
