@@ -16,6 +16,7 @@ BENCHMARKS = [
     "face_fitting",
     "face_building",
     "face_landmarks",
+    "face_tracking",
     "app",
     "interfaces",
     "batches",

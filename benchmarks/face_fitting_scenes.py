@@ -21,7 +21,7 @@ def nose_tip(mesh: Mesh) -> np.ndarray:
 
 
 def photograph(
-    content: MeshFile, path: Path, yaw: float, rng: np.random.Generator, samples: int = 36
+    content: MeshFile, path: Path, yaw: float, rng: np.random.Generator, samples: int = 36, size: int = SIZE
 ) -> None:
     """A path-traced picture from about `yaw` degrees, with a random distance, lamp, sky and backdrop."""
     import mitsuba as mi
@@ -65,7 +65,7 @@ def photograph(
             "type": "perspective",
             "fov": float(np.degrees(2 * np.arctan(160 / distance))),
             "to_world": view,
-            "film": {"type": "hdrfilm", "width": SIZE, "height": SIZE, "pixel_format": "rgba"},
+            "film": {"type": "hdrfilm", "width": size, "height": size, "pixel_format": "rgba"},
             "sampler": {"type": "multijitter", "sample_count": samples},
         },
         "head": head,

@@ -1,6 +1,10 @@
-"""The embedded landmarker on people it never trained on, beside MediaPipe's supplied points."""
+"""The embedded landmarker on people it never trained on, beside MediaPipe.
+
+`python -m benchmarks.face_landmarks [wild] [small] [photos] [hardships] [false_faces]`
+"""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from importlib.resources import files
@@ -8,10 +12,13 @@ from importlib.resources import files
 import numpy as np
 from PIL import Image, ImageFilter
 
+from corpora.face_photos import eye_ratios, eye_states, wild_photos
+from corpora.faces import Shot, photo_set
+from harness import mediapipe
 from shapelift.core.images import read_image
 from shapelift.face.landmarks import find_faces
-from training.faces.labelling import MEASURED, MEASURED_PLACED
-from training.faces.photos import Shot, photo_set
+from shapelift.face.model.dense_points import from_mediapipe
+from shapelift.face.model.schemes import SCHEMES
 
 # Pictures that scikit-image ships and that show no human face. Training sees none of them.
 SCENES = [
@@ -35,6 +42,8 @@ SCENES = [
     "rocket.jpg",
     "text.png",
 ]
+MEASURED = [36, 39, 42, 45, 33, 48, 54, 51, 57, 8]
+MEASURED_PLACED = [SCHEMES["webmorph189"].to_68[index] for index in MEASURED]
 MEASURED_MEDIAPIPE = [33, 133, 362, 263, 2, 61, 291, 0, 17, 152]
 
 Hardship = Callable[[Image.Image, np.ndarray, np.random.Generator], tuple[Image.Image, np.ndarray]]
@@ -107,7 +116,75 @@ def is_found(shot: Shot, faces: list) -> bool:
     return error(points[MEASURED], shot.mediapipe[MEASURED_MEDIAPIPE]) < 15
 
 
-def measure_photos(shots: list[Shot]) -> None:
+def wild_errors(points: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(...,) mean distance at the inner 51 points, in % of the distance between the outer eye corners."""
+    distances = np.linalg.norm(points[..., 17:68, :] - truth[..., 17:, :], axis=-1).mean(axis=-1)
+    return np.nan_to_num(
+        100 * distances / np.linalg.norm(truth[..., 36, :] - truth[..., 45, :], axis=-1), nan=np.inf
+    )
+
+
+def nearest_face(faces: list[np.ndarray], truth: np.ndarray) -> np.ndarray:
+    return min(
+        [each[:68] for each in faces] + [np.nan * truth], key=lambda points: wild_errors(points, truth)
+    )
+
+
+def wild() -> None:
+    photos, found = wild_photos(), {}
+    truth, theirs, start = (
+        np.array(list(photos.values())),
+        mediapipe.photo_points(list(photos)),
+        time.process_time(),
+    )
+    candidates = {
+        "shapelift": [[each.points for each in find_faces(read_image(path).pixels)] for path in photos]
+    }
+    print(f"Time a photo, read from its file: {1000 * (time.process_time() - start) / len(photos):.0f} ms")
+    candidates["MediaPipe, its nearest vertices"] = theirs[:, :, SCHEMES["mediapipe478"].to_68]
+    candidates["MediaPipe, placed as our labels are"] = from_mediapipe(theirs)
+    for name, faces in candidates.items():
+        found[name] = np.array([nearest_face(*each) for each in zip(faces, truth, strict=True)])
+    by_all = np.all([wild_errors(points, truth) < 15 for points in found.values()], axis=0)
+    true_gaps, span = (
+        np.linalg.norm(truth[:, first] - truth[:, second], axis=1) for first, second in ((62, 66), (36, 45))
+    )
+    shut, wide = eye_states(truth[by_all])
+    for name, points in found.items():
+        errors, gaps = wild_errors(points, truth), np.linalg.norm(points[:, 62] - points[:, 66], axis=1)
+        ratios = eye_ratios(points[by_all])
+        parted = by_all & (true_gaps > 0.1 * span)
+        print(
+            f"{name}: {(errors < 15).sum()} of {len(truth)} found; "
+            f"error {errors[by_all].mean():.2f}% on the {by_all.sum()} that all found; "
+            f"lips' gap {np.median(gaps[parted] / true_gaps[parted]):.2f} of the true; "
+            f"height over width of shut eyes {ratios[shut].mean():.2f}, of open {ratios[wide].mean():.2f}"
+        )
+
+
+def small() -> None:
+    """Every third wild photo, shrunk until its face is so many pixels wide, in a scene of 800 x 600."""
+    for width in (48, 32, 24, 20):
+        errors = []
+        for path, truth in list(wild_photos().items())[::3]:
+            image, zoom = Image.fromarray(read_image(path).pixels), width / np.ptp(truth[:, 0])
+            frame, size = (
+                scene("rocket.jpg").resize((800, 600)),
+                np.rint(np.multiply(image.size, zoom)).astype(int),
+            )
+            frame.paste(image.resize(tuple(size)), (300, 200))
+            truth = truth * size / image.size + (300, 200)
+            errors.append(
+                wild_errors(
+                    nearest_face([each.points for each in find_faces(np.asarray(frame))], truth), truth
+                )
+            )
+        hits = np.less(errors, 15)
+        print(f"{width} pixels: {hits.sum()} of {len(hits)} found, error {np.mean(errors, where=hits):.2f}%")
+
+
+def photos() -> None:
+    shots = photo_set(test=True)
     found, seconds, ours, theirs = {}, [], [], []
     for shot in shots:
         pixels, start = read_image(shot.path).pixels, time.process_time()
@@ -126,8 +203,9 @@ def measure_photos(shots: list[Shot]) -> None:
     print(f"Time a photo: {1000 * np.median(seconds):.0f} ms")
 
 
-def measure_hardships(shots: list[Shot]) -> None:
+def hardships() -> None:
     """On London's front views and the first 15 test portraits; the error is that of the former."""
+    shots = photo_set(test=True)
     chosen = [shot for shot in shots if shot.placed is not None] + [s for s in shots if s.view == "portrait"][
         :15
     ]
@@ -146,7 +224,7 @@ def measure_hardships(shots: list[Shot]) -> None:
         )
 
 
-def measure_false_faces(crops_each: int = 11) -> None:
+def false_faces(crops_each: int = 11) -> None:
     rng, alarms = np.random.default_rng(0), []
     for name in SCENES:
         whole = scene(name)
@@ -162,6 +240,6 @@ def measure_false_faces(crops_each: int = 11) -> None:
 
 
 if __name__ == "__main__":
-    measure_photos(photo_set(test=True))
-    measure_hardships(photo_set(test=True))
-    measure_false_faces()
+    for part in (wild, small, photos, hardships, false_faces):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

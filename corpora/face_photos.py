@@ -54,12 +54,16 @@ def wild_photos() -> dict[Path, np.ndarray]:
     return {folder / name: np.array(points) for name, points in truth.items()}
 
 
-def eye_states(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(..., 2) masks of the shut and of the open eyes, right then left, among (..., 68, 2) points."""
+def eye_ratios(points: np.ndarray) -> np.ndarray:
+    """(..., 2) the right and the left eye's height over its width, among (..., 68, 2) points."""
     eyes = points[..., 36:48, :].reshape(*points.shape[:-2], 2, 6, 2)
     height = np.linalg.norm(eyes[..., [1, 2], :] - eyes[..., [5, 4], :], axis=-1).mean(axis=-1)
-    ratio = height / np.linalg.norm(eyes[..., 0, :] - eyes[..., 3, :], axis=-1)
-    return ratio < _SHUT, ratio > _OPEN
+    return height / np.linalg.norm(eyes[..., 0, :] - eyes[..., 3, :], axis=-1)
+
+
+def eye_states(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(..., 2) masks of the shut and of the open eyes."""
+    return eye_ratios(points) < _SHUT, eye_ratios(points) > _OPEN
 
 
 def videos() -> list[Path]:

@@ -20,3 +20,7 @@ from .core.pictures import palette as palette
 from .core.progress import reporting as reporting
 from .core.progress import track as track
 from .core.surface import SurfacePoints as SurfacePoints
+from .core.video import VIDEO_FORMATS as VIDEO_FORMATS
+from .core.video import Video as Video
+from .core.video import is_video as is_video
+from .core.video import write_video as write_video

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
 from shapelift.face import Camera, Light, render_mesh
-from shapelift.face.pixels import bilinear, spline
+from shapelift.face.fitting.spline import spline
+from shapelift.face.pixels import bilinear
 from shapelift.face.rendering.light import Shading
 from tests.face.heads import toy_model
 

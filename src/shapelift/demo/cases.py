@@ -9,15 +9,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from shapelift import face, mesh, sketch
-from shapelift.core.images import write_image
-from shapelift.core.mesh_files import write_mesh
-from shapelift.core.pictures import draw_mesh, palette
+from shapelift import draw_mesh, face, mesh, palette, sketch, write_image, write_video
 from shapelift.demo import examples
 
 T = TypeVar("T")
 
 _SIZE = 640
+_PORTRAIT = np.s_[:256, 96:352]  # the astronaut's head and shoulders
+_CLIP_FRAMES, _CLIP_RATE = 16, 12
 _SKETCH_SIZE = 330  # small, so that the dimensions stay legible beside it
 
 
@@ -41,7 +40,7 @@ def _timed(work: Callable[[], T]) -> tuple[T, float]:
 
 
 def remeshing(folder: Path) -> Case:
-    write_mesh(folder / "creature.stl", examples.creature())
+    examples.creature().save(folder / "creature.stl")
     result, seconds = _timed(lambda: mesh.remesh(folder / "creature.stl"))
     result.save(folder / "creature-remeshed.obj")
     source, colors = result.source.mesh, palette(len(result.base.faces))
@@ -64,7 +63,7 @@ def segmenting(folder: Path) -> Case:
     from shapelift.demo.segmenter import train_segmenter
 
     shape = examples.creature()
-    write_mesh(folder / "creature.stl", shape)
+    shape.save(folder / "creature.stl")
     with tempfile.TemporaryDirectory() as scratch:
         start = time.perf_counter()
         training = train_segmenter(Path(scratch))
@@ -150,18 +149,74 @@ def fitting(folder: Path) -> Case:
     write_image(folder / "astronaut.png", photo)
     head, seconds = _timed(lambda: face.fit(folder / "astronaut.png"))
     head.save(folder / "head.glb")
+    head.save(folder / "head.fit.safetensors")
     front, turned = head.portrait_camera(_SIZE), head.portrait_camera(_SIZE, yaw=35)
     return Case(
         "Fit a 3D head to a photo",
         "The photo is NASA's portrait of Eileen Collins. The GLB file has a texture, and expressions as "
         "morph targets.",
-        "shapelift face fit astronaut.png -o head.glb",
+        "shapelift face fit astronaut.png -o head.glb --save-fit",
         {
             "Input": photo,
             "Fitted": face.render(head, front, face.Light()),
             "Turned": face.render(head, turned, face.Light()),
             "Shape": face.render(head, turned, face.Light(), bare=True),
         },
-        ["astronaut.png", "head.glb"],
+        ["astronaut.png", "head.glb", "head.fit.safetensors"],
+        seconds,
+    )
+
+
+def compositing(folder: Path) -> Case:
+    photo, head = examples.astronaut(), face.load_head(folder / "head.fit.safetensors")
+    wink = head.with_expression({**head.views[0].controls, "eyeBlinkLeft": 1, "eyeSquintLeft": 0})
+    calm, seconds = _timed(lambda: face.render_onto(head, photo, head.with_expression({})))
+    write_image(folder / "calm.png", calm)
+    lamp = replace(head.views[0].light, azimuth=-60, elevation=15)
+    pictures = {
+        "Input": photo,
+        "Without the smile": calm,
+        "Winking": face.render_onto(head, photo, wink),
+        "Turned and relit": face.render_onto(head, photo, light=lamp, yaw=-10),
+    }
+    return Case(
+        "Change a face in its photo",
+        "The photo's own pixels are moved and relit. Only what it does not show is rendered.",
+        "shapelift face render head.fit.safetensors --onto astronaut.png --neutral -o calm.png",
+        {caption: picture[_PORTRAIT] for caption, picture in pictures.items()},
+        ["calm.png"],
+        seconds,
+    )
+
+
+def tracking(folder: Path) -> Case:
+    head, frames = face.load_head(folder / "head.fit.safetensors"), []
+    for phase in np.linspace(0, np.pi, _CLIP_FRAMES):
+        controls = {
+            "jawOpen": 0.5 * np.sin(2 * phase),
+            "eyeBlink": 2 * np.sin(phase) ** 20 - 1,
+            "mouthSmile": -np.sin(2 * phase),
+        }
+        posed = head.with_expression({name: max(weight, 0) for name, weight in controls.items()})
+        frames.append(face.render(posed, posed.portrait_camera(_SIZE // 2, yaw=18 * np.sin(phase))))
+    write_video(
+        folder / "clip.mp4", ((index / _CLIP_RATE, each) for index, each in enumerate(frames)), _CLIP_RATE
+    )
+    take, seconds = _timed(lambda: face.track(folder / "clip.mp4"))
+    take.save(folder / "take.glb")
+    take.save(folder / "take.csv")
+    take.write_preview(folder / "clip.mp4", folder / "take.preview.mp4")
+    pictures = {}
+    for index in (4, 7, 11):
+        posed = take.head_at(index)
+        pictures[f"Frame {index}"] = frames[index]
+        pictures[f"Captured {index}"] = face.render(posed, posed.views[0].camera, bare=True)
+    return Case(
+        "Capture a performance from a video",
+        "The clip is a rendered one, so that the demo needs no download. One head is fitted to it, and "
+        "then its pose and ARKit's 52 controls to every frame.",
+        "shapelift face track clip.mp4 -o take.glb --csv --preview",
+        pictures,
+        ["clip.mp4", "take.glb", "take.csv", "take.preview.mp4"],
         seconds,
     )

@@ -7,10 +7,7 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
-from shapelift import ShapeliftError
-from shapelift.core.batch import run_batch
-from shapelift.core.files import write_text
-from shapelift.core.images import encode_image
+from shapelift import ShapeliftError, encode_image, run_batch
 from shapelift.demo import cases
 from shapelift.demo.cases import Case
 
@@ -18,7 +15,7 @@ from shapelift.demo.cases import Case
 _PARTS = (
     (cases.remeshing, cases.segmenting),
     (cases.constraining, cases.tracing, cases.completing),
-    (cases.fitting,),
+    (cases.fitting, cases.compositing, cases.tracking),
 )
 
 _HEAD = """<!doctype html>
@@ -52,7 +49,7 @@ def write_report(folder: Path) -> tuple[Path, list[Case]]:
             raise result
         shown += result
     page = folder / "report.html"
-    write_text(page, _HEAD + "".join(map(_section, shown)))
+    page.write_text(_HEAD + "".join(map(_section, shown)), encoding="utf-8")
     return page, shown
 
 

@@ -2,6 +2,9 @@ from .building.correspondence import ScanResult as ScanResult
 from .building.pipeline import Build as Build
 from .building.pipeline import build as build
 from .building.pipeline import scan_sources as scan_sources
+from .capture import track as track
+from .compositing.alignment import align as align
+from .compositing.onto import render_onto as render_onto
 from .editing import caricature as caricature
 from .editing import make_head as make_head
 from .editing import morph as morph
@@ -16,6 +19,9 @@ from .head.previews import render as render
 from .landmarks.files import landmarks_beside as landmarks_beside
 from .landmarks.files import read_landmarks as read_landmarks
 from .landmarks.inputs import as_photo as as_photo
+from .landmarks.masks import Mask as Mask
+from .landmarks.masks import Masks as Masks
+from .landmarks.masks import find_masks as find_masks
 from .landmarks.photos import draw_landmarks as draw_landmarks
 from .landmarks.photos import find_landmarks as find_landmarks
 from .model.controls import ARKIT as ARKIT
@@ -29,3 +35,7 @@ from .pipeline import fit as fit
 from .rendering.camera import Camera as Camera
 from .rendering.light import Light as Light
 from .rendering.renderer import render_mesh as render_mesh
+from .tracking.keyframes import VideoViews as VideoViews
+from .tracking.keyframes import video_views as video_views
+from .tracking.performance import PERFORMANCE_FORMATS as PERFORMANCE_FORMATS
+from .tracking.performance import Performance as Performance

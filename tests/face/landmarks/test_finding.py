@@ -11,9 +11,11 @@ from skimage import data as pictures
 from shapelift import face
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
+from shapelift.face.landmarks import Mask, find_masks
 from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop, crop_around
-from shapelift.face.landmarks.detection import WEIGHTS
+from shapelift.face.landmarks.locating import WEIGHTS
 from shapelift.face.landmarks.pyramid import Pyramid
+from shapelift.face.model.schemes import named_landmarks
 
 ASTRONAUT_PUPILS = [(203.5, 101), (247, 104)]
 
@@ -53,6 +55,23 @@ def test_faces_come_largest_first_in_a_large_photo():
     assert large.box[0, 0] > 1700 and small.box[1, 0] < 800
 
 
+def test_a_face_24_pixels_wide_is_found_in_a_large_photo():
+    canvas = Image.fromarray(pictures.rocket()).resize((1400, 900))
+    canvas.paste(Image.fromarray(pictures.astronaut()).reduce(4), (900, 500))
+    (found,) = face.find_landmarks(canvas)
+    assert np.abs(found.points[68:70] - (900, 500) - np.divide(ASTRONAUT_PUPILS, 4)).max() < 1.5
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_masks_tell_skin_hair_and_what_is_in_front(sparse):
+    photo = pictures.astronaut().copy()
+    photo[135:175, 180:215] = (40, 90, 160)
+    named = {"right_eye": ASTRONAUT_PUPILS[0], "left_eye": ASTRONAUT_PUPILS[1], "upper_lip": (224, 141)}
+    masks = find_masks(photo, named_landmarks(named) if sparse else face.find_landmarks(photo)[0])
+    places = np.array([(330, 60), (245, 125), (225, 35), (198, 155), (-900, 0)])
+    assert masks.at(places).argmax(axis=1).tolist() == [*Mask, Mask.BACKGROUND]
+
+
 @pytest.mark.parametrize("shape", [(24, 24), (30, 5000), (5000, 30), (300, 300)])
 def test_noise_and_blanks_of_any_shape_have_no_face(shape):
     noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
@@ -65,7 +84,7 @@ def test_a_scene_has_no_face():
 
 @given(st.floats(-3, 3), st.floats(0.1, 20), st.floats(-1.5, 1.5))
 def test_a_crop_follows_roll_and_scale_whatever_the_yaw(roll, scale, yaw):
-    head = np.random.default_rng(0).normal(0, 40, (30, 3))
+    head = np.random.default_rng(0).normal(0, 40, (316, 3))
     seen = head[:, 0] * np.cos(yaw) + head[:, 2] * np.sin(yaw) - 1j * head[:, 1]
     seen = seen * scale * np.exp(1j * roll) + (5 + 7j)
     crop = crop_around(np.column_stack([seen.real, seen.imag]), head)
@@ -78,7 +97,7 @@ def test_a_cut_shows_a_spot_where_its_crop_says(roll, radius):
     spot, (y, x) = np.array([[490.0, 513.0]]), np.ogrid[:1001, :999]
     blob = 255 * np.exp(-((x + 0.5 - spot[0, 0]) ** 2 + (y + 0.5 - spot[0, 1]) ** 2) / (radius / 12) ** 2)
     crop = Crop(500 + 500j, radius * np.exp(1j * roll))
-    cut = Pyramid(blob.astype(np.uint8)[..., None].repeat(3, axis=2)).cut(crop)[..., 0]
+    cut = Pyramid(blob.astype(np.uint8)[..., None].repeat(3, axis=2)).cut(crop, 128)[..., 0].astype(float)
     middle = (np.indices(cut.shape)[::-1] + 0.5).reshape(2, -1) @ cut.ravel() / cut.sum()
     np.testing.assert_allclose(middle, (crop.from_picture(spot)[0] + 1) * 64, atol=0.1)
 
@@ -89,4 +108,4 @@ def test_is_small_and_needs_neither_torch_nor_numba():
         "print({'torch', 'numba'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
-    assert WEIGHTS.stat().st_size < 5_000_000
+    assert WEIGHTS.stat().st_size < 9_000_000

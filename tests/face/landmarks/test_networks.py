@@ -4,15 +4,23 @@ import numpy as np
 import pytest
 import torch
 
+from shapelift.core.inference import NumpyLayers
+from shapelift.core.trainable import Trainable
 from shapelift.face.landmarks import networks
-from shapelift.face.landmarks.layers import NumpyLayers
-from training.faces.layers import Trainable
+
+NETWORKS = [
+    networks.detector,
+    partial(networks.locator, count=7),
+    partial(networks.refiner, part=networks.MOUTH_PART),
+    networks.segmenter,
+]
 
 
-@pytest.mark.parametrize("network", [networks.detector, partial(networks.locator, count=7)])
+@pytest.mark.parametrize("network", NETWORKS)
 def test_numpy_runs_what_torch_trains(network):
     torch.manual_seed(0)
-    pictures, trainable = torch.randn(2, 64, 64, 3), Trainable(network, 64)
+    pictures = torch.randn(2, 64, 64, 3)
+    trainable = Trainable(network, pictures)
     with torch.no_grad():
         trainable.train()(3 * pictures + 1)  # moves the normalisations' statistics
         expected = trainable.eval()(pictures)
@@ -24,4 +32,4 @@ def test_numpy_runs_what_torch_trains(network):
 def test_a_sharp_heat_map_gives_the_middle_of_its_cell():
     logits = np.zeros((1, 4, 4, 1), np.float32)
     logits[0, 0, 3] = 100
-    np.testing.assert_allclose(NumpyLayers({}).locate(logits), [[[0.75, -0.75]]], atol=1e-6)
+    np.testing.assert_allclose(NumpyLayers({}).soft_argmax(logits), [[[0.75, -0.75]]], atol=1e-6)

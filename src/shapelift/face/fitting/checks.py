@@ -4,9 +4,9 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.face.fitting.schedule import Matcher
+from shapelift.face.fitting.spline import spline
 from shapelift.face.fitting.terms import ColorTerm
 from shapelift.face.fitting.unknowns import State
-from shapelift.face.pixels import spline
 
 _MOST_LANDMARK_ERROR = 4.5  # millimetres
 _MOST_SHAPE_SPREAD = 2.5  # root mean square of the coefficients; real heads have 1

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.core.mesh import unit
+from shapelift.face.fitting.spline import spline
 from shapelift.face.fitting.terms import PointTerm
-from shapelift.face.pixels import Window, spline
+from shapelift.face.pixels import Window
 from shapelift.face.rendering.renderer import GBuffer
 
 # In millimetres on the face.

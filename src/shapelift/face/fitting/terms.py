@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapelift.core.mesh import unit
+from shapelift.face.fitting.spline import spline
 from shapelift.face.fitting.unknowns import Components, State
-from shapelift.face.pixels import Window, spline
+from shapelift.face.pixels import Window
 from shapelift.face.rendering.light import Shading
 
 DARK = 0.12

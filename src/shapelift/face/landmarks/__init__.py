@@ -1,5 +1,6 @@
-"""The embedded landmarker: it finds faces, and dense points with their uncertainties."""
+"""The embedded landmarker: it finds faces, dense points with their uncertainties, and masks."""
 
 from shapelift.face.landmarks.detection import find_faces
+from shapelift.face.landmarks.masks import Mask, Masks, find_masks
 
-__all__ = ["find_faces"]
+__all__ = ["Mask", "Masks", "find_faces", "find_masks"]

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapelift.face.model.dense_points import SKIN_POINTS
+
 CROP_RADIUS_MM = 105.0
+CROP_CENTER_MM = (0, 8, 74)
+"""On the mean head: behind the nose, so that a profile fits too."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,31 @@ class Crop:
     def from_picture(self, points: np.ndarray) -> np.ndarray:
         return as_pairs((as_complex(points) - self.center) / self.axis)
 
+    def moved_from(self, other: "Crop") -> float:
+        """How far a corner may have moved, over the radius."""
+        return (abs(self.center - other.center) + abs(self.axis - other.axis)) / abs(self.axis)
 
-def crop_around(points: np.ndarray, head: np.ndarray, weights: np.ndarray | None = None) -> Crop:
-    """The crop for (L, 2) points, given the same (L, 3) points in mm on a head centred for cropping."""
-    weights = np.ones((len(points), 1)) if weights is None else weights[:, None]
-    design = np.column_stack([head, np.ones(len(head))])
-    camera = np.linalg.lstsq(design * weights, points * weights, rcond=None)[0]  # (4, 2), affine
+    def resized(self, radius_mm: float) -> "Crop":
+        """A face's crop, made to reach this far on the head."""
+        return Crop(self.center, self.axis * radius_mm / CROP_RADIUS_MM)
+
+    def close_up(self, points: np.ndarray, radius_mm: float) -> "Crop":
+        """A smaller crop of the same face, about the mean of (P, 2) points."""
+        return Crop(complex(*points.mean(axis=0)), self.axis * radius_mm / CROP_RADIUS_MM)
+
+
+def affine_camera(points: np.ndarray, head: np.ndarray) -> np.ndarray:
+    """(4, 2) the affine map from (L, 3) dense points on a head to the same (L, 2) in a picture.
+
+    The details are left out: they crowd on what moves.
+    """
+    design = np.column_stack([head[:SKIN_POINTS], np.ones(SKIN_POINTS)])
+    return np.linalg.solve(design.T @ design, design.T @ points[:SKIN_POINTS])
+
+
+def crop_around(points: np.ndarray, head: np.ndarray) -> Crop:
+    """The crop for (L, 2) dense points, given the same (L, 3) points in mm on a head centred for cropping."""
+    camera = affine_camera(points, head)
     scale = np.sqrt((camera[:3] ** 2).sum() / 2)
     up = complex(*camera[1])
     return Crop(complex(*camera[3]), 1j * up / (abs(up) or 1) * scale * CROP_RADIUS_MM)

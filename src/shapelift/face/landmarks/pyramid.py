@@ -7,7 +7,10 @@ import numpy as np
 from PIL import Image
 
 from shapelift.face.landmarks import networks
-from shapelift.face.landmarks.crops import Crop
+from shapelift.face.landmarks.crops import Crop, standardized
+
+_DARKEST_WHITE = 8.0  # grey levels; a dim picture is brightened, but not a black one
+_SMALL_AREA, _MOST_ENLARGEMENT = 640**2, 2.0
 
 
 class Pyramid:
@@ -23,24 +26,28 @@ class Pyramid:
             self._halvings.append(self._halvings[-1].reduce(2))
         return self._halvings[level], 2**level
 
-    def search_levels(self, area: int) -> Iterator[tuple[np.ndarray, float]]:
-        """Detector inputs from about `area` pixels down by halves, each with its zoom."""
+    def zoom_for(self, area: float) -> float:
+        """The zoom that gives the picture about `area` pixels, though it enlarges only so far."""
         width, height = self._halvings[0].size
-        zoom = min(2.0, math.sqrt(area / (width * height)))
+        most = _MOST_ENLARGEMENT if width * height < _SMALL_AREA else 1.0
+        return min(most, math.sqrt(area / (width * height)))
+
+    def search_levels(self, zoom: float) -> Iterator[tuple[np.ndarray, float]]:
+        """Detector inputs from this zoom down by halves, each with its zoom."""
+        width, height = self._halvings[0].size
         source, factor = self._at_least(zoom)
         size = (max(1, int(width * zoom)), max(1, int(height * zoom)))
         box = (0, 0, min(size[0] / zoom / factor, source.width), min(size[1] / zoom / factor, source.height))
         image = source.resize(size, Image.Resampling.BILINEAR, box)
-        white = max(8.0, float(np.quantile(np.asarray(image)[::4, ::4], 0.99)))  # brightens a dim picture
+        white = max(_DARKEST_WHITE, float(np.quantile(np.asarray(image)[::4, ::4], 0.99)))
         while min(image.size) >= networks.DETECTOR_RADII[0]:
             picture = np.minimum(np.asarray(image, np.float32) * np.float32(2 / white), 2) - 1
             rows, columns = (-side % networks.DETECTOR_STRIDE for side in picture.shape[:2])
             yield np.pad(picture, ((0, rows), (0, columns), (0, 0))), zoom
             image, zoom = image.reduce(2), zoom / 2
 
-    def cut(self, crop: Crop) -> np.ndarray:
-        """(128, 128, 3) float32 from 0 to 1; grey beyond the picture."""
-        side = networks.CROP_SIDE
+    def cut(self, crop: Crop, side: int) -> np.ndarray:
+        """(side, side, 3) uint8; of the mean colour beyond the picture."""
         zoom = min(1.0, 1.15 * side / (2 * abs(crop.axis)))
         source, factor = self._at_least(zoom)
         center, reach = crop.center / factor, abs(crop.axis.real / factor) + abs(crop.axis.imag / factor) + 2
@@ -66,5 +73,9 @@ class Pyramid:
             Image.Resampling.BILINEAR,
             fillcolor=fill,
         )
-        picture = np.asarray(cut, np.float32)
-        return picture / max(8.0, float(picture.max()))
+        return np.asarray(cut)
+
+    def input(self, crop: Crop, side: int) -> np.ndarray:
+        """(1, side, side, 3) float32: the crop as the networks take it."""
+        picture = self.cut(crop, side).astype(np.float32)[None]
+        return standardized(picture / max(_DARKEST_WHITE, float(picture.max())))

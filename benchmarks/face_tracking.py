@@ -1,0 +1,208 @@
+"""Performance capture on real clips beside MediaPipe, and on rendered takes whose curves are known.
+
+`python -m benchmarks.face_tracking [clips] [frames] [takes] [people] [onto] [memory]`
+"""
+
+import itertools
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.face_fitting_scenes import photograph
+from corpora.face_photos import casual_photos, eye_states, videos
+from corpora.faces import photo_set
+from corpora.layout import CACHE
+from harness import mediapipe
+from shapelift import face, read_image
+from shapelift.core.video import Video, write_video
+from shapelift.face.capture import track
+from shapelift.face.compositing.onto import render_onto
+from shapelift.face.landmarks.detection import detect
+from shapelift.face.landmarks.locating import embedded_layers
+from shapelift.face.landmarks.pyramid import Pyramid
+from shapelift.face.model.dense_points import from_mediapipe
+from shapelift.face.model.schemes import anchors
+from shapelift.face.tracking.performance import Performance
+from shapelift.face.tracking.reidentification import SAME_PERSON, appearance_of
+
+_RATE, _GESTURE_FRAMES, _REST_FRAMES = 15, 8, 4
+_TAKES = [
+    "eyeBlink | jawOpen | mouthSmile | browInnerUp browOuterUp | mouthPucker | eyeLookOutLeft eyeLookInRight",
+    "eyeBlinkLeft | mouthLeft | browDown | jawOpen mouthFunnel | mouthFrown | eyeLookUp",
+    "mouthSmileRight | eyeWide jawOpen | mouthUpperUp | jawLeft | mouthStretch | eyeLookDown",
+]
+
+
+def frames_of(path: Path) -> np.ndarray:
+    return np.array([frame.pixels() for frame in Video(path)])
+
+
+def jitter(take: Performance) -> float:
+    return float(np.median(np.abs(np.diff(take.angles, 2, axis=0))))
+
+
+def lip_gaps(take: Performance) -> np.ndarray:
+    """(T,) millimetres between the animated head's lips."""
+    places = anchors(take.head.model, "ibug68")
+    offsets = np.array([places.positions(each) for each in take.head.expression_offsets.values()])
+    points = places.positions(take.head.neutral.vertices) + np.tensordot(take.controls, offsets, 1)
+    return np.maximum(points[:, 62, 1] - points[:, 66, 1], 0)
+
+
+def clips() -> None:
+    track(videos()[0])  # loads and compiles
+    blinks = {"shut": [], "open": []}
+    for path in videos():
+        start = time.process_time()
+        take = track(path)
+        seconds, single = time.process_time() - start, track(path, head=take.head, smooth=False)
+        theirs = from_mediapipe(mediapipe.video_points(frames_of(path))[0])[:, :68]
+        gaps = np.linalg.norm(theirs[:, 62] - theirs[:, 66], axis=1) / np.linalg.norm(
+            theirs[:, 36] - theirs[:, 45], axis=1
+        )
+        weights = take.controls[
+            :, [take.control_names.index(f"eyeBlink{side}") for side in ("Right", "Left")]
+        ]
+        for kind, mask in zip(blinks, eye_states(theirs), strict=True):
+            blinks[kind] += weights[mask].tolist()
+        print(
+            f"{path.name}: {len(take.times)} frames, {take.lost.sum()} lost, {seconds:.1f} s; "
+            f"lips' correlation {np.corrcoef(gaps, lip_gaps(take))[0, 1]:.3f}; "
+            f"jitter {jitter(take):.3f} degrees, frame by frame {jitter(single):.3f}"
+        )
+    shut, wide = map(np.array, blinks.values())
+    print(f"eyeBlink over 0.6 in {np.mean(shut > 0.6):.1%} of {len(shut)} shut eyes")
+    print(f"eyeBlink under 0.25 in {np.mean(wide < 0.25):.1%} of {len(wide)} open eyes")
+
+
+def frames() -> None:
+    """The cost of each further frame: that of a clip twice as long, less that of the clip."""
+    source = frames_of(videos()[-1])[:96]
+    large = np.array(
+        [Image.fromarray(each).resize((1920, 1080), Image.Resampling.BICUBIC) for each in source]
+    )
+    head, seconds = track(videos()[0]).head, []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "clip.mp4")
+        for count in (1, 5):
+            looped = itertools.islice(itertools.cycle([*large, *large[::-1]]), count * len(large))
+            write_video(path, ((index / 24, each) for index, each in enumerate(looped)), 24)
+            start = time.process_time()
+            track(path, head=head)
+            seconds.append(time.process_time() - start)
+        start = time.process_time()
+        count = sum(1 for frame in Video(path) if frame.pixels().size)
+        decoding = 1000 * (time.process_time() - start) / count
+    theirs = 1000 * np.median(mediapipe.video_points(large)[1])
+    print(
+        f"Each further 1080p frame: {250 * (seconds[1] - seconds[0]) / len(large):.1f} ms, decoding included"
+    )
+    print(f"MediaPipe's landmarks alone: {theirs:.1f} ms, and {decoding:.1f} ms to decode")
+
+
+def rendered_take(number: int) -> tuple[Path, np.ndarray]:
+    """A path-traced video of a random head that makes one gesture after another, and its (T, 52) curves."""
+    head, rng, curves = (
+        face.sample(seed=number, spread=0.8, texture_size=512),
+        np.random.default_rng(number),
+        [],
+    )
+    for gesture in _TAKES[number].split("|"):
+        peak = head.with_expression({name: rng.uniform(0.6, 1) for name in gesture.split()}).views[0].controls
+        swell = np.sin(np.linspace(0, np.pi, _GESTURE_FRAMES + 2)[1:-1]) ** 2
+        curves += list(np.outer(np.r_[np.zeros(_REST_FRAMES), swell], list(peak.values())))
+    path = CACHE / "benchmarks" / f"take-{number}-{head.neutral.vertices.sum():.0f}.mp4"
+
+    def picture(weights: np.ndarray) -> np.ndarray:
+        posed = head.with_expression(dict(zip(head.model.controls, weights, strict=True)))
+        photograph(posed.surface(), path.with_suffix(".png"), 0, np.random.default_rng(number), 9, 288)
+        return read_image(path.with_suffix(".png")).pixels
+
+    if not path.exists():
+        rest = picture(curves[0])
+        write_video(
+            path,
+            ((index / _RATE, picture(each) if each.any() else rest) for index, each in enumerate(curves)),
+            _RATE,
+        )
+    return path, np.array(curves)
+
+
+def takes() -> None:
+    errors, strays = [], []
+    for number in range(len(_TAKES)):
+        path, truth = rendered_take(number)
+        take = track(path, texture_size=None)
+        misses, active = np.abs(take.controls - truth), truth > 0.05
+        errors, strays = errors + misses[active].tolist(), strays + misses[~active].tolist()
+        print(
+            ", ".join(
+                f"{take.control_names[each]} {misses[active[:, each], each].mean():.2f}"
+                for each in np.flatnonzero(active.any(axis=0))
+            )
+        )
+    print(f"Mean error of the active controls {np.mean(errors):.3f}, of the others {np.mean(strays):.3f}")
+
+
+def people() -> None:
+    """How well appearance tells London's test sitters apart, across views up to 90 degrees apart."""
+    looks = []
+    for shot in (each for each in photo_set(test=True) if each.view != "portrait" and not each.is_profile):
+        pyramid = Pyramid(read_image(shot.path).pixels)
+        looks += [
+            (shot.person, appearance_of(pyramid, each)) for each in detect(embedded_layers(), pyramid)[:1]
+        ]
+    pairs = [
+        (one == other, first.distance(second))
+        for (one, first), (other, second) in itertools.combinations(looks, 2)
+    ]
+    for same, name in ((True, "the same person"), (False, "two people")):
+        distances = np.array([distance for alike, distance in pairs if alike == same])
+        quantiles = np.quantile(distances, [0.05, 0.5, 0.95]).round(2)
+        print(f"Pairs of {name}: {np.mean(distances < SAME_PERSON):.0%} taken for one; distances {quantiles}")
+
+
+def onto() -> None:
+    worst, seconds = 0, []
+    for photo in [each for each in casual_photos(test=True) if each.mediapipe is not None][::30]:
+        head = face.fit(photo.path, texture_size=512)
+        worst = max(worst, np.abs(render_onto(head, photo.path) - photo.pixels.astype(int)).max())
+        start = time.process_time()
+        render_onto(head, photo.path, head.with_expression({"jawOpen": 0.4}), yaw=8)
+        seconds.append(time.process_time() - start)
+    print(f"Unchanged, {len(seconds)} within {worst} levels; an edit takes {np.median(seconds):.2f} s")
+
+
+def memory(minutes: tuple[int, ...] = (1, 10)) -> None:
+    source = frames_of(videos()[0])
+    for length in minutes:
+        with tempfile.TemporaryDirectory() as folder:
+            looped = itertools.islice(itertools.cycle([*source, *source[::-1]]), length * 60 * 25)
+            write_video(
+                Path(folder, "clip.mp4"), ((index / 25, each) for index, each in enumerate(looped)), 25
+            )
+            command = [
+                sys.executable,
+                "-m",
+                "shapelift",
+                "face",
+                "track",
+                "clip.mp4",
+                "-o",
+                "take.glb",
+                "--csv",
+            ]
+            subprocess.run(command, cwd=folder, check=True)
+        print(f"{length} min: at most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MB")
+
+
+if __name__ == "__main__":
+    for part in (clips, frames, takes, people, onto, memory):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

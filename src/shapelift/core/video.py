@@ -1,0 +1,175 @@
+"""Video files, streamed through PyAV: upright frames with square pixels, and their times."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError, parsing
+from shapelift.core.files import StrPath, atomic_path, existing_file
+from shapelift.core.limits import check_limit
+
+VIDEO_FORMATS = (
+    "mp4", "mov", "m4v", "mkv", "webm", "avi", "mpg", "mpeg", "mts", "m2ts", "ts", "wmv", "3gp", "ogv", "flv",
+    "mxf",
+)  # fmt: skip
+MAX_MINUTES = 120
+MAX_FRAMES = 500_000
+
+# FFmpeg also opens playlists and scripts, which would lead it to other files or to the network.
+_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,ogg,flv,mxf,gif,apng,h264,hevc,yuv4mpegpipe"
+_MAX_BYTES, _MAX_SIDE = 10**12, 8192
+_USUAL_RATE = 25
+_SEEK_MARGIN = 1.5  # seconds; a transport stream has no index, and a seek may land after its target
+_UNSEEKABLE = "mpeg"  # a program stream times only some frames, and after a seek the others are guessed
+_HDR_TRANSFERS = (16, 18)  # FFmpeg's numbers for PQ and HLG
+_SRGB_TRANSFER, _SRGB_PRIMARIES = 13, 1
+_PREVIEW_QUALITY = "20"
+
+
+def is_video(source: object) -> bool:
+    """Whether `source` is the name of a video file."""
+    return isinstance(source, str | os.PathLike) and Path(source).suffix[1:].lower() in VIDEO_FORMATS
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A decoded frame, which is converted only when its pixels are asked for."""
+
+    time: float
+    """Seconds after the first frame."""
+    size: tuple[int, int]
+    """Upright width and height."""
+    _picture: Any
+    _converter: Any
+
+    def pixels(self, max_side: int | None = None, *, exact_colors: bool = True) -> np.ndarray:
+        """(H, W, 3) uint8 sRGB. Without `exact_colors`, HDR is not tone-mapped, which is much faster."""
+        zoom, turns = min(1.0, (max_side or math.inf) / max(self.size)), _quarter_turns(self._picture)
+        width, height = (max(1, round(side * zoom)) for side in self.size[:: -1 if turns % 2 else 1])
+        options: dict[str, Any] = {"interpolation": "AREA", "threads": 1}
+        if exact_colors and self._picture.color_trc in _HDR_TRANSFERS:
+            options |= {"dst_color_trc": _SRGB_TRANSFER, "dst_color_primaries": _SRGB_PRIMARIES}
+        converted = self._converter.reformat(self._picture, width, height, "rgb24", **options)
+        return np.rot90(converted.to_ndarray(), turns)
+
+
+class Video:
+    """A video file. Iterating over it decodes one frame at a time."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = existing_file(path, _MAX_BYTES)
+        with self._stream() as stream:
+            self.frame_rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
+            """Frames a second, on average."""
+            self.duration = float(
+                stream.duration * stream.time_base
+                if stream.duration
+                else (stream.container.duration or 0) / 1e6
+            )
+            """In seconds, as the file states it; 0 if it does not."""
+            self.frame_count = stream.frames or round(self.duration * self.frame_rate)
+            """Likewise."""
+            self._check_length(self.duration, self.frame_count)
+            check_limit(max(stream.width, stream.height), _MAX_SIDE, "pixels a side", "Scale the video down.")
+            first = next(_decoded(stream), None)
+            if first is None:
+                raise ShapeliftError("has no frame that can be decoded. Export it again, as H.264 in MP4.")
+            self._start: float = first.time or 0.0
+            size = (round(first.width * (stream.sample_aspect_ratio or 1)), first.height)
+            self.size = size[::-1] if _quarter_turns(first) % 2 else size
+            """Upright width and height."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._frames(0.0)
+
+    def at(self, seconds: float) -> Frame:
+        """The frame that is showing at this time."""
+        for margin in (0, _SEEK_MARGIN, math.inf):
+            shown = None
+            for frame in self._frames(seconds - margin):
+                if frame.time > max(seconds, 0) + 1e-4:
+                    break
+                shown = frame
+            if shown:
+                break
+        assert shown is not None
+        return shown
+
+    def _frames(self, near: float) -> Iterator[Frame]:
+        """From the key frame before `near` seconds."""
+        from av.video.reformatter import VideoReformatter
+
+        converter, last, shift = VideoReformatter(), -math.inf, -self._start
+        with self._stream() as stream:
+            if near > 0 and stream.start_time is not None and stream.container.format.name != _UNSEEKABLE:
+                stream.container.seek(int((near + self._start) / stream.time_base), stream=stream)
+            for count, picture in enumerate(_decoded(stream), 1):
+                stated = (count - 1) / self.frame_rate if picture.time is None else picture.time
+                if stated + shift <= last:  # joined files start their clock again
+                    shift = last + 1 / self.frame_rate - stated
+                last = stated + shift
+                self._check_length(last, count)
+                yield Frame(last, self.size, picture, converter)
+
+    @contextmanager
+    def _stream(self) -> Iterator[Any]:
+        import av
+
+        options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+        with (
+            parsing(self.path, "a video"),
+            av.open(f"file:{self.path}", options=options, metadata_errors="replace") as container,
+        ):
+            streams = [
+                each
+                for each in container.streams.video
+                if not each.disposition & av.stream.Disposition.attached_pic
+            ]
+            if not streams:
+                raise ShapeliftError("holds no video, only sound or data. Give a file with pictures.")
+            streams[0].thread_type = "AUTO"
+            yield streams[0]
+
+    def _check_length(self, seconds: float, frames: int) -> None:
+        check_limit(math.ceil(seconds / 60), MAX_MINUTES, "minutes of video", "Cut it into parts.")
+        check_limit(frames, MAX_FRAMES, "frames", "Cut the video into parts.")
+
+
+def _decoded(stream: Any) -> Iterator[Any]:
+    """The stream's pictures. A damaged packet is passed over, as players do."""
+    import av
+
+    for packet in stream.container.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            continue
+
+
+def _quarter_turns(picture: Any) -> int:
+    return round(picture.rotation / 90) % 4
+
+
+def write_video(path: StrPath, frames: Iterable[tuple[float, np.ndarray]], frame_rate: float) -> None:
+    """Write (H, W, 3) uint8 frames, each with its time in seconds, as H.264."""
+    import av
+
+    tick = Fraction(1, 90_000)
+    with atomic_path(path) as scratch, av.open(f"file:{scratch}", "w") as container:
+        rate = Fraction(frame_rate).limit_denominator(1001)
+        stream: Any = container.add_stream("h264", rate, {"crf": _PREVIEW_QUALITY, "preset": "veryfast"})
+        stream.codec_context.time_base = tick
+        for index, (time, pixels) in enumerate(frames):
+            if index == 0:  # colour is kept at half the resolution, so the sides must be even
+                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            picture.pts, picture.time_base = round(time / tick), tick
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())

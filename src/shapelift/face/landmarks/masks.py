@@ -1,0 +1,74 @@
+"""Face parsing: masks of the skin, the hair and what is in front of them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from shapelift.core.images import Photo
+from shapelift.face.landmarks import networks
+from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop, as_complex, crop_around
+from shapelift.face.landmarks.detection import same_face, settle
+from shapelift.face.landmarks.locating import embedded_layers
+from shapelift.face.landmarks.pyramid import Pyramid
+from shapelift.face.model.dense_points import SKIN_POINTS
+from shapelift.face.model.landmarks import Landmarks
+from shapelift.face.model.schemes import NAMED_POINTS, as_68
+from shapelift.face.pixels import bilinear
+
+
+class Mask(IntEnum):
+    BACKGROUND = 0
+    """With the clothes."""
+    SKIN = 1
+    """The face with its eyes, mouth and beard; the ears, the neck and a bald scalp."""
+    HAIR = 2
+    OCCLUDER = 3
+    """A hand, a hat, dark glasses or anything else in front of the head."""
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    probabilities: np.ndarray
+    """(S, S, 4) float32 of each `Mask`, over `crop`."""
+    crop: Crop
+    """In the pixels of the photo's file."""
+
+    def at(self, pixels: np.ndarray) -> np.ndarray:
+        """(..., 4) probabilities at (..., 2) places in the photo. Far from the head all is background."""
+        places = self.crop.from_picture(pixels.reshape(-1, 2))
+        found = bilinear(self.probabilities, (places + 1) * len(self.probabilities) / 2)
+        found[np.abs(places).max(axis=1) > 1] = np.eye(len(Mask))[Mask.BACKGROUND]
+        return found.reshape(*pixels.shape[:-1], len(Mask))
+
+
+def find_masks(photo: Photo | np.ndarray, landmarks: Landmarks) -> Masks:
+    """The masks round one face, whose landmarks, of any scheme, are in the pixels of the photo's file."""
+    pixels, scale = (photo.pixels, photo.scale) if isinstance(photo, Photo) else (photo, 1.0)
+    pyramid = Pyramid(pixels)
+    crop = _crop_of(landmarks.scaled(1 / scale), pyramid).resized(networks.MASK_RADIUS_MM)
+    picture = pyramid.input(crop, networks.MASK_SIDE)
+    plain, mirrored = networks.segmenter(embedded_layers(), np.concatenate([picture, picture[:, :, ::-1]]))
+    logits = (plain + mirrored[:, ::-1]) / 2
+    odds = np.exp(logits - logits.max(axis=2, keepdims=True))
+    return Masks(odds / odds.sum(axis=2, keepdims=True), Crop(crop.center * scale, crop.axis * scale))
+
+
+def _crop_of(landmarks: Landmarks, pyramid: Pyramid) -> Crop:
+    """The face's crop. Sparse points only say where to look for it."""
+    layers = embedded_layers()
+    head = layers.arrays["head"]
+    if landmarks.scheme == "dense" and landmarks.known[:SKIN_POINTS].all():
+        return crop_around(landmarks.points, head)
+    if landmarks.scheme == "named":
+        head = np.array([head[list(members)].mean(axis=0) for members in NAMED_POINTS.values()])
+    else:
+        head, landmarks = (
+            head[:68],
+            Landmarks("ibug68", landmarks.points[:68]) if landmarks.scheme == "dense" else as_68(landmarks),
+        )
+    front = np.conj(as_complex(head[landmarks.known])) / CROP_RADIUS_MM
+    design = np.column_stack([np.ones(len(front)), front])
+    guess = Crop(*np.linalg.lstsq(design, as_complex(landmarks.points[landmarks.known]), rcond=None)[0])
+    face = settle(layers, pyramid, guess)
+    return face.crop if face and same_face(face.crop, guess) else guess

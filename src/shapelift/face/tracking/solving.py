@@ -1,0 +1,191 @@
+"""Solving a head's pose and controls from one frame's landmarks, by bounded Gauss-Newton steps."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.jit import fast_kernel
+from shapelift.face.fitting.control_priors import ControlPrior, control_prior
+from shapelift.face.head.head import Head, View
+from shapelift.face.landmarks.crops import affine_camera
+from shapelift.face.model.least_squares import cauchy
+from shapelift.face.model.schemes import anchors
+from shapelift.face.rendering.camera import Camera, rotation_matrix
+
+POSE = 6
+"""A state is yaw, pitch and roll in degrees, x, y and distance in millimetres, and then the controls."""
+
+_PLACEMENT_MM, _SIGMA_FACTOR = 0.3, 1.0  # a point's noise: a floor, and this much of the landmarker's own
+_SHARED_ERROR_MM = 3.0  # points this close together err together, so they share one vote
+_OUTLIER_SIGMAS = 3.0
+_COLD_STEPS, _WARM_STEPS, _CONVERGED, _CONVERGED_DEGREES = 12, 4, 0.03, 0.1
+_MOST_SWEEPS, _SWEEP_TOLERANCE = 500, 1e-5
+_NEAREST_MM = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkRig:
+    """A head's blend shapes at the dense landmarks, before a camera."""
+
+    rest: np.ndarray
+    """(L, 3) about the camera's pivot."""
+    offsets: np.ndarray
+    """(C, L, 3) for each control."""
+    names: tuple[str, ...]
+    camera: Camera
+    """Gives the picture's size, the focal length and the pivot."""
+
+    @classmethod
+    def of(cls, head: Head, camera: Camera) -> "LandmarkRig":
+        if not head.model.controls:
+            raise ShapeliftError(
+                f"the model {head.model.name} has no named expressions to animate. Use another."
+            )
+        places = anchors(head.model, "dense")
+        offsets = np.array([places.positions(each) for each in head.expression_offsets.values()])
+        rest = places.positions(head.neutral.vertices) - camera.pivot
+        return cls(rest, np.nan_to_num(offsets), tuple(head.model.controls), camera)
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """(L,) zero where the model lacks the point."""
+        nearness = np.exp(-cdist(self.rest, self.rest, "sqeuclidean") / (2 * _SHARED_ERROR_MM**2))
+        return np.nan_to_num(1 / np.nansum(nearness, axis=1).clip(min=1) + 0 * self.rest[:, 0])
+
+    def camera_for(self, state: np.ndarray) -> Camera:
+        yaw, pitch, roll, x, y, distance = state[:POSE].tolist()
+        return replace(self.camera, yaw=yaw, pitch=pitch, roll=roll, offset=(x, y), distance=distance)
+
+    def view_for(self, state: np.ndarray, head: Head) -> View:
+        """The state as a view of that head, in the light of its first."""
+        posed = head.with_expression(dict(zip(self.names, state[POSE:].tolist(), strict=True)))
+        return replace(posed.views[0], camera=self.camera_for(state))
+
+    def misses(self, state: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(L, 2) pixels from the found points to the head's, their (L, 2, 3) derivatives in the camera's
+        frame, and (L, 3) the head's points, turned but not moved."""
+        camera = self.camera_for(state)
+        turned = (self._rest + (state[POSE:] @ self._flat_offsets).reshape(-1, 3)) @ camera.rotation.T
+        seen = turned + camera.translation
+        return camera.to_pixels(seen)[:, :2] - points, camera.pixel_derivatives(seen), turned
+
+    def weights(self, state: np.ndarray, misses: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+        """(L,) each point's precision in pixels, less for outliers."""
+        variance = (_SIGMA_FACTOR * sigma) ** 2 + (_PLACEMENT_MM * self.camera.focal_length / state[5]) ** 2
+        return self.votes * cauchy((misses**2).sum(axis=1) / variance, _OUTLIER_SIGMAS)[1] / variance
+
+    def solve(self, points: np.ndarray, sigma: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        """The state that explains (L, 2) points, from that of the frame before or from nothing."""
+        state = self._first_state(points) if start is None else start.copy()
+        for step in range(_COLD_STEPS if start is None else _WARM_STEPS):
+            misses, slopes, turned = self.misses(state, points)
+            # The first step trusts every point and spares every control, since a blink is that sudden.
+            roots = np.sqrt(self.weights(state, misses * (step > 0), sigma))[:, None]
+            jacobian = self._jacobian(state, slopes * roots[..., None], turned)
+            hessian = (jacobian.T @ jacobian).astype(float)
+            gradient = ((misses * roots).ravel().astype(np.float32) @ jacobian).astype(float)
+            controls, prior = state[None, POSE:], self._priors[step > 0]
+            hessian[POSE:, POSE:] += np.diag(prior.spreads**-2) + prior.half_hessians(controls)[0]
+            gradient[POSE:] += (controls / prior.spreads**2 + prior.half_gradient(controls))[0]
+            move = _bounded_step(hessian, gradient, state[POSE:])
+            state += move
+            state[POSE - 1] = max(state[POSE - 1], _NEAREST_MM)
+            if (
+                step
+                and max(np.abs(move[:3]).max() / _CONVERGED_DEGREES, np.abs(move[POSE:]).max() / _CONVERGED)
+                < 1
+            ):
+                break
+        return state
+
+    def _jacobian(self, state: np.ndarray, slopes: np.ndarray, turned: np.ndarray) -> np.ndarray:
+        """(2 L, 6 + C), given (L, 2, 3) derivatives of the residuals by points in the camera's frame."""
+        rotation, roll = rotation_matrix(*map(math.radians, state[:3])), math.radians(state[2])
+        axes = np.array([rotation[:, 1], (math.cos(roll), math.sin(roll), 0), (0, 0, 1)]) * math.radians(1)
+        jacobian = np.empty((2 * len(turned), len(state)), np.float32)
+        _fill_jacobian(jacobian, slopes, slopes @ rotation, turned, axes, self._offsets_by_point)
+        return jacobian
+
+    def _first_state(self, points: np.ndarray) -> np.ndarray:
+        """The pose of the nearest scaled orthographic view, with no expression."""
+        affine = affine_camera(points, self._rest)
+        left, scales, right = np.linalg.svd(affine[:3].T * [[1], [-1]], full_matrices=False)
+        rows = left @ right
+        ahead = np.cross(*rows)
+        angles = np.arctan2(-ahead[0], ahead[2]), np.arcsin(ahead[1]), np.arctan2(-rows[0, 1], rows[1, 1])
+        offset = (affine[3] - np.divide(self.camera.size, 2)) * (1, -1) / scales.mean()
+        distance = max(self.camera.focal_length / scales.mean(), 2 * _NEAREST_MM)
+        return np.r_[np.degrees(angles), offset, distance, np.zeros(len(self.names))]
+
+    @cached_property
+    def _rest(self) -> np.ndarray:
+        return np.nan_to_num(self.rest)
+
+    @cached_property
+    def _flat_offsets(self) -> np.ndarray:
+        return self.offsets.reshape(len(self.offsets), -1)
+
+    @cached_property
+    def _offsets_by_point(self) -> np.ndarray:
+        return np.ascontiguousarray(self.offsets.transpose(1, 2, 0), np.float32)
+
+    @cached_property
+    def _priors(self) -> tuple[ControlPrior, ControlPrior]:
+        return control_prior(self.names).lenient(), control_prior(self.names)
+
+
+@fast_kernel
+def _fill_jacobian(
+    out: np.ndarray,
+    slopes: np.ndarray,
+    in_head: np.ndarray,
+    turned: np.ndarray,
+    axes: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    for row in range(len(out)):
+        point = row // 2
+        u, v, w = slopes[point, row % 2, 0], slopes[point, row % 2, 1], slopes[point, row % 2, 2]
+        x, y, z = turned[point, 0], turned[point, 1], turned[point, 2]
+        for k in range(3):
+            out[row, k] = (
+                axes[k, 0] * (y * w - z * v) + axes[k, 1] * (z * u - x * w) + axes[k, 2] * (x * v - y * u)
+            )
+        out[row, 3], out[row, 4], out[row, 5] = u, v, -w
+        u, v, w = in_head[point, row % 2, 0], in_head[point, row % 2, 1], in_head[point, row % 2, 2]
+        for c in range(offsets.shape[2]):
+            out[row, POSE + c] = (
+                u * offsets[point, 0, c] + v * offsets[point, 1, c] + w * offsets[point, 2, c]
+            )
+
+
+def _bounded_step(hessian: np.ndarray, gradient: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    """The move to a quadratic's minimum with the controls from 0 to 1. The pose is eliminated first."""
+    coupling = np.linalg.solve(
+        hessian[:POSE, :POSE], np.column_stack([hessian[:POSE, POSE:], gradient[:POSE]])
+    )
+    reduced = np.column_stack([hessian[POSE:, POSE:], gradient[POSE:]]) - hessian[POSE:, :POSE] @ coupling
+    move = np.zeros(len(controls))
+    _coordinate_descent(move, reduced, reduced[:, -1].copy(), controls)
+    return np.concatenate([-coupling[:, -1] - coupling[:, :-1] @ move, move])
+
+
+@fast_kernel
+def _coordinate_descent(
+    move: np.ndarray, hessian: np.ndarray, gradient: np.ndarray, controls: np.ndarray
+) -> None:
+    """Projected Gauss-Seidel. Most controls stay at zero and cost nothing, so it beats a factorisation."""
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for c in range(len(move)):
+            change = min(max(move[c] - gradient[c] / hessian[c, c], -controls[c]), 1 - controls[c]) - move[c]
+            if change != 0:
+                move[c], largest = move[c] + change, max(largest, abs(change))
+                for other in range(len(move)):
+                    gradient[other] += change * hessian[c, other]
+        if largest < _SWEEP_TOLERANCE:
+            break

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as pictures
+
+from shapelift import ShapeliftError, face
+from shapelift.face.compositing.alignment import align
+from shapelift.face.compositing.extension import extended
+from shapelift.face.compositing.onto import render_onto
+
+PHOTO = pictures.astronaut()[:300, 60:400]
+
+
+@pytest.fixture(scope="module")
+def head():
+    return face.fit(PHOTO, texture_size=256)
+
+
+def lip_gap(photo):
+    return np.linalg.norm(np.subtract(*face.find_landmarks(photo)[0].points[[62, 66]]))
+
+
+def test_nothing_changed_gives_the_photo_back(head):
+    np.testing.assert_array_equal(render_onto(align(head, PHOTO), PHOTO), PHOTO)
+
+
+def test_an_expression_changes_the_face_and_spares_the_clothes(head):
+    shut, wide = (render_onto(head, PHOTO, head.with_expression({"jawOpen": weight})) for weight in (0, 0.7))
+    assert lip_gap(shut) < 0.5 * lip_gap(PHOTO) and lip_gap(wide) > 1.5 * lip_gap(PHOTO)
+    np.testing.assert_array_equal(wide[270:], PHOTO[270:])
+
+
+def test_a_turn_and_a_new_light_show(head):
+    nose = face.find_landmarks(PHOTO)[0].points[30]
+    assert face.find_landmarks(render_onto(head, PHOTO, yaw=15))[0].points[30, 0] > nose[0] + 5
+    lights = (replace(head.views[0].light, azimuth=side, directed=(0.8,) * 3) for side in (-70, 70))
+    from_left, from_right = (render_onto(head, PHOTO, light=each)[120:135].astype(int) for each in lights)
+    assert (
+        (from_left - from_right)[:, 130:145].mean() > 10 > -10 > (from_left - from_right)[:, 185:200].mean()
+    )
+
+
+def test_a_copy_of_another_size_takes_the_fitted_view(head):
+    larger = np.array(Image.fromarray(PHOTO).resize((680, 600)))
+    aligned = align(head, larger)
+    assert not aligned.notes and aligned.views[0].controls == head.views[0].controls
+    assert render_onto(aligned, larger, yaw=5).shape == larger.shape
+    assert render_onto(aligned, larger, yaw=5, size=340).shape == PHOTO.shape
+
+
+def test_another_photo_or_a_neutral_head_is_posed_anew(head):
+    whole = pictures.astronaut()
+    with pytest.raises(ShapeliftError, match="was fitted to 340 by 300"):
+        render_onto(head, whole)
+    aligned = align(head, whole)
+    assert aligned.notes and np.allclose(
+        aligned.named_points()["nose_tip"], np.add(head.named_points()["nose_tip"], (60, 0)), atol=3
+    )
+    assert align(head.with_expression({}), PHOTO).views[0].controls["mouthSmileLeft"] > 0.3
+
+
+def test_a_large_turn_is_refused(head):
+    with pytest.raises(ShapeliftError, match="at most 30 degrees"):
+        render_onto(head, PHOTO, yaw=50)
+
+
+def test_an_extension_keeps_what_is_known_and_fades():
+    weights = np.zeros((60, 60), np.float32)
+    weights[20:40, 20:40] = 1
+    row = extended(np.ones((60, 60, 1), np.float32), weights)[30, :, 0]
+    assert row[25] == pytest.approx(1) and row[0] < 0.1 and (np.diff(row[:20]) > 0).all()
