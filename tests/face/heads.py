@@ -7,7 +7,11 @@ import numpy as np
 
 from shapelift import face
 from shapelift.core.mesh import Mesh
+from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import at_vertices
+from shapelift.face.texture.hair_shell import hair_shell, scalp_coverage
+from shapelift.face.texture.hairstyle import Hairstyle
+from shapelift.face.texture.scalp import DEPTHS, scalp_grid
 
 BACKDROP = (40, 170, 70)
 LAMP = face.Light(ambient=(0.4, 0.4, 0.42), directed=(0.8, 0.76, 0.7), azimuth=30, elevation=20)
@@ -57,6 +61,21 @@ def fitted():
     """A smiling person's picture, landmarks and fit, for the tests that only need some fit."""
     picture, landmarks, _ = shot(person(mouthSmile=0.7), yaw=15)
     return picture, landmarks, face.fit(picture, landmarks=landmarks, texture_size=256)
+
+
+def in_hair(head, color=(0.16, 0.11, 0.08), length=0.0, thickness=14.0):
+    """The head with a shell of hair, painted in vertex colours."""
+    grid = scalp_grid(head.model)
+    style = Hairstyle(grid.hairline, np.full(len(DEPTHS), thickness), length, False, np.array(color), False)
+    covered = (scalp_coverage(style, grid) * anatomy_of(head.model).skin)[:, None]
+    colors = head.vertex_colors + covered * (color - head.vertex_colors)
+    shell = hair_shell(head, grid, style, style.color, head.model.hair_uv)
+    return replace(head, texture=None, vertex_colors=colors, hair=shell)
+
+
+def hairy():
+    """The fit of `fitted`, with hair whatever the masks made of its bald render."""
+    return replace(fitted()[2], hair=in_hair(fitted()[2], length=220.0).hair)
 
 
 def face_distance(one, other):

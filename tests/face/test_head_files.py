@@ -7,11 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
-from shapelift.core.mesh_files import read_mesh
-from tests.face.heads import fitted, toy_model
+from shapelift.core.mesh_files import load, read_mesh
+from shapelift.face.head import gltf
+from shapelift.face.model.controls import ARKIT
+from tests.face.heads import fitted, hairy, toy_model
+
+SAMPLES = Path(__file__).parent / "samples"
 
 
 def toy_head():
@@ -29,6 +34,40 @@ def test_a_fit_opens_again_without_its_model(tmp_path, saved_now):
     assert again.views[0].camera.size == (512, 512) and again.views[0].light.elevation == 20
 
 
+def test_version_1_names_of_the_embedded_controls_become_arkits():
+    head, model = (
+        face.load_head(SAMPLES / "fit-v1-sided.safetensors"),
+        face.load_model(SAMPLES / "model-v1-sided.safetensors"),
+    )
+    assert tuple(head.views[0].controls) == tuple(head.model.controls) == tuple(model.controls) == ARKIT
+    used = {name: weight for name, weight in head.views[0].controls.items() if weight}
+    assert used == pytest.approx({"mouthSmileLeft": 0.5, "browInnerUp": 0.4})
+    directions = np.array([(np.cos(k), np.sin(k)) for k in (45, 2, 3)])  # as the samples were written
+    posed = toy_model().vertices([1, -1], (0.5, 0.6, 0.2) @ directions)
+    np.testing.assert_allclose(head.posed().vertices, posed, atol=1e-3)
+    np.testing.assert_allclose(model.controls["browInnerUp"], directions[1:].sum(axis=0), atol=1e-6)
+
+
+def test_a_fit_by_the_embedded_model_takes_attributes_without_it(tmp_path):
+    head = hairy()
+    head.save(tmp_path / "fit.safetensors")
+    older = [
+        face.with_attribute(each, "age", 30) for each in (head, face.load_head(tmp_path / "fit.safetensors"))
+    ]
+    np.testing.assert_array_equal(*(each.surface().vertices for each in older))
+
+
+def test_a_fit_by_an_earlier_embedded_model_does_too(tmp_path):
+    model = face.load_model()
+    earlier = replace(model, mean=replace(model.mean, vertices=model.mean.vertices + 0.5), rig=None)
+    face.make_head(earlier, texture_size=None).save(tmp_path / "fit.safetensors")
+    heads = face.load_head(tmp_path / "fit.safetensors", model), face.make_head(texture_size=None)
+    moves = [
+        face.with_attribute(each, "fullness", 1).neutral.vertices - each.neutral.vertices for each in heads
+    ]
+    assert np.abs(moves[0] - moves[1]).mean() < 0.15 * np.abs(moves[1]).mean()
+
+
 def test_a_reopened_fit_renders_the_same(tmp_path):
     head = fitted()[2]
     head.save(tmp_path / "fit.safetensors")
@@ -43,7 +82,7 @@ def test_a_reopened_fit_renders_the_same(tmp_path):
 def test_plain_meshes_hold_the_expression_in_millimetres(tmp_path, extension):
     head = toy_head()
     head.save(tmp_path / f"my head.{extension}")
-    content = read_mesh(tmp_path / f"my head.{extension}", texture=True)
+    content = load(tmp_path / f"my head.{extension}")
     np.testing.assert_allclose(content.mesh.vertices, head.posed().vertices, atol=1e-4)
     assert (content.texture if extension == "obj" else content.vertex_colors) is not None
 
@@ -72,10 +111,60 @@ def test_khronos_validator_finds_no_fault(tmp_path, controls):
     package = CACHE / "npm" / "node_modules" / "gltf-validator"
     if not (package.is_dir() and shutil.which("node")):
         pytest.skip("needs: npm install --prefix .cache/npm gltf-validator")
-    head = fitted()[2]
-    (head if controls else replace(head, model=replace(head.model, controls={}))).save(tmp_path / "head.glb")
+    head, weights = hairy(), np.random.default_rng(0).random((2, 52))
+    take = gltf.Animation(np.array([0, 0.5]), weights, np.array([np.eye(3)] * 2), np.ones((2, 3)))
+    plain = replace(head, model=replace(head.model, controls={}, rig=None))
+    (tmp_path / "head.glb").write_bytes(gltf.encode(head, take) if controls else gltf.encode(plain))
     script = """const [, tool, file] = process.argv;
         require(tool).validateBytes(new Uint8Array(require("fs").readFileSync(file)))
             .then(report => console.log(JSON.stringify(report.issues)))"""
     issues = json.loads(subprocess.check_output(["node", "-e", script, package, tmp_path / "head.glb"]))
     assert issues["numErrors"] == issues["numWarnings"] == 0, issues["messages"][:3]
+
+
+_POSING = """
+import bpy, json, sys
+import numpy as np
+from bpy_extras.object_utils import world_to_camera_view
+np.bool = bool  # for the importer of Debian's Blender
+bpy.ops.wm.read_factory_settings(use_empty=True)
+bpy.ops.import_scene.gltf(filepath=sys.argv[-2])
+scene, mesh = bpy.context.scene, bpy.data.objects["face"]
+rig = next(each for each in scene.objects if each.type == "ARMATURE")
+camera = next(each for each in scene.objects if each.type == "CAMERA")
+def posed():
+    bpy.context.view_layer.update()
+    shown = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return [mesh.matrix_world @ each.co for each in shown.data.vertices]
+scene.render.resolution_x = scene.render.resolution_y = 100
+found = {"materials": [each.name for each in mesh.data.materials]}
+found["bones"] = [each.name for each in rig.pose.bones]
+found["keys"] = [each.name for each in mesh.data.shape_keys.key_blocks]
+found["tip"] = list(world_to_camera_view(scene, camera, min(posed(), key=lambda point: point.y)))[:2]
+found["photo"] = np.array(posed()).tolist()
+rig.pose.bones["head"].rotation_mode = "XYZ"
+rig.pose.bones["head"].rotation_euler = (0.5, 0, 0)
+found["turned"] = np.array(posed()).tolist()
+json.dump(found, open(sys.argv[-1], "w"))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("blender"), reason="needs Blender")
+def test_blender_poses_it_and_sees_it_as_the_photo_did(tmp_path):
+    head, files = hairy().with_expression({"jawOpen": 0.6}), [tmp_path / "head.glb", tmp_path / "found.json"]
+    head.save(files[0])
+    subprocess.run(
+        ["blender", "-b", "--python-exit-code", "1", "--python-expr", _POSING, "--", *files], check=True
+    )
+    found = json.loads(files[1].read_text())
+    assert found["materials"] == ["skin", "eyes", "mouth", "hair"] and tuple(found["keys"][1:]) == ARKIT
+    assert {"neck", "head", "jaw", "eyeLeft", "eyeRight"} < set(found["bones"])
+    photo, turned = (
+        np.array(found[name])[:, [0, 2, 1]] * (1000, 1000, -1000) for name in ("photo", "turned")
+    )
+    ours, camera = head.surface().vertices, head.views[0].camera
+    assert KDTree(ours).query(photo)[0].max() < 0.05
+    tip = camera.project(ours[[ours[:, 2].argmax()]])[0] / camera.size
+    assert (tip[0], 1 - tip[1]) == pytest.approx(found["tip"], abs=0.003)
+    moves = np.linalg.norm(turned - photo, axis=1)
+    assert moves[photo[:, 1] > 120].min() > 20 and moves[photo[:, 1] < -160].max() < 1

@@ -16,7 +16,8 @@ ALBEDO_COMPONENTS = 48
 _FILLING_COMPONENTS = 24
 _PALEST, _DARKEST = np.array([0.92, 0.76, 0.67]), np.array([0.31, 0.195, 0.14])
 _SPECTACLED_SHARE = 0.4
-_CAST = 0.025  # the spread of skin's hue about the line from palest to darkest, in logarithms
+_CAST = 0.012  # the spread of skin's hue about the line from palest to darkest, in logarithms
+_LIGHT_IN_STUDIO, _LIGHT_ELSEWHERE = (0.2, 0.35), (0.55, 0.65)  # shares of brightness and of hue
 _STUDIO_COPIES = 3  # seen from all sides under one light, a sitter is worth several portraits
 
 
@@ -48,11 +49,13 @@ def learn_albedo(model: FaceModel, albedos: Sequence[SeenAlbedo]) -> tuple[FaceM
         completed = whole(people, found)
         found = principal_components(completed, _FILLING_COMPONENTS, delighter.bare)
 
+    usual = found.mean - delighter.tone(found.mean)
+    usual = (usual + usual[delighter.mirror]) / 2
     rng, colors, owners = np.random.default_rng(0), [], []
     for own, index in zip(completed, people, strict=True):
         person, own = albedos[index], (own + own[delighter.mirror]) / 2  # what differs is mostly light
         for _ in range(_STUDIO_COPIES if person.in_studio else 1):
-            colors.append(delighter.colors(_retoned(delighter, own, person.in_studio, rng), person))
+            colors.append(delighter.colors(_retoned(delighter, own, usual, person.in_studio, rng), person))
             owners.append(index)
     found = principal_components(
         np.array(colors), ALBEDO_COMPONENTS, importance(model) + model.in_region(Region.EYES)
@@ -89,16 +92,25 @@ def _spectacled(delighter: Delighter, misses: np.ndarray) -> np.ndarray:
     return sharpness > np.quantile(sharpness, 1 - _SPECTACLED_SHARE)
 
 
-def _retoned(delighter: Delighter, logs: np.ndarray, in_studio: bool, rng: np.random.Generator) -> np.ndarray:
+def _retoned(
+    delighter: Delighter, logs: np.ndarray, usual: np.ndarray, in_studio: bool, rng: np.random.Generator
+) -> np.ndarray:
     """(V, 3) moved part of the way to a tone drawn evenly from the palest to the darkest.
 
     Outside the studio the light's colour is unknown, so there the hue is always one that skin has.
     """
     tone, drawn = delighter.tone(logs), np.log(_DARKEST + rng.random() * (_PALEST - _DARKEST) + BLACK)
     target = tone + (drawn - tone) * rng.uniform(0, 0.9)
-    if in_studio:
-        return logs + target - tone
-    line = np.log(np.linspace(_DARKEST, _PALEST, 50) + BLACK)
-    target = line[np.abs((line - target) @ LUMINANCE).argmin()] + rng.normal(0, _CAST, 3)
-    # On plain skin, half of what varies is the light's doing.
-    return target + (logs - tone) * (1 - 0.45 * smoothstep(delighter.to_features, 0, 8))[:, None]
+    if not in_studio:
+        line = np.log(np.linspace(_DARKEST, _PALEST, 50) + BLACK)
+        target = line[np.abs((line - target) @ LUMINANCE).argmin()] + rng.normal(0, _CAST, 3)
+    # On plain skin, much of what departs from the usual face is the light's doing.
+    own = logs - tone - usual
+    brightness, plain = own.mean(axis=1, keepdims=True), smoothstep(delighter.to_features, 0, 8)[:, None]
+    kept = 1 - plain * np.array(_LIGHT_IN_STUDIO if in_studio else _LIGHT_ELSEWHERE)
+    return (
+        target
+        + usual
+        + kept[:, :1] * brightness
+        + kept[:, 1:] * (own - brightness) * (1 if in_studio else 0.6)
+    )

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from corpora.faces import FACE
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.landmarks.detection import embedded_landmarker
+from shapelift.face.landmarks.locating import embedded_layers
 from shapelift.face.model.dense_points import SKIN_POINTS
 from shapelift.face.model.icp import best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
@@ -127,7 +127,7 @@ def _first_webmorph(model: FaceModel, fits: Sequence[Fit]) -> SurfacePoints:
 
 def _dense_skin_points(model: FaceModel) -> SurfacePoints:
     """The landmarker's file says where its points lie on a mean head. That head is moved onto ours."""
-    places, vertices = embedded_landmarker().head[:SKIN_POINTS].astype(float), model.mean.vertices
+    places, vertices = embedded_layers().arrays["head"][:SKIN_POINTS].astype(float), model.mean.vertices
     places += (model.landmarks["ibug68"].positions(model.mean) - places[:68])[36:].mean(axis=0)
     closed = replace(model, expression_basis=0 * model.expression_basis)
     for _ in range(8):

@@ -98,7 +98,11 @@ class Delighter:
         if len(shown):
             iris = np.quantile(np.exp(seen.logs[shown]) - BLACK, 0.4, axis=0)
             # Highlights and blur have greyed it; and a face retoned darker gets darker eyes.
-            iris = 0.85 * iris.mean() * (iris.clip(0.01) / iris.clip(0.01).mean()) ** 1.6
+            iris = (
+                0.85
+                * iris.mean()
+                * (iris.clip(0.01) / iris.clip(0.01).mean()) ** (1.4 if seen.in_studio else 0.8)
+            )
             iris *= np.exp(self.tone(logs - seen.logs, seen.weights)).clip(max=1)
             colors[self._irises] *= iris / colors[self._irises].mean(axis=0)
         return np.float32(np.clip(colors, 0, 1))

@@ -162,7 +162,7 @@ def _remeshed_skin(ict: FaceModel, posed: np.ndarray) -> tuple[sparse.csr_array,
     x, faces = ict.mean.vertices[:_SKIN_END, 0], ict.mean.faces
     faces = faces[faces.max(axis=1) < _SKIN_END]
     half = Mesh(_magnified(posed[:_SKIN_END]), faces[x[faces].mean(axis=1) > 0])
-    hierarchy = remesh(half, _HALF_BASE, _DEPTH)
+    hierarchy = remesh(half, _HALF_BASE, _DEPTH, max_base=_HALF_BASE)
     points, count = hierarchy.vertex_points, len(hierarchy.mesh.vertices)
     corners, rows = half.faces[points.faces], 3 * np.arange(count + 1)
     left, right = (

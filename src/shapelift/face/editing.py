@@ -12,9 +12,10 @@ from shapelift.core.files import StrPath
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh
 from shapelift.face.head.head import Head
-from shapelift.face.model.files import load_model
+from shapelift.face.model.files import EMBEDDED_NAME, load_model
+from shapelift.face.model.files.completion import with_components
 from shapelift.face.model.morphable import FaceModel, combine
-from shapelift.face.texture.baking import paint_texture
+from shapelift.face.texture.baking import bake_texture
 
 
 def make_head(
@@ -78,12 +79,13 @@ def morph(first: Head, second: Head, share: float = 0.5) -> Head:
         vertex_confidence=np.minimum(first.vertex_confidence, second.vertex_confidence),
         texture=texture,
         filled=None,
+        hair=first.hair if share <= 0.5 else second.hair,
     )
 
 
 def with_identity(head: Head, changes: ArrayLike) -> Head:
     """The head with `changes` added to its leading shape coefficients, in standard deviations."""
-    changes = np.asarray(changes, float)
+    changes, head = np.asarray(changes, float), _editable(head)
     vertices = head.neutral.vertices + combine(changes, head.model.shape_basis)
     shape = head.shape + np.pad(changes, (0, len(head.shape) - len(changes)))
     return replace(head, neutral=Mesh(vertices, head.neutral.faces), shape=shape)
@@ -91,9 +93,10 @@ def with_identity(head: Head, changes: ArrayLike) -> Head:
 
 def with_attribute(head: Head, name: str, amount: float) -> Head:
     """The head with `amount` more of one of the model's `attributes`, in the unit of its labels."""
+    head = _editable(head)
     model = head.model
     if name not in model.attributes:
-        known = ", ".join(model.attributes) or "none (a saved fit needs load_head's model)"
+        known = ", ".join(model.attributes) or "none (open a fit by another model with its `model`)"
         raise ShapeliftError(f"the model has no attribute '{name}'. It has: {known}.")
     shape, albedo = np.split(amount * np.asarray(model.attributes[name]), [len(model.shape_basis)])
     change, texture = combine(albedo, model.albedo_basis), head.texture
@@ -107,9 +110,18 @@ def with_attribute(head: Head, name: str, amount: float) -> Head:
     )
 
 
+def _editable(head: Head) -> Head:
+    """A fit by an earlier release's embedded model, with the components and attributes of this release's."""
+    if len(head.model.shape_basis) or head.model.name != EMBEDDED_NAME:
+        return head
+    model = with_components(head.model, load_model())
+    shape, albedo = np.zeros(len(model.shape_basis)), np.zeros(len(model.albedo_basis))
+    return replace(head, model=model, shape=shape, albedo=albedo)
+
+
 def _baked(model: FaceModel, colors: np.ndarray, size: int | None) -> np.ndarray | None:
     if size is None or model.uv is None or model.uv_faces is None:
         return None
     return np.ascontiguousarray(
-        paint_texture(model.mean.faces, model.uv, model.uv_faces, size, colors, [])[..., :3]
+        bake_texture(model.mean.faces, model.uv, model.uv_faces, size, colors, [])[..., :3]
     )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -13,26 +14,27 @@ from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.mesh import Mesh
-from shapelift.core.progress import report
+from shapelift.core.progress import report, track
+from shapelift.core.video import is_video
 from shapelift.face.fitting.checks import check_fit, landmark_error
 from shapelift.face.fitting.schedule import COLOR_STAGES, Matcher
+from shapelift.face.fitting.view_selection import MOST_JOINT_VIEWS, best_views, strangers
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.inputs import (
     LandmarksLike,
     Observation,
     PhotoLike,
-    as_photo,
-    found_landmarks,
-    given_landmarks,
+    observe,
 )
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.files import load_model, with_all_parts
 from shapelift.face.model.morphable import FaceModel
-from shapelift.face.model.schemes import for_model, named_landmarks
+from shapelift.face.model.schemes import named_landmarks
 from shapelift.face.texture.extraction import with_texture
 
 MAX_PHOTOS = 40
 TEXTURE_SIZES = (16, 4096)
+_ROUGH_STAGES = 2  # of those with colours: the light, and the coarsest
 
 Pins = Mapping[str, Sequence[float]]
 
@@ -46,7 +48,7 @@ class FitOptions:
     segments: bool = True
     """At last fit eyes, nose, mouth and the rest apart."""
     hair: bool = True
-    """Paint the photo's hair on the scalp; without, the head is bald."""
+    """Give the head the photo's hair; without, it is bald."""
     optimizer: Literal["gauss-newton", "stochastic"] = "gauss-newton"
     stochastic_steps: int = 1000
     """For each stage of the stochastic optimiser."""
@@ -63,26 +65,27 @@ def fit(
     *,
     model: FaceModel | StrPath | None = None,
     landmarks: LandmarksLike | Sequence[LandmarksLike | None] | None = None,
-    face: int | None = None,
+    face: int | Sequence[int | None] | None = None,
     pins: Pins | Sequence[Pins | None] | None = None,
     texture_size: int | None = 1024,
     options: FitOptions | None = None,
     on_step: Callable[[Head], object] | None = None,
     names: Sequence[str] | None = None,
 ) -> Head:
-    """Fit one head to a photo, or to a list of photos of the same person.
+    """Fit one head to a photo, or to a list of photos of the same person. A video gives its best frames.
 
     `landmarks` (a file, an array, named points or `Landmarks`) are found if they are not given; `face`
     then chooses among several by size, from 1. `pins` move some of `Head.named_points` to where they
-    belong. For a list of photos, both are lists. `texture_size` None gives vertex colours alone.
+    belong. For a list of photos, these are lists. `texture_size` None gives vertex colours alone.
     `on_step` is called with the head so far, in the model's colours, after each stage. `names` say
     which photo a message is about, where the photos are not files.
     """
     options = options or FitOptions()
     several = isinstance(photos, list | tuple)
     sources: list[Any] = list(photos) if several else [photos]  # type: ignore[arg-type]
-    given, pinned = (_for_each(values, len(sources), several) for values in (landmarks, pins))
     _check(len(sources), texture_size, options)
+    given, pinned = (_for_each(values, len(sources), several) for values in (landmarks, pins))
+    ranks = _for_each(face, len(sources), isinstance(face, list | tuple))
     model = model if isinstance(model, FaceModel) else load_model(model)
     if "ibug68" not in model.landmarks or (
         any(each is None for each in given) and "dense" not in model.landmarks
@@ -90,37 +93,121 @@ def fit(
         model = with_all_parts(model)
     labels = names or [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
 
-    pictures, points, notes = [], [], []
-    for source, supplied, label in zip(sources, given, labels, strict=True):
+    views: list[_Photo] = []
+    for index, (source, label) in enumerate(zip(sources, labels, strict=True)):
+        name, own = label or f"photo {index + 1}", (given[index], ranks[index], pinned[index])
         with _naming(label):
-            picture = as_photo(source)
-            found, remarks = (
-                found_landmarks(picture, face) if supplied is None else given_landmarks(picture, supplied)
-            )
-            pictures.append(
-                replace(picture, focal_length_35mm=options.focal_length_35mm or picture.focal_length_35mm)
-            )
-            points.append(for_model(found, model))
-            notes += _labelled(remarks, label, len(sources))
+            views += _read(source, name, model, *own, options, len(sources))
+        if len(sources) > 1:
+            report("Reading the photos", index + 1, len(sources))
+    with _naming(labels[0] if len(views) == 1 else ""):
+        return _fit(model, views, texture_size, options, on_step)
 
-    steps = options.stochastic_steps if options.optimizer == "stochastic" else 0
-    with _naming(labels[0] if len(sources) == 1 else ""):
-        matcher = Matcher(model, list(map(Observation, pictures, points)), steps, options.seed)
-        matcher.match_landmarks()
-        if any(pinned):
-            matcher.pin([named_landmarks(each or {}) for each in pinned])
+
+@dataclass
+class _Photo:
+    observation: Observation
+    pins: Pins | None
+    label: str
+    notes: list[str]
+
+
+def _read(
+    source: PhotoLike,
+    label: str,
+    model: FaceModel,
+    given: LandmarksLike | None,
+    rank: int | None,
+    pins: Pins | None,
+    options: FitOptions,
+    count: int,
+) -> list[_Photo]:
+    """A photo, or the best frames of a video."""
+    frames, notes = [(source, given, label)], list[str]()
+    if is_video(source):
+        from shapelift.face.tracking.keyframes import video_views
+
+        if given is not None or pins:
+            raise ShapeliftError("is a video, to which `landmarks` and `pins` do not apply. Leave them out.")
+        found = video_views(source, face=rank)  # type: ignore[arg-type]
+        names = [f"{label} at {time:.1f} s" for time in found.times]
+        frames, notes = list(zip(found.photos, found.landmarks, names, strict=True)), list(found.notes)
+    photos = []
+    for picture, points, name in frames:
+        seen, remarks = observe(picture, model, points, rank, count * len(frames), masks=options.photometric)
+        photo = replace(
+            seen.photo, focal_length_35mm=options.focal_length_35mm or seen.photo.focal_length_35mm
+        )
+        photos.append(_Photo(replace(seen, photo=photo), pins, name, remarks))
+    photos[0].notes += notes
+    return photos
+
+
+def _fit(
+    model: FaceModel,
+    photos: list[_Photo],
+    texture_size: int | None,
+    options: FitOptions,
+    on_step: Callable[[Head], object] | None,
+) -> Head:
+    alone, chosen, notes = _screen(model, photos, options) if len(photos) > 1 else ([], [0], [])
+    joint = [photos[index] for index in chosen]
+    matcher = _placed(model, joint, options)
     total = len(COLOR_STAGES) + 2
     for done, _ in enumerate(matcher.match_colors() if options.photometric else ()):
         report("Fitting", done + 1, total)
         if on_step:
             on_step(_head(matcher, None))
-    for view, label in enumerate(labels):
-        with _naming(label):
-            notes += _labelled(check_fit(matcher, view, photometric=options.photometric), label, len(sources))
+    for view, photo in enumerate(joint):
+        with _naming(photo.label if len(photos) > 1 else ""):
+            photo.notes += check_fit(matcher, view, photometric=options.photometric)
     apart = options.photometric and options.segments and model.albedo_mean is not None
-    head = replace(_head(matcher, matcher.match_segments() if apart else None), notes=tuple(notes))
+    head = _head(matcher, matcher.match_segments() if apart else None)
     report("Fitting", total, total)
-    return with_texture(head, pictures, texture_size, hair=options.hair) if options.photometric else head
+    if options.photometric:
+        head = with_texture(head, [photo.observation for photo in joint], texture_size, hair=options.hair)
+
+    views = dict(zip(chosen, head.views, strict=True))
+    for index in sorted(set(range(len(photos))) - set(chosen)):
+        alone[index].match_to(head.shape, head.albedo)
+        views[index] = _views(alone[index])[0]
+    own = [f"In {each.label}: {note}" if len(photos) > 1 else note for each in photos for note in each.notes]
+    return replace(head, views=tuple(views[k] for k in sorted(views)), notes=(*own, *notes, *head.notes))
+
+
+def _placed(model: FaceModel, photos: Sequence[_Photo], options: FitOptions) -> Matcher:
+    """A matcher that has met the landmarks and the pins."""
+    steps = options.stochastic_steps if options.optimizer == "stochastic" else 0
+    matcher = Matcher(model, [photo.observation for photo in photos], steps, options.seed)
+    matcher.match_landmarks()
+    if any(photo.pins for photo in photos):
+        matcher.pin([named_landmarks(photo.pins or {}) for photo in photos])
+    return matcher
+
+
+def _screen(
+    model: FaceModel, photos: list[_Photo], options: FitOptions
+) -> tuple[list[Matcher], list[int], list[str]]:
+    """A rough fit of each photo alone, the photos to fit together, and what to say of the choice."""
+    alone = []
+    for photo in track(photos, "Comparing the photos"):
+        with about(photo.label):
+            alone.append(_placed(model, [photo], replace(options, optimizer="gauss-newton")))
+            list(islice(alone[-1].match_colors(), _ROUGH_STAGES * options.photometric))
+            check_fit(alone[-1], 0, photometric=False)
+    odd, notes = strangers(alone), []
+    outvoted = 2 * odd.sum() < len(photos)
+    if odd.any():
+        listed = ", ".join(photo.label for photo, is_odd in zip(photos, odd, strict=True) if is_odd)
+        notes.append(
+            f"The photos seem to show different people: see {listed}. "
+            + ("The head is of the person in the others." if outvoted else "The head is a blend of them.")
+            + " If a photo has several faces, choose with `face`."
+        )
+    chosen = best_views(alone, ~odd if outvoted else np.ones(len(photos), bool))
+    if len(chosen) == MOST_JOINT_VIEWS < len(photos):
+        notes.append(f"Shape and colours come from the {len(chosen)} clearest and most varied photos.")
+    return alone, chosen, notes
 
 
 def _for_each(values: Any, count: int, several: bool) -> list:
@@ -129,7 +216,9 @@ def _for_each(values: Any, count: int, several: bool) -> list:
     if count == 1 and not isinstance(values, list | tuple):
         return [values]
     if not isinstance(values, list | tuple | np.ndarray) or len(values) != count:
-        raise ShapeliftError(f"there are {count} photos, so landmarks and pins must be lists of {count}.")
+        raise ShapeliftError(
+            f"there are {count} photos, so `landmarks`, `pins` and `face` must be lists of {count}."
+        )
     return list(values)
 
 
@@ -170,16 +259,6 @@ def _head(matcher: Matcher, segment_vectors: np.ndarray | None) -> Head:
     def padded(unknowns: np.ndarray, count: int) -> np.ndarray:
         return np.append(vector[unknowns], np.zeros(count))[:count]
 
-    views = [
-        View(
-            state.camera,
-            state.light,
-            vector[unknowns] @ layout.bases.expressions,
-            dict(zip(model.controls, vector[unknowns].tolist(), strict=False)),
-            landmark_error(matcher, state),
-        )
-        for state, unknowns in zip(matcher.states, layout.expression, strict=True)
-    ]
     return Head(
         model,
         Mesh(blended(model.mean.vertices, model.shape_basis, layout.shape), model.mean.faces),
@@ -187,6 +266,20 @@ def _head(matcher: Matcher, segment_vectors: np.ndarray | None) -> Head:
         padded(layout.albedo, len(model.albedo_basis)),
         blended(*anatomy.albedo, layout.albedo).clip(0, 1),
         np.zeros(len(model.mean.vertices)),
-        views=tuple(views),
+        views=tuple(_views(matcher)),
         cost=matcher.posterior.cost(vector),
     )
+
+
+def _views(matcher: Matcher) -> list[View]:
+    layout, vector = matcher.layout, matcher.vector
+    return [
+        View(
+            state.camera,
+            state.light,
+            vector[unknowns] @ layout.bases.expressions,
+            dict(zip(matcher.model.controls, vector[unknowns].tolist(), strict=False)),
+            landmark_error(matcher, state),
+        )
+        for state, unknowns in zip(matcher.states, layout.expression, strict=True)
+    ]

@@ -1,6 +1,5 @@
 """`shapelift face build` and `landmarks`."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,7 +14,6 @@ from shapelift.cli.inputs import matches
 from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each
 from shapelift.cli.terminal import say, showing_progress
-from shapelift.core.files import write_text
 from shapelift.core.guard import guarded
 
 if TYPE_CHECKING:
@@ -59,13 +57,8 @@ def _find(
     with report.timing():
         faces = find(photo)
     report.figures["faces"] = len(faces)
-    if not faces:
-        raise ShapeliftError("no face was found. Crop the photo closer to the face.")
-    if (rank or 1) > len(faces):
-        raise ShapeliftError(f"there is no face {rank}: {len(faces)} found. Choose from 1 to {len(faces)}.")
-    if len(faces) > 1 and rank is None:
-        report.notes.append(f"{len(faces)} faces were found, and the largest was taken. Choose with --face.")
-    found = faces[(rank or 1) - 1]
+    found, notes = face.choose_face(faces, rank)
+    report.notes += notes
     assert found.sigma is not None
     points, sigma = found.points.round(2), found.sigma.round(2)
     usual = points[:_USUAL_POINTS]
@@ -73,12 +66,8 @@ def _find(
     if dense:
         report.figures |= {"dense_points": points, "dense_sigma": sigma}
     report.summary = "a face from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})".format(*usual.min(0), *usual.max(0))
-    if target and target.format == "json":
-        write_text(target.path(), json.dumps({"points": usual.tolist()}) + "\n")
-    elif target:
-        # In this format the top left pixel's centre is at (1, 1).
-        rows = "".join(f"{x + 0.5:.2f} {y + 0.5:.2f}\n" for x, y in usual)
-        write_text(target.path(), f"version: 1\nn_points: {len(usual)}\n{{\n{rows}}}\n")
+    if target:
+        face.write_landmarks(target.path(), found)
     if target and preview:
         shapelift.write_image(target.preview(), face.draw_landmarks(photo, [found]))
 
@@ -160,19 +149,12 @@ def _fail(error: ShapeliftError, source: str, target: None, report: Report) -> N
 
 
 def _report_scan(scan: "ScanResult", built: "Build", copy: Target | None, report: Report) -> None:
-    from shapelift.core.mesh import Mesh
-    from shapelift.core.mesh_files import MeshFile, write_mesh
-
-    report.seconds, report.notes = scan.seconds, scan.notes
+    report.seconds, report.notes = scan.seconds, list(scan.notes)
     if scan.error:
         raise ShapeliftError(f"was left out: {scan.error.message}")
-    assert scan.pose and scan.vertices is not None and scan.measured is not None
     report.figures["misfit_mm"] = scan.misfit
     report.summary = (
         "in correspondence" if scan.misfit is None else f"registered from a fit within {scan.misfit:.2f} mm"
     )
     if copy:
-        mesh, measured = Mesh(scan.pose(scan.vertices), built.model.mean.faces), scan.measured.astype("u1")
-        write_mesh(
-            copy.path(), MeshFile(mesh, vertex_colors=scan.colors, vertex_properties={"measured": measured})
-        )
+        report.notes += built.registered(scan).save(copy.path())

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 commands = Commands()
 
 _HEAD_FORMATS = ("glb", "obj", "ply", "stl", "safetensors")
+_SOURCE_FORMATS = (*shapelift.IMAGE_FORMATS, *shapelift.VIDEO_FORMATS)
+_RENDER_SIZE = 768
 _PICTURE_FORMATS = ("png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp")
 
 Model = Annotated[
@@ -79,7 +81,7 @@ def fit(
     focal_length: Annotated[
         float | None, typer.Option(metavar="MM", help="35 mm equivalent. [default: EXIF, or estimated]")
     ] = None,
-    bald: Annotated[bool, typer.Option("--bald", help="Paint no hair on the scalp.")] = False,
+    bald: Annotated[bool, typer.Option("--bald", help="Give the head no hair.")] = False,
     attribute: Attributes = None,
     optimizer: Annotated[Optimizer, typer.Option(help="stochastic is the paper's.")] = Optimizer.gauss_newton,
     save_fit: Annotated[
@@ -95,9 +97,9 @@ def fit(
     *,
     batch: options.Batch,
 ) -> None:
-    """Fit a textured 3D head to each photo: GLB, OBJ, PLY, STL, or a .safetensors fit."""
+    """Fit a textured 3D head to each photo or video: GLB, OBJ, PLY, STL, or a .safetensors fit."""
     destination = Destination(out, _HEAD_FORMATS, format)
-    photos, files = expand(photos, shapelift.IMAGE_FORMATS, destination.out), landmarks or []
+    photos, files = expand(photos, _SOURCE_FORMATS, destination.out), landmarks or []
     files = files * len(photos) if len(files) == 1 and files[0].is_dir() else files
     if files and len(files) != len(photos):
         raise ShapeliftError(
@@ -118,7 +120,7 @@ def fit(
     )
     if not same_person:
         job = partial(_fit_one, settings)
-        run_each(job, photos, shapelift.IMAGE_FORMATS, destination, batch)
+        run_each(job, photos, _SOURCE_FORMATS, destination, batch)
         return
 
     target = destination.target(Path(photos[0]).stem)
@@ -137,32 +139,36 @@ def _fit_one(settings: _Settings, photo: str, target: Target, report: Report) ->
 def _fit(settings: _Settings, sources: list[str], target: Target, report: Report) -> None:
     from shapelift import face
 
-    path = _result_path(target, settings.model)
-    model, photos, landmarks = face.load_model(settings.model), [], []
+    model, landmarks = face.load_model(settings.model), []
     for source in sources:
-        photos.append(face.as_photo(source))
         file = settings.landmarks.get(source)
         file = face.landmarks_beside(source, file) if file and file.is_dir() else file
         landmarks.append(face.read_landmarks(file) if file else None)
     fit_photos, fit_options = face.fit, face.FitOptions(**settings.fit_options)  # imported outside the timing
     with report.timing():
         fitted = fit_photos(
-            photos,
+            sources,
             model=model,
             landmarks=landmarks,
             face=settings.face,
             texture_size=settings.texture_size,
             options=fit_options,
-            names=sources,
         )
     head = _with_attributes(fitted.with_expression({}) if settings.neutral else fitted, settings.attributes)
-    head.save(path)
+    report.notes += head.save(target.path())
     if settings.save_fit:
         head.save(target.path(extension="fit.safetensors"))
     if settings.mask and head.filled is not None:
         shapelift.write_image(target.path(extension="filled.png"), head.filled)
     if settings.preview:
-        shapelift.write_image(target.preview(), face.draw_fit(head, photos))
+        shown: list[Any] = []
+        for source in sources:
+            shown += (
+                face.video_views(source, face=settings.face).photos
+                if shapelift.is_video(source)
+                else [source]
+            )
+        shapelift.write_image(target.preview(), face.draw_fit(head, shown))
     views = [
         {
             **{name: round(getattr(view.camera, name), 2) for name in ("yaw", "pitch", "roll", "distance")},
@@ -186,13 +192,6 @@ def _fit(settings: _Settings, sources: list[str], target: Target, report: Report
     report.summary = f"fitted in {report.seconds:.1f} s, {error:.1f} mm from the landmarks"
 
 
-def _result_path(target: Target, model: Path | None) -> Path:
-    path = target.path()
-    if model and path.exists() and model.exists() and path.samefile(model):
-        raise ShapeliftError("the result would replace the model. Choose another -o.", path)
-    return path
-
-
 def _amounts(settings: list[str] | None) -> dict[str, float]:
     """Each NAME=NUMBER; a name alone stands for 1."""
     amounts = {}
@@ -210,6 +209,17 @@ def _with_attributes(head: "Head", amounts: dict[str, float]) -> "Head":
     for name, amount in amounts.items():
         head = face.with_attribute(head, name, amount)
     return head
+
+
+def _controls_in(photo: Path | None, head: "Head") -> dict[str, float]:
+    from shapelift import face
+
+    if photo is None:
+        return {}
+    if not head.model.controls:
+        raise ShapeliftError("the fit's model has no named controls to take an expression. Give another fit.")
+    controls = face.fit(photo, texture_size=None, options=face.FitOptions(hair=False)).views[0].controls
+    return {name: weight for name, weight in controls.items() if weight > 0}
 
 
 def _angle(help: str) -> typer.models.OptionInfo:
@@ -239,26 +249,45 @@ def render(
         int | None, typer.Option(min=1, metavar="N", help="Start from the camera and light of photo N.")
     ] = None,
     bare: Annotated[bool, typer.Option("--bare", help="Draw the shape without its colours.")] = False,
-    size: Annotated[int, typer.Option(min=16, max=8000, metavar="PIXELS", help="The longer side.")] = 768,
+    onto: Annotated[
+        Path | None, typer.Option(metavar="PHOTO", help="Put the changed face back into this photo.")
+    ] = None,
+    expression_from: Annotated[
+        Path | None, typer.Option(metavar="PHOTO", help="Take the expression of the face in this photo.")
+    ] = None,
+    attribute: Attributes = None,
+    model: Model = None,
+    size: Annotated[
+        int | None,
+        typer.Option(
+            min=16, max=8000, metavar="PIXELS", help="The longer side. [default: 768, or the photo's]"
+        ),
+    ] = None,
     format: options.Format = None,
     *,
     single: options.Single,
 ) -> None:
-    """Draw a fit in a new pose, expression or light."""
+    """Draw a fit in a new pose, expression or light, alone or back in a photo."""
     target = Destination(out, _PICTURE_FORMATS, format).target(Path(fit).stem.removesuffix(".fit"))
 
     def work(report: Report) -> None:
         from shapelift import face
 
-        head = face.load_head(fit)
+        if onto and (bare or as_photo):
+            raise ShapeliftError("--onto finds the photo's own view. Leave out --bare and --as-photo.")
+        head = face.load_head(fit, face.load_model(model) if model else None)
         report.notes += head.notes if not head.views else ()
-        camera, light = head.portrait_camera(size), face.Light()
-        if as_photo:
-            if as_photo > len(head.views):
-                raise ShapeliftError(f"has {len(head.views)} photos, so there is no photo {as_photo}.", fit)
-            camera, light = head.views[as_photo - 1].camera, head.views[as_photo - 1].light
-            camera = camera.resized(size / max(camera.size))
-        camera = replace(camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll)
+        if as_photo and as_photo > len(head.views):
+            raise ShapeliftError(f"has {len(head.views)} photos, so there is no photo {as_photo}.", fit)
+        photo, view = face.as_photo(onto) if onto else None, (as_photo or 1) - 1
+        if onto and photo:
+            with about(onto):
+                head = face.align(head, photo)
+            report.notes += head.notes
+        controls = _controls_in(expression_from, head) | _amounts(expression)
+        with about(fit):
+            changed = head.with_expression(controls) if neutral or expression or expression_from else head
+            changed = _with_attributes(changed, _amounts(attribute))
         given = {
             "azimuth": light_azimuth,
             "elevation": light_elevation,
@@ -267,14 +296,23 @@ def render(
         }
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         changes |= {name: (changes[name],) * 3 for name in changes.keys() & {"ambient", "directed"}}
-        if neutral or expression:
-            with about(fit):
-                head = head.with_expression(_amounts(expression))
-        chosen = replace(light, **changes) if changes or as_photo else None
+        own_light = head.views[view].light if as_photo or onto else None
+        light = replace(own_light or face.Light(), **changes) if changes else own_light
         with report.timing():
-            picture = face.render(head, camera, chosen, view=(as_photo or 1) - 1, bare=bare)
+            if photo:
+                turns = {"yaw": yaw, "pitch": pitch, "roll": roll}
+                picture = face.render_onto(
+                    head, photo, changed, light=light if changes else None, size=size, **turns
+                )
+            else:
+                camera = head.views[view].camera if as_photo else changed.portrait_camera()
+                camera = camera.resized((size or _RENDER_SIZE) / max(camera.size))
+                camera = replace(
+                    camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll
+                )
+                picture = face.render(changed, camera, light, view=view, bare=bare)
         shapelift.write_image(target.path(), picture)
-        report.summary = "{} by {} pixels".format(*camera.size)
+        report.summary = "{1} by {0} pixels".format(*picture.shape)
 
     run_single(work, fit, target, single)
 
@@ -300,7 +338,6 @@ def sample(
     def work(report: Report) -> None:
         from shapelift import face
 
-        _result_path(target, model)
         loaded, amounts, total = face.load_model(model), _amounts(attribute), 1 if mean else count
         for index in shapelift.track(range(total), "Drawing heads"):
             with report.timing():
@@ -309,7 +346,7 @@ def sample(
                 )
                 head = _with_attributes(head, amounts)
             part = index if total > 1 else None
-            head.save(target.path(part))
+            report.notes += head.save(target.path(part))
             if preview:
                 shapelift.write_image(target.preview(part), face.render(head, head.portrait_camera(yaw=20)))
         report.figures = {

@@ -1,103 +1,68 @@
 """Labels of the scans, such as age, from a table."""
 
-import csv
-import math
 from collections.abc import Mapping, Sequence
-from pathlib import PureWindowsPath
+from os import PathLike
 
 import numpy as np
 
-from shapelift.core.errors import ShapeliftError, parsing
-from shapelift.core.files import StrPath, read_text
+from shapelift.core.errors import ShapeliftError
+from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
-from shapelift.core.mesh_files import MESH_FORMATS
+from shapelift.core.tables import MISSING, FileNames, FileTable, Row, Table, read_file_table
+from shapelift.core.text import folded
 
 Labels = Mapping[str, Mapping[str, float | str]]
 """For each scan's name, its value of each attribute."""
 
-_MISSING = ("", "na", "n/a", "nan", "?", "-")
-_MOST_BYTES, _MOST_ATTRIBUTES = 50_000_000, 500
+_MOST_ATTRIBUTES = 500
 
 
-def read_labels(path: StrPath) -> Labels:
-    """A CSV table with a header, whose first column names the scans and whose others are attributes."""
-    with parsing(path, "a CSV table"):
-        lines = [line for line in read_text(path, _MOST_BYTES).splitlines() if line.strip(" ,;\t")]
-        delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
-        table = [
-            [cell.strip() for cell in row]
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        ]
-        start = next((index for index, row in enumerate(table) if any(row[1:])), None)  # past any title
-        if start is None or start == len(table) - 1:
-            raise ShapeliftError(
-                "has no labels. Write a header such as 'scan,age', then a row for each scan."
-            )
-        header, labels = table[start], {}
-        if any(math.isfinite(_number(name)) for name in header[1:]):
-            raise ShapeliftError("has no header. Begin it with a row of names, such as 'scan,age'.")
-        for row in table[start + 1 :]:
-            if any(row[len(header) :]):
-                raise ShapeliftError(
-                    f"the row of '{row[0][:40]}' is longer than the header. Quote its values."
-                )
-            if row[0] in labels:
-                raise ShapeliftError(f"has two rows for '{row[0][:40]}'. Keep one.")
-            labels[row[0]] = {name: cell for name, cell in zip(header[1:], row[1:], strict=False) if name}
-        return labels
+def label_columns(
+    labels: StrPath | Labels, scans: Sequence[str]
+) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
+    """(N,) numbers for each attribute, NaN where unknown, and notes on labels and scans that did not match.
 
-
-def label_columns(labels: Labels, scans: Sequence[str]) -> dict[str, np.ndarray]:
-    """(N,) numbers for each attribute, NaN where unknown. A column of words gives "column:word" for each."""
-    found = _rows_of(labels, scans)
+    A column of words gives "column:word" for each of its words.
+    """
+    matched = (
+        read_file_table(labels, scans) if isinstance(labels, str | PathLike) else _as_table(labels, scans)
+    )
+    table, rows = matched.table, [-1 if row is None else row for row in matched.rows]
+    if table.header is None or table.width < 2:
+        raise ShapeliftError("has no header. Begin it with a row of names, such as 'scan,age'.", table.path)
     columns: dict[str, np.ndarray] = {}
-    for name in dict.fromkeys(name for row in found for name in row):
-        cells = [str(row.get(name, "")).strip().casefold() for row in found]
-        numbers = np.array([_number(cell) for cell in cells])
-        known = np.array([cell not in _MISSING for cell in cells])
-        words = sorted({cell for cell, word in zip(cells, known & np.isnan(numbers), strict=True) if word})
-        if words and np.isfinite(numbers).any():
-            raise ShapeliftError(
-                f"the labels of '{name}' mix numbers with words such as '{words[0][:40]}'. Use one kind."
-            )
-        columns |= {f"{name}:{word}": np.where(known, np.equal(cells, word), np.nan) for word in words} or {
-            name: numbers
+    for index, name in enumerate(table.header):
+        if index == matched.key or not name:
+            continue
+        if table.is_numeric(index):
+            numbers = np.append(table.numbers(index), np.nan)[rows]
+            columns[name] = np.where(np.isfinite(numbers), numbers, np.nan)
+            continue
+        cells = np.array([*map(folded, table.column(index)), ""])[rows]
+        known = ~np.isin(cells, list(MISSING))
+        columns |= {
+            f"{name}:{word}": np.where(known, cells == word, np.nan) for word in np.unique(cells[known])
         }
         check_limit(len(columns), _MOST_ATTRIBUTES, "attributes", "Leave out columns of free text.")
-    return columns
+    return columns, matched.notes
 
 
-def _rows_of(labels: Labels, scans: Sequence[str]) -> list[Mapping[str, float | str]]:
-    """Each scan's row. A label names the scan whose path ends most like its own."""
-    by_ending: dict[tuple[str, ...], list[int]] = {}
-    for index, scan in enumerate(scans):
-        for ending in _endings(scan):
-            by_ending.setdefault(ending, []).append(index)
-    rows: list[Mapping[str, float | str]] = [{} for _ in scans]
-    for name, row in labels.items():
-        matches = next((by_ending[ending] for ending in _endings(name) if ending in by_ending), [])
+def _as_table(labels: Labels, scans: Sequence[str]) -> FileTable:
+    names, attributes = FileNames(scans), tuple(dict.fromkeys(key for row in labels.values() for key in row))
+    rows: list[int | None] = [None] * len(scans)
+    cells, notes = [], []
+    for number, (name, values) in enumerate(labels.items()):
+        matches = names.find(name)
         if len(matches) > 1:
             raise ShapeliftError(f"the label '{name[:60]}' fits several scans. Put its folder before it.")
-        for index in matches:
-            rows[index] = row
-    if not any(rows):
-        example = PureWindowsPath(scans[0]).name
-        raise ShapeliftError(
-            f"no label is for any of the scans. Name them as '{example}' in the first column."
+        if matches:
+            rows[matches[0]] = number
+        else:
+            notes.append(f"No scan matches the label '{name[:60]}'.")
+        own = (values.get(key, "") for key in attributes)
+        cells.append(
+            Row(number + 1, (name, *(each if isinstance(each, str) else f"{each:.17e}" for each in own)))
         )
-    return rows
-
-
-def _endings(name: str) -> list[tuple[str, ...]]:
-    """The last parts of a path, longest first, in any case and without a mesh file's extension."""
-    path = PureWindowsPath(name.strip().casefold())
-    parts = (path.with_suffix("") if path.suffix[1:] in MESH_FORMATS else path).parts
-    return [parts[start:] for start in range(len(parts))]
-
-
-def _number(cell: str) -> float:
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        return math.nan
-    return value if math.isfinite(value) else math.nan
+    if len(notes) == len(labels):
+        raise ShapeliftError(f"no label is for any of the scans. Name them as '{scans[0]}'.")
+    return FileTable(Table("labels", ("scan", *attributes), cells, ","), 0, rows, tuple(notes))

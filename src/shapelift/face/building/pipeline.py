@@ -12,7 +12,7 @@ from shapelift.core.files import StrPath, files_in
 from shapelift.core.limits import check_limit
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MESH_FORMATS, MeshFile
-from shapelift.face.building.attributes import Labels, label_columns, read_labels
+from shapelift.face.building.attributes import Labels, label_columns
 from shapelift.face.building.correspondence import (
     ScanResult,
     align_corresponding,
@@ -48,11 +48,20 @@ class Build:
     """(A,) likewise."""
     leave_one_out: np.ndarray
     """(K + 1,) root mean square error in mm of a scan in a model of the others, with 0 to K components."""
-    notes: list[str]
+    notes: tuple[str, ...]
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath) -> tuple[str, ...]:
         """Write the model as a `.safetensors` file."""
-        self.model.save(path)
+        return self.model.save(path)
+
+    def registered(self, scan: ScanResult) -> MeshFile:
+        """One of `scans` on the model's mesh, where the scan was. `measured` marks what lies on it."""
+        if scan.pose is None or scan.vertices is None or scan.measured is None:
+            raise ShapeliftError("was left out of the model, so it has no registered mesh.", scan.name)
+        mesh = Mesh(scan.pose(scan.vertices), self.model.mean.faces)
+        return MeshFile(
+            mesh, vertex_colors=scan.colors, vertex_properties={"measured": scan.measured.astype("u1")}
+        )
 
     def preview(self) -> np.ndarray:
         """(H, W, 3) uint8: the variance curves, the leave-one-out error and the first modes."""
@@ -84,10 +93,9 @@ def build(
         ScanResult(str(index if isinstance(source, Mesh | MeshFile) else source))
         for index, source in enumerate(sources)
     ]
-    table = read_labels(labels) if isinstance(labels, str | PathLike) else labels
-    columns = label_columns(table, [result.name for result in results]) if table else {}
+    columns, unmatched = label_columns(labels, [result.name for result in results]) if labels else ({}, ())
 
-    base, notes = load_model(), []
+    base, notes = load_model(), list(unmatched)
     first = None if register else read_if_corresponding(sources, results)
     if first is None:
         register_all(sources, results, base, rounds, jobs)
@@ -99,7 +107,7 @@ def build(
         reasons = "".join(f"\n  {result.error}" for result in results if result.error)
         raise ShapeliftError(f"a model needs at least two usable scans, and there are {kept.sum()}.{reasons}")
     if first is not None:
-        notes = ["The meshes share their faces, so they were taken to be in correspondence."]
+        notes.append("The meshes share their faces, so they were taken to be in correspondence.")
         notes += align_corresponding(first, results, base)
         if not np.array_equal(first.mesh.faces, base.mean.faces):
             base = FaceModel(first.mesh, np.zeros((0, 0, 3)))
@@ -158,7 +166,9 @@ def _summarize(
         notes.append(f"Left out, since they do not vary among the scans: {', '.join(flat)}.")
     model = replace(model, segments=_segments(model))
     errors = leave_one_out(shapes, len(shape.basis), importance)
-    return Build(model, results, shape.explained, albedo.explained if albedo else np.zeros(0), errors, notes)
+    return Build(
+        model, results, shape.explained, albedo.explained if albedo else np.zeros(0), errors, tuple(notes)
+    )
 
 
 def _segments(model: FaceModel) -> np.ndarray | None:

@@ -8,9 +8,8 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import MeshFile, read_mesh
+from shapelift.core.mesh_files import MeshFile, load
 from shapelift.core.surface import SurfacePoints
-from shapelift.face.rendering.renderer import texture_colors
 
 ScanSource = StrPath | Mesh | MeshFile
 _LEAST_COLOR_SPREAD = 0.01  # exporters give an untextured mesh one flat colour
@@ -23,7 +22,7 @@ class Scan:
     @classmethod
     def open(cls, source: ScanSource) -> "Scan":
         if not isinstance(source, Mesh | MeshFile):
-            source = read_mesh(source, texture=True)
+            source = load(source)
         scan = cls(source if isinstance(source, MeshFile) else MeshFile(source))
         if not scan.mesh.face_areas.sum() > 0:
             raise ShapeliftError("has no surface. Export the scan as a mesh, not as points.")
@@ -41,15 +40,8 @@ class Scan:
 
     def colors(self, points: SurfacePoints) -> np.ndarray:
         """(N, 3) from 0 to 1; grey if the scan has none."""
-        content = self.content
-        if content.texture is not None and content.uv is not None and content.uv_faces is not None:
-            uv = points.interpolate(content.uv_faces, content.uv)
-            return texture_colors(content.texture, np.where((uv < 0) | (uv > 1), uv % 1, uv))
-        if content.vertex_colors is not None:
-            return points.interpolate(self.mesh.faces, content.vertex_colors)
-        if content.face_colors is not None:
-            return content.face_colors[points.faces]
-        return np.full((len(points), 3), 0.75)
+        colors = self.content.colors_at(points)
+        return np.full((len(points), 3), 0.75) if colors is None else colors
 
     @cached_property
     def rim_faces(self) -> np.ndarray:

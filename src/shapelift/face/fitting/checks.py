@@ -7,11 +7,16 @@ from shapelift.face.fitting.schedule import Matcher
 from shapelift.face.fitting.spline import spline
 from shapelift.face.fitting.terms import ColorTerm
 from shapelift.face.fitting.unknowns import State
+from shapelift.face.model.anatomy import anatomy_of
+from shapelift.face.model.morphable import Region
 
 _MOST_LANDMARK_ERROR = 4.5  # millimetres
 _MOST_SHAPE_SPREAD = 2.5  # root mean square of the coefficients; real heads have 1
 _LEAST_LIKENESS = 0.15
 _SMALL_FACE = 0.4  # pixels a millimetre
+# Past these, most neutral heads of the casual training photos looked wrong on contact sheets.
+_POOR_LANDMARK_ERROR, _MOST_HIDDEN, _STRONG_EXPRESSION = 1.8, 0.25, 9.0
+_MOST_YAW, _MOST_PITCH = 55.0, 35.0
 
 
 def landmark_error(matcher: Matcher, state: State) -> float:
@@ -47,6 +52,30 @@ def check_fit(matcher: Matcher, view: int, *, photometric: bool) -> list[str]:
             "the fit failed: the photo shows no face where the landmarks are. "
             "Check that they belong to this photo at this size, or try a clearer photo."
         )
-    if state.camera.scale < _SMALL_FACE:
-        return [f"The face is only about {140 * state.camera.scale:.0f} pixels wide, so the head is rough."]
-    return []
+    return _doubts(matcher, state, error)
+
+
+def _doubts(matcher: Matcher, state: State, error: float) -> list[str]:
+    """Reasons why a fit that did not fail may still give a poor head."""
+    model, camera, observation = matcher.model, state.camera, matcher.data[state.view].observation
+    anatomy, doubts = anatomy_of(model), []
+    middle = model.in_region(Region.FACE) & (anatomy.segments[:, 3] < 0.6)
+    pixels = camera.project(state.mesh(model.mean.faces).vertices[middle][::3])
+    inside = ((pixels > 0) & (pixels < camera.size)).all(axis=1)
+    hidden = 1 - (observation.uncovered(pixels) * inside).mean()
+    alone = len(matcher.data) == 1
+    if camera.scale < _SMALL_FACE:
+        doubts.append(f"The face is only about {140 * camera.scale:.0f} pixels wide, so the head is rough.")
+    if hidden > _MOST_HIDDEN:
+        doubts.append(
+            f"About {hidden:.0%} of the eyes, nose and mouth is covered or outside the photo, and is guessed."
+        )
+    if error > _POOR_LANDMARK_ERROR:
+        doubts.append(
+            f"The fit is poor: the head stays {error:.1f} mm from the landmarks. Try a clearer, calmer photo."
+        )
+    elif alone and np.abs(state.expression).sum() > _STRONG_EXPRESSION and model.controls:
+        doubts.append("The expression is so strong that the face at rest is a guess. Add a calmer photo.")
+    if alone and (abs(camera.yaw) > _MOST_YAW or abs(camera.pitch) > _MOST_PITCH):
+        doubts.append("The head is turned so far that its front is a guess. Add a photo from the front.")
+    return doubts

@@ -13,9 +13,9 @@ from shapelift.face.model.least_squares import cauchy
 # counts. Set by eye on the training photos: higher leaves expression in the identity, lower the reverse.
 _COSTS = {
     "eyeLook|mouthSmile|jawOpen|eyeBlink|mouthUpperUp|mouthLowerDown": 0.35,
-    "brow|eyeSquint|cheekSquint|eyeWide": 0.6,
-    "tongueOut|mouthClose": 2.0,
-    "": 0.8,
+    "brow|eyeSquint|cheekSquint|eyeWide": 0.7,
+    "tongueOut|mouthClose|cheekPuff": 2.0,
+    "": 1.2,
 }
 _ONSET, _LENIENT_ONSET = 0.1, 0.6  # the weight beyond which the cost flattens
 _SPREAD = 0.75

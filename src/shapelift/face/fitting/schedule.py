@@ -66,6 +66,14 @@ class Matcher:
             self.vector[rows[: len(values)]] = values[: len(rows)]
         self.identity_held = True
 
+    def match_to(self, shape: np.ndarray, albedo: np.ndarray) -> None:
+        """Take on this identity, and move the views, which are already placed, back onto their landmarks."""
+        self.hold_identity(shape, albedo)
+        stage = LANDMARK_STAGES[-1]
+        self._lower(
+            data_terms(self.data, self.states, stage), stage, [*self.layout.camera, *self.layout.expression]
+        )
+
     def match_landmarks(self) -> None:
         layout = self.layout
         for each, size, camera in zip(self.data, layout.sizes, layout.camera, strict=True):

@@ -63,7 +63,7 @@ def _write_fit(path: StrPath, head: Head) -> None:
 def load_head(path: StrPath, model: FaceModel | None = None) -> Head:
     """Open what `Head.save` wrote.
 
-    A fit by another model than the embedded one needs that `model` for `with_identity` and `with_attribute`.
+    Only to edit the identity of a fit by another than the embedded model, give that `model`.
     """
     if (extension := format_of(path, HEAD_FORMATS)) != "safetensors":
         return _from_mesh_file(path, extension)
@@ -120,7 +120,7 @@ def _from_mesh_file(path: StrPath, extension: str) -> Head:
     model = FaceModel(
         mesh, empty, albedo_mean=content.vertex_colors, uv=content.uv, uv_faces=content.uv_faces
     )
-    note = "A mesh file is drawn without morph targets. For expressions and the photo's light, open a .safetensors fit."
+    note = "A mesh file is drawn without morph targets. Expressions and the photo's light need a saved fit."
     unknown = np.zeros(len(mesh.vertices))
     return Head(model, mesh, empty, empty, model.albedo(), unknown, content.texture, notes=(note,))
 

@@ -1,26 +1,32 @@
 """What a fit starts from: a photo, and the landmarks of one face in it."""
 
+import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from shapelift.core import images
 from shapelift.core.errors import ShapeliftError
-from shapelift.core.files import StrPath
+from shapelift.core.files import StrPath, format_of, write_text
 from shapelift.core.images import Photo
 from shapelift.face.landmarks.files import as_landmarks, read_landmarks
+from shapelift.face.landmarks.masks import Mask, Masks, find_masks
 from shapelift.face.model.landmarks import Landmarks
-from shapelift.face.model.schemes import SCHEMES, as_68, named_landmarks
-from shapelift.face.pixels import smoothstep
+from shapelift.face.model.morphable import FaceModel
+from shapelift.face.model.schemes import SCHEMES, as_68, for_model, named_landmarks
+from shapelift.face.pixels import Cutout, Window, is_monochrome, smoothstep
 
 PhotoLike = images.PhotoLike
 LandmarksLike = StrPath | Landmarks | np.ndarray | Mapping[str, Sequence[float]]
 
 _MAX_SIDE = 6000
 _LEAST_SIDE = 24
+_KEPT_BYTES = 200_000_000  # of all photos together; past it, only the heads are kept, and smaller if need be
+_HEAD_REACH = 1.35  # from the middle of a face to beyond its hair, in the size of its landmarks
 _MOST_OUTSIDE = 0.4  # share of the landmarks
 
 
@@ -30,13 +36,47 @@ class Observation:
 
     photo: Photo
     landmarks: Landmarks
-    masks: Any = None
+    masks: Masks | None = None
+    is_monochrome: bool = False
 
     def uncovered(self, pixels: np.ndarray) -> np.ndarray:
         """(N,) from 0 where hair or something else hides the face at (N, 2) pixels of the file to 1."""
+        return smoothstep(self.classes(pixels)[:, [Mask.HAIR, Mask.OCCLUDER]].sum(axis=1), 0.6, 0.2)
+
+    def classes(self, pixels: np.ndarray) -> np.ndarray:
+        """(N, 4) the probabilities of each `Mask` there. Without masks, all is skin."""
         if self.masks is None:
-            return np.ones(len(pixels))
-        return smoothstep(self.masks.at(pixels)[:, 2:].sum(axis=1), 0.6, 0.2)
+            return np.eye(len(Mask), dtype=np.float32)[np.full(len(pixels), Mask.SKIN)]
+        return self.masks.at(pixels)
+
+
+def observe(
+    source: PhotoLike,
+    model: FaceModel,
+    given: LandmarksLike | None = None,
+    face: int | None = None,
+    photo_count: int = 1,
+    *,
+    masks: bool = True,
+) -> tuple[Observation, list[str]]:
+    """One of `photo_count` photos made ready for a fit, and what to say of it."""
+    photo = as_photo(source)
+    landmarks, notes = found_landmarks(photo, face) if given is None else given_landmarks(photo, given)
+    found = (
+        find_masks(photo, landmarks)
+        if masks and landmarks.known.sum() > 3 and np.ptp(landmarks.box) > 2
+        else None
+    )
+    center, width = landmarks.box.mean(axis=0), max(np.ptp(landmarks.box, axis=0).max(), 8)
+    if photo.pixels.size * photo_count > _KEPT_BYTES:
+        window = Window.around(center[None], _HEAD_REACH * width, 1 / photo.scale, photo.full_size)
+        excess = 3 * math.prod(window.shape) * photo_count / _KEPT_BYTES
+        photo = Cutout.of(photo, window.enlarged(min(1, excess**-0.5)))
+    sample = Window.around(center[None], 0.7 * width, 48 / width, photo.full_size).cut(photo)
+    if monochrome := is_monochrome(sample):
+        grey = np.array(Image.fromarray(photo.pixels).convert("L").convert("RGB"))
+        photo = replace(photo, pixels=grey)
+    return Observation(photo, for_model(landmarks, model), found, monochrome), notes
 
 
 def as_photo(photo: PhotoLike) -> Photo:
@@ -51,20 +91,7 @@ def found_landmarks(photo: Photo, face: int | None) -> tuple[Landmarks, list[str
     """The landmarks of the largest face, or of the one with that rank by size (from 1), and what to say."""
     from shapelift.face.landmarks import find_faces
 
-    faces = [found.scaled(photo.scale) for found in find_faces(photo.pixels)]
-    if not faces:
-        raise ShapeliftError("no face was found. Crop the photo closer to the face, or give `landmarks`.")
-    if face is not None and not 1 <= face <= len(faces):
-        raise ShapeliftError(f"there is no face {face}: {len(faces)} found. Choose from 1 to {len(faces)}.")
-    if len(faces) == 1 or face is not None:
-        return faces[(face or 1) - 1], []
-    places = ", ".join(
-        "{} at ({:.0f}, {:.0f})".format(rank, *found.box.mean(axis=0))
-        for rank, found in enumerate(faces[:8], 1)
-    )
-    return faces[0], [
-        f"{len(faces)} faces were found, and the largest was taken. Choose with `face`: {places}."
-    ]
+    return choose_face([found.scaled(photo.scale) for found in find_faces(photo.pixels)], face)
 
 
 def given_landmarks(photo: Photo, given: LandmarksLike) -> tuple[Landmarks, list[str]]:
@@ -86,6 +113,34 @@ def given_landmarks(photo: Photo, given: LandmarksLike) -> tuple[Landmarks, list
         size = "{} by {}".format(*photo.full_size)
         raise ShapeliftError(f"the landmarks lie outside this {size} photo. Check that they belong to it.")
     return given, []
+
+
+def write_landmarks(path: StrPath, landmarks: Landmarks) -> None:
+    """Write the usual 68 of a face's points as `.json` or `.pts`, which `read_landmarks` opens."""
+    points = (landmarks.points[:68] if landmarks.scheme == "dense" else as_68(landmarks).points).round(2)
+    if format_of(path, ("json", "pts")) == "json":
+        listed = [None if np.isnan(point).any() else point.tolist() for point in points]
+        write_text(path, json.dumps({"points": listed}) + "\n")
+    else:  # in this format the top left pixel's centre is at (1, 1)
+        rows = "".join(f"{x + 0.5:.2f} {y + 0.5:.2f}\n" for x, y in points)
+        write_text(path, f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n")
+
+
+def choose_face(faces: Sequence[Landmarks], face: int | None = None) -> tuple[Landmarks, list[str]]:
+    """The largest of `find_landmarks`' faces, or that of rank `face` (from 1), and what to say."""
+    if not faces:
+        raise ShapeliftError("no face was found. Crop the photo closer to the face, or give `landmarks`.")
+    if face is not None and not 1 <= face <= len(faces):
+        raise ShapeliftError(f"there is no face {face}: {len(faces)} found. Choose from 1 to {len(faces)}.")
+    if len(faces) == 1 or face is not None:
+        return faces[(face or 1) - 1], []
+    places = ", ".join(
+        "{} at ({:.0f}, {:.0f})".format(rank, *found.box.mean(axis=0))
+        for rank, found in enumerate(faces[:8], 1)
+    )
+    return faces[0], [
+        f"{len(faces)} faces were found, and the largest was taken. Choose with `face`: {places}."
+    ]
 
 
 def _factor_onto_a_face(photo: Photo, given: Landmarks) -> float | None:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh, unit
-from shapelift.core.mesh_files import MeshFile
+from shapelift.core.mesh_files import MeshFile, as_content
 from shapelift.core.raster import Raster, rasterize
 from shapelift.face.pixels import Window, bilinear
 from shapelift.face.rendering.camera import Camera
@@ -74,9 +74,6 @@ class GBuffer:
         return (reach < depth[y, x]).mean(axis=0)
 
 
-Sight = GBuffer
-
-
 def render_mesh(
     content: Mesh | MeshFile,
     camera: Camera,
@@ -90,7 +87,7 @@ def render_mesh(
 
     With a `window`, only that part of the camera's picture is drawn.
     """
-    content = content if isinstance(content, MeshFile) else MeshFile(content)
+    content = as_content(content)
     window, light = window or Window.whole(camera.size), light or Light()
     gbuffer = GBuffer(content.mesh, camera, window.enlarged(supersampling))
     table = np.column_stack([gbuffer.normals, -gbuffer.seen, gbuffer.lit(light)])
@@ -113,13 +110,9 @@ def render_mesh(
 def _albedo(content: MeshFile, raster: Raster, mask: np.ndarray) -> np.ndarray:
     if content.texture is not None and content.uv is not None and content.uv_faces is not None:
         uv = raster.interpolate(content.uv_faces, content.uv)[mask]
-        return texture_colors(content.texture, uv)
+        return bilinear(content.texture, uv * (1, -1) % 1 * content.texture.shape[1::-1]) / 255
     if content.vertex_colors is not None:
         return raster.interpolate(content.mesh.faces, content.vertex_colors)[mask]
+    if content.face_colors is not None:
+        return content.face_colors[raster.faces[mask]]
     return np.broadcast_to(CLAY, (int(mask.sum()), 3))
-
-
-def texture_colors(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:
-    """(N, 3) colours from 0 to 1 of a uint8 texture at (N, 2) coordinates with v up."""
-    height, width = texture.shape[:2]
-    return bilinear(texture, uv * (width, -height) + (0, height)) / 255

@@ -1,66 +1,71 @@
-"""Painting sources onto points of the mesh: the texels of a UV map, or the vertices."""
+"""Texture baking: projecting pictures onto points of the mesh: the texels of a UV map, or the vertices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from shapelift.core.jit import fast_kernel, kernel
+from shapelift.core.jit import fast_kernel, inner, kernel
 from shapelift.core.progress import track
 from shapelift.core.raster import rasterize
 
 _BAND_TEXELS = 1 << 19
+_FLOOR = 0.04  # added to colours before their ratio is taken
 _HIDDEN_DEPTH = 3.5  # millimetres behind the nearest surface
 
 
 @dataclass(frozen=True, eq=False)
-class Coat:
+class Projection:
     """A picture to paint with. The first three fields are as in `Source`."""
 
     pixels: np.ndarray
     guide: np.ndarray
     offset: np.ndarray
     table: np.ndarray
-    """(V, 8) for each vertex: `Source.places`, gain, coverage, and its say among the coats of a layer."""
+    """(V, 11) for each vertex: `Source.places`, gain, coverage, its say among the projections of a layer, and
+    its latitude: the shares by which it may be darker, lighter and of another hue than the base."""
 
 
-def paint(
+def bake(
     faces: np.ndarray,
     seen: np.ndarray,
     weights: np.ndarray,
     base: np.ndarray,
-    layers: Sequence[Sequence[Coat]],
+    layers: Sequence[Sequence[Projection]],
 ) -> np.ndarray:
     """(N, 4) uint8: colours of N points, and how much of each the last layer supplied.
 
     The points are (N,) int32 indices of `faces`, or -1, with (N, 3) float32 weights. `base` is (V, 3).
-    Each layer's coats are averaged, and cover the layers before as far as the best of them does.
+    Each layer's projections are averaged, and cover the layers before as far as the best of them does.
     """
     faces, colors = np.array(faces), np.zeros((len(seen), 4), np.float32)
     _lay_base(faces, seen, weights, np.ascontiguousarray(base, np.float64), colors)
+    ground = colors.copy()
     for layer in layers:
         sums = np.zeros((len(seen), 5), np.float32)
-        for coat in layer:
-            _add_coat(faces, seen, weights, coat.table, coat.pixels, coat.guide, coat.offset, sums)
+        for each in layer:
+            _add_projection(
+                faces, seen, weights, each.table, each.pixels, each.guide, each.offset, ground, sums
+            )
         _cover(sums, colors)
     return (np.minimum(colors, 1) * 255 + 0.5).astype(np.uint8)
 
 
-def paint_texture(
+def bake_texture(
     faces: np.ndarray,
     uv: np.ndarray,
     uv_faces: np.ndarray,
     size: int,
     base: np.ndarray,
-    layers: Sequence[Sequence[Coat]],
+    layers: Sequence[Sequence[Projection]],
 ) -> np.ndarray:
-    """(size, size, 4) uint8: `paint` over a UV map. Texels outside it copy the nearest inside."""
+    """(size, size, 4) uint8: `bake` over a UV map. Texels outside it copy the nearest inside."""
     texture, gaps = np.empty((size, size, 4), np.uint8), np.empty((size, size), np.int16)
     step = max(1, _BAND_TEXELS // size)
     for top in track(range(0, size, step), "Extracting the texture"):
         points = np.column_stack([uv[:, 0] * size, (1 - uv[:, 1]) * size - top, np.zeros(len(uv))])
         band = rasterize(points, uv_faces, min(step, size - top), size)
-        colors = paint(faces, band.faces.ravel(), band.weights.reshape(-1, 3), base, layers)
+        colors = bake(faces, band.faces.ravel(), band.weights.reshape(-1, 3), base, layers)
         texture[top : top + step] = colors.reshape(-1, size, 4)
         gaps[top : top + step] = ~band.mask * np.int16(2 * size)
     _bleed(texture.view(np.uint32)[..., 0], gaps)
@@ -79,7 +84,7 @@ def _lay_base(
 
 
 @fast_kernel
-def _add_coat(
+def _add_projection(
     faces: np.ndarray,
     seen: np.ndarray,
     weights: np.ndarray,
@@ -87,10 +92,11 @@ def _add_coat(
     pixels: np.ndarray,
     guide: np.ndarray,
     offset: np.ndarray,
+    ground: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Rows of `sums` are the weighted colour, the weight, and the greatest coverage."""
-    height, width = guide.shape[0], guide.shape[1]
+    height, width, excess = guide.shape[0], guide.shape[1], np.empty(3)
     for n in range(len(seen)):
         if seen[n] < 0:
             continue
@@ -122,9 +128,24 @@ def _add_coat(
             upper = pixels[row, column, channel] * (1 - x) + pixels[row, column + 1, channel] * x
             lower = pixels[row + 1, column, channel] * (1 - x) + pixels[row + 1, column + 1, channel] * x
             gain = u * table[a, 3 + channel] + v * table[b, 3 + channel] + w * table[c, 3 + channel]
-            sums[n, channel] += say * gain * max((upper + (lower - upper) * y) / 255 - offset[channel], 0.0)
+            color = gain * max((upper + (lower - upper) * y) / 255 - offset[channel], 0.0)
+            excess[channel] = (color + _FLOOR) / (ground[n, channel] + _FLOOR) - 1
+        brightness = (excess[0] + excess[1] + excess[2]) / 3
+        column = 8 if brightness < 0 else 9
+        level = _soft_limit(brightness**2, u * table[a, column] + v * table[b, column] + w * table[c, column])
+        hue = (excess[0] - brightness) ** 2 + (excess[1] - brightness) ** 2 + (excess[2] - brightness) ** 2
+        hue = level * _soft_limit(hue, u * table[a, 10] + v * table[b, 10] + w * table[c, 10])
+        for channel in range(3):
+            ratio = 1 + level * brightness + hue * (excess[channel] - brightness)
+            sums[n, channel] += say * max(ratio * (ground[n, channel] + _FLOOR) - _FLOOR, 0.0)
         sums[n, 3] += say
         sums[n, 4] = max(sums[n, 4], coverage)
+
+
+@inner
+def _soft_limit(square: float, most: float) -> float:
+    """The factor that leaves a small value as it is, and brings a large one to just under `most`."""
+    return most / np.sqrt(most * most + square)
 
 
 @fast_kernel

@@ -1,59 +1,71 @@
 """A head's colours from its photos.
 
-Layers lie over one another: the model's albedo, hair, the photos mirrored, and the photos. Their skin is
-matched to one smooth field of colour, so that no seam shows where one gives way to another.
+Layers lie over one another: the model's albedo in the photos' broad colours, hair, the photos mirrored, and
+the photos. A photo adds only its detail, and only so much: what departs further from the base is a shadow, a
+highlight or a crease. Eyes and teeth are never taken from a photo, only tinted by it.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import zoom
 
-from shapelift.core.images import Photo, to_uint8
+from shapelift.core.images import to_uint8
 from shapelift.face.head.head import Head
+from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
-from shapelift.face.rendering.light import GAMMA, Light, Shading
-from shapelift.face.texture.baking import Coat, paint, paint_texture
-from shapelift.face.texture.region_masks import Zones, zones_of
+from shapelift.face.rendering.light import GAMMA, LUMINANCE, Light, Shading
+from shapelift.face.texture.baking import Projection, bake, bake_texture
+from shapelift.face.texture.hair_shell import hair_shell, scalp_coverage, strands
+from shapelift.face.texture.hairstyle import NATURAL_HUE, read_hairstyle
+from shapelift.face.texture.region_masks import RegionMasks, region_masks
+from shapelift.face.texture.scalp import scalp_grid
 from shapelift.face.texture.sources import Source, source_from
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours
 _PALEST_SKIN = 0.86  # its red, with room left for highlights
 _EAR_FLUSH = (0.01, 0.07, 0.07)
-_STRAND_GRIDS, _STRAND_CONTRAST = ((12, 50), (16, 200), (24, 400)), 0.08
+
+# The rest were set by eye on contact sheets of the casual training photos. Hues are in logarithms.
+# The shares of the fitted light that are put down to the skin: if bright, if dim, and in hue.
+_BRIGHT_SHARE, _DIM_SHARE, _HUE_SHARE = 0.9, 0.6, 0.5
+_MOST_CAST, _MOST_BLUSH = 0.035, 0.04  # how far the skin's hue may leave the model's, overall and in patches
+_MOST_SHEEN, _MOST_SHADE = 0.08, 0.16  # by which fitted albedo may be lighter and darker than the usual face
+_MOST_IRIS_HUE, _MOST_WHITE_HUE = 0.45, 0.04
 
 
-def with_texture(head: Head, photos: Sequence[Photo], size: int | None, *, hair: bool = True) -> Head:
-    """`head`, whose vertex colours are the model's albedo, with colours from the photos of its views."""
+def with_texture(
+    head: Head, observations: Sequence[Observation], size: int | None, *, hair: bool = True
+) -> Head:
+    """`head`, whose vertex colours are the model's albedo, with colours and hair from its views' photos."""
     head = _evenly_exposed(head)
-    model, albedo, zones = head.model, head.vertex_colors, zones_of(head.model)
+    model, masks = head.model, region_masks(head.model)
     texel = _MAP_SPAN / max(size or 0, 256)
-    sources = [
-        source_from(photo, head.posed(index), view, albedo, zones, texel)
-        for index, (photo, view) in enumerate(zip(photos, head.views, strict=True))
-    ]
-    skin, tones = _skin_color(model, zones, albedo, sources)
-    base = _with_eyes_and_teeth(model, skin, sources)
-    direct = []
-    for source, tone in zip(sources, tones, strict=True):
-        coverage = source.coverage * ~model.in_region(Region.CAVITY) * (1 if hair else 1 - zones.scalp)
-        table = np.column_stack([source.places, source.gain * tone, coverage, source.sharpness**3])
-        direct.append(Coat(source.pixels, source.guide, source.offset, table))
-    mirrored = [replace(coat, table=_mirrored(model, coat.table)) for coat in direct]
-    layers = [[_hair_coat(model, zones, sources)], mirrored, direct] if hair else [mirrored, direct]
+    sources = [source_from(head, index, each, masks, texel) for index, each in enumerate(observations)]
+    skin, tones = _skin_color(model, masks, head.vertex_colors, sources)
+    base = _with_eyes_and_teeth(model, masks, skin, sources)
+    notes = ["Spectacles were painted out of the texture."] * any(each.has_spectacles for each in sources)
+    if all(each.is_monochrome for each in observations):
+        notes.append("The photo is monochrome, so the colours of skin, eyes and hair are a guess.")
+    head, scalp, hair_color = _with_hair(head, observations, sources, base) if hair else (head, 0.0, None)
 
-    faces, corners = model.mean.faces, at_vertices(model.mean.faces, np.arange(len(albedo)))
-    colors = paint(faces, np.array(corners.faces), corners.weights.astype(np.float32), base, layers) / 255
-    head = replace(head, vertex_colors=colors[:, :3], vertex_confidence=colors[:, 3])
-    if any(source.has_spectacles for source in sources):
-        head = replace(head, notes=(*head.notes, "Spectacles were painted out of the texture."))
+    direct = [source.projection(tone, 1 - scalp) for source, tone in zip(sources, tones, strict=True)]
+    layers = [[replace(each, table=_mirrored(model, each.table)) for each in direct], direct]
+    if hair_color is not None:
+        layers.insert(0, [_painted_hair(masks, hair_color, np.asarray(scalp))])
+    faces, corners = model.mean.faces, at_vertices(model.mean.faces, np.arange(len(base)))
+    colors = bake(faces, np.array(corners.faces), corners.weights.astype(np.float32), base, layers) / 255
+    head = replace(
+        head, vertex_colors=colors[:, :3], vertex_confidence=colors[:, 3], notes=(*head.notes, *notes)
+    )
     if not size or model.uv is None or model.uv_faces is None:
         return head
-    texture = paint_texture(faces, model.uv, model.uv_faces, size, base, layers)
+    texture = bake_texture(faces, model.uv, model.uv_faces, size, base, layers)
+    if head.hair and hair_color is not None and model.hair_uv is not None:
+        _paint_island(texture, model.hair_uv, hair_color)
     return replace(head, texture=np.ascontiguousarray(texture[..., :3]), filled=255 - texture[..., 3])
 
 
@@ -71,7 +83,8 @@ def _evenly_exposed(head: Head) -> Head:
         levels.append(np.log(np.average(diffuse, 0, np.maximum(turned[:, 2], 1e-6) ** 2)))
     level = np.mean(levels, axis=0)
     brightness = level.mean()
-    factor = np.exp((0.9 if brightness > 0 else 0.7) * brightness + 0.6 * (level - brightness))
+    hue = _limited(_HUE_SHARE * (level - brightness), GAMMA * _MOST_CAST)
+    factor = np.exp((_BRIGHT_SHARE if brightness > 0 else _DIM_SHARE) * brightness + hue)
     palest = np.percentile(head.vertex_colors[face, 0], 70) * factor[0] ** (1 / GAMMA)
     factor *= (_PALEST_SKIN / max(palest, _PALEST_SKIN)) ** GAMMA
 
@@ -89,6 +102,17 @@ def _evenly_exposed(head: Head) -> Head:
     )
 
 
+def _limited(values: np.ndarray, most: float | np.ndarray) -> np.ndarray:
+    """(..., 3) vectors, softly shortened to less than `most`."""
+    return values / np.sqrt(1 + (values**2).sum(axis=-1, keepdims=True) / most**2)
+
+
+def _split(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (..., 1) brightness and (..., 3) hue of logarithms of colour."""
+    brightness = logs.mean(axis=-1, keepdims=True)
+    return brightness, logs - brightness
+
+
 def _mirrored(model: FaceModel, values: np.ndarray) -> np.ndarray:
     return anatomy_of(model).mirror.interpolate(model.mean.faces, values)
 
@@ -103,67 +127,113 @@ def _pooled(
 
 
 def _skin_color(
-    model: FaceModel, zones: Zones, albedo: np.ndarray, sources: list[Source]
+    model: FaceModel, masks: RegionMasks, albedo: np.ndarray, sources: list[Source]
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The albedo in the photos' broad colours, and the factor that brings each photo to the same.
 
     Those colours are made symmetric: a face's are, and the light that the fit missed is not.
     """
+    bare = masks.face * (1 - masks.periphery) * (1 - masks.features) * (1 - masks.beard) + 1e-9
+    plain = np.average(albedo, 0, bare)
+    # The albedo's components add the same hues to every skin, which would show as patches on a dark one.
+    mean = masks.anatomy.albedo[0]
+    expected = np.log(mean + _FLOOR) + np.log((plain + _FLOOR) / (np.average(mean, 0, bare) + _FLOOR))
+    brightness, hue = _split(np.log(albedo + _FLOOR) - expected)
+    brightness = _limited(
+        brightness, np.where(brightness > 0, _MOST_SHEEN, _MOST_SHADE * (1 + 4 * masks.features[:, None]))
+    )
+    own = brightness + _limited(hue, _MOST_BLUSH * (1 + 3 * masks.lips[:, None]))
+    skin = np.exp(expected + own) - _FLOOR
     # Towards the sides, the fitted albedo has soaked up rim light and hair; plain skin is the better guess.
-    plain = np.average(
-        albedo, 0, zones.face * (1 - zones.periphery) * (1 - zones.features) * (1 - zones.beard) + 1e-9
-    )
-    skin = np.minimum(albedo + zones.periphery[:, None] * (plain - albedo), 1.2 * plain)
-    skin *= 1 - np.outer(zones.ears, _EAR_FLUSH)
+    skin = np.minimum(skin + masks.periphery[:, None] * (plain - skin), 1.2 * plain).clip(0.01)
+    skin *= 1 - np.outer(masks.ears, _EAR_FLUSH)
     ratios = [np.log((source.colors + _FLOOR) / (skin + _FLOOR)) for source in sources]
-    weights = [source.trust * (1 - zones.scalp) * (1 - 0.9 * zones.features) for source in sources]
+    weights = [
+        each.trust * masks.skin * (1 - 0.95 * masks.features) * (1 - 0.9 * each.creases) for each in sources
+    ]
     ratio, weight = _pooled(model, ratios, weights)
-    usual = np.average(ratio, 0, weight * (1.01 - zones.beard) + 1e-9)
-    change = zones.spread(ratio, weight) - usual
+    usual = np.average(ratio, 0, weight * (1.01 - masks.beard) + 1e-9)
+    brightness, hue = _split(masks.push_pull(ratio, weight) - usual)
     # Away from a beard, broad changes of brightness are mostly light too.
-    brightness = change.mean(axis=1)
-    lighting = brightness * np.where(brightness > 0, 0.8 * (1 - zones.muzzle), 0.5 * (1 - zones.beard))
-    broad = usual + (change - lighting[:, None]) * (1 - zones.beyond[:, None])
-    tones = [np.exp(broad - zones.spread(*pair)) for pair in zip(ratios, weights, strict=True)]
-    matched = ((skin + _FLOOR) * np.exp(broad) - _FLOOR).clip(0, 1)
-    return np.where(zones.skin[:, None], matched, albedo), tones
-
-
-def _hair_coat(model: FaceModel, zones: Zones, sources: list[Source]) -> Coat:
-    """Strands in the colour of the nearest hair that a photo shows, wherever the scalp is not seen bare."""
-    logarithms = [np.log(source.hair_colors + _FLOOR) for source in sources]
-    colors, weights = _pooled(model, logarithms, [source.hair for source in sources])
-    colors = (np.exp(zones.spread(colors, weights)) - _FLOOR).clip(0, 1)
-    colors[:, 1:] = np.minimum(colors[:, 1:], 1.04 * colors[:, :1])  # black and grey hair mirror a blue sky
-    bare = np.max([source.trust for source in sources], axis=0) * zones.hair * (1 - weights)
-    # Those who lose hair lose it from the front, so a bare forehead says little about the back.
-    presence = zones.spread(
-        (weights / (weights + 0.3 * bare + 1e-9))[:, None], (weights + 0.3 * bare).clip(0, 1)
+    beard, muzzle = (
+        each[:, None] * max(source.beard for source in sources) for each in (masks.beard, masks.muzzle)
     )
-    enough = smoothstep(np.average(weights, weights=zones.hair + 1e-9), 0.02, 0.04)
-    coverage = zones.hair * smoothstep(presence[:, 0], 0.1, 0.35) * enough
+    brightness *= np.where(brightness > 0, 0.15 + 0.7 * muzzle, 0.3 + 0.6 * beard)
+    change = (brightness + _limited(hue, _MOST_BLUSH * (1 + 4 * beard))) * (1 - masks.beyond[:, None])
+    broad = _split(usual)[0] + _limited(_split(usual)[1], _MOST_CAST) + change
+    tones = [np.exp(broad - masks.push_pull(*pair)) for pair in zip(ratios, weights, strict=True)]
 
-    rng = np.random.default_rng(0)
-    shades = sum(zoom(rng.normal(size=grid), np.divide((48, 400), grid), order=1) for grid in _STRAND_GRIDS)
-    pixels = to_uint8(np.dstack([0.5 * np.exp(_STRAND_CONTRAST * shades)] * 3))
-    ones = np.ones(len(colors))
-    table = np.column_stack([1 + 6 * zones.flow, ones, 2 * colors, coverage, ones])
-    return Coat(pixels, np.ones((8, 8, 2), np.float32), np.zeros(3), table)
+    on_lips = [each.trust * masks.lips**2 + 1e-9 for each in sources]
+    left = [own + np.log(tone) - broad for own, tone in zip(ratios, tones, strict=True)]
+    lips = np.sum([w @ own for w, own in zip(on_lips, left, strict=True)], axis=0) / (np.sum(on_lips) + 20)
+    broad += np.outer(masks.lips, np.minimum(_split(lips)[0], 0.05) + _split(lips)[1])
+    matched = ((skin + _FLOOR) * np.exp(broad) - _FLOOR).clip(0.01, 1)
+    return np.where(masks.skin[:, None], matched, albedo), tones
 
 
-def _with_eyes_and_teeth(model: FaceModel, base: np.ndarray, sources: list[Source]) -> np.ndarray:
-    """The hidden parts of irises, whites and teeth in the colours of the parts that show."""
-    colors, trust = _pooled(
-        model, [source.colors for source in sources], [source.trust for source in sources]
-    )
-    eyes, pale = model.in_region(Region.EYES), smoothstep(base.mean(axis=1), 0.4, 0.55)
-    matched = base.copy()
-    for part, most in (
-        (eyes * (1 - pale), 2.5),
-        (eyes * pale, 1.3),
-        (model.in_region(Region.TEETH) * 1.0, 1.2),
+def _with_eyes_and_teeth(
+    model: FaceModel, masks: RegionMasks, base: np.ndarray, sources: list[Source]
+) -> np.ndarray:
+    """The model's irises, whites and teeth, tinted like the parts of them that show."""
+    usual, tone = anatomy_of(model).albedo[0], np.average(base @ LUMINANCE, weights=masks.face)
+    # They lie in shadow, and a camera that shows skin dark shows them dark too.
+    matched = np.where(masks.skin[:, None], base, usual * (0.78 + 0.4 * tone))
+    level, eyes = usual @ LUMINANCE, model.in_region(Region.EYES)
+    irises, teeth = eyes & (level < 0.4) & (level > 0.08), model.in_region(Region.TEETH)
+    matched[irises] = np.minimum(base[irises], matched[irises] * (0.3 + 1.6 * tone)).clip(0.02)
+    for part, quantiles, (least, most), most_hue in (
+        (irises, (0.15, 0.6), (0.35, 2.0), _MOST_IRIS_HUE),  # the brightest are highlights
+        (eyes & (level > 0.5), (0.6, 0.95), (0.92, 1.1), _MOST_WHITE_HUE),  # the darkest are lids and lashes
+        (teeth, (0.6, 0.95), (0.92, 1.1), _MOST_WHITE_HUE),
     ):
-        weights = part * trust
-        ratio = (weights @ colors + 1) / (weights @ base + 1)
-        matched += part[:, None] * base * (ratio / ratio.mean() * ratio.mean().clip(1 / most, most) - 1)
-    return matched.clip(0, 1)
+        shown = [part & (each.shown > 0.5) for each in sources]
+        ratios = np.vstack(
+            [
+                np.log((each.colors[rows] + _FLOOR) / (matched[rows] + _FLOOR))
+                for each, rows in zip(sources, shown, strict=True)
+            ]
+        )
+        first, last = (np.array(quantiles) * len(ratios)).astype(int)
+        middle = ratios[np.argsort(ratios.sum(axis=1))[first:last]]
+        brightness, hue = _split(middle.sum(axis=0) / (len(middle) + 3))
+        change = brightness.clip(np.log(least), np.log(most)) + _limited(hue, most_hue)
+        matched[part] = (matched[part] + _FLOOR) * np.exp(change) - _FLOOR
+    return matched.clip(0.01, 1)
+
+
+def _with_hair(
+    head: Head, observations: Sequence[Observation], sources: list[Source], base: np.ndarray
+) -> tuple[Head, np.ndarray | float, np.ndarray | None]:
+    """The head with its shell, how far hair covers each vertex, and its colour if there is any."""
+    model, grid, masks = head.model, scalp_grid(head.model), region_masks(head.model)
+    style = read_hairstyle(head, grid, observations, [source.usual_gain for source in sources])
+    color = style.color
+    if color is None and style.is_bald_on_top:
+        return head, 0.0, None
+    if color is None or style.is_covered:
+        why = "A hat or the like covers the hair, and was left out" if style.is_covered else "No hair shows"
+        head = replace(head, notes=(*head.notes, f"{why}, so the head's hair is a guess."))
+    if color is None:
+        brows = base[(masks.anatomy.to_brows < 4) & masks.face]
+        color = 0.5 * np.quantile(brows @ LUMINANCE, 0.2) * NATURAL_HUE
+    if model.hair_uv is not None and not style.is_bald_on_top:
+        head = replace(head, hair=hair_shell(head, grid, style, color, model.hair_uv))
+    return head, scalp_coverage(style, grid) * masks.skin * smoothstep(masks.ears, 0.3, 0), color
+
+
+def _painted_hair(masks: RegionMasks, color: np.ndarray, coverage: np.ndarray) -> Projection:
+    pixels, ones = to_uint8(np.dstack([0.5 * strands(48, 400)] * 3)), np.ones((len(coverage), 1))
+    table = np.column_stack(
+        [1 + 6 * masks.flow, ones, 2 * color * ones, coverage, ones, 1e3 * ones.repeat(3, 1)]
+    )
+    return Projection(pixels, np.ones((8, 8, 2), np.float32), np.zeros(3), table)
+
+
+def _paint_island(texture: np.ndarray, island: np.ndarray, color: np.ndarray) -> None:
+    """Strands in the shell's part of the map and its gutter, darker towards their ends."""
+    (left, bottom), (right, top) = np.rint((island + np.array([[-0.007], [0.007]])) * len(texture)).astype(
+        int
+    )
+    patch = texture[len(texture) - top : len(texture) - bottom, left:right]
+    shades = strands(*patch.shape[:2]) * np.linspace(1.06, 0.88, len(patch))[:, None]
+    patch[..., :3], patch[..., 3] = to_uint8(shades[..., None] * color), 0

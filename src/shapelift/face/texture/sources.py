@@ -3,25 +3,31 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
-from shapelift.core.images import Photo
-from shapelift.core.mesh import Mesh, unit
+from shapelift.core.mesh import unit
 from shapelift.face.fitting.terms import DARK
-from shapelift.face.head.head import View
+from shapelift.face.head.head import Head, View
+from shapelift.face.landmarks.inputs import Observation
+from shapelift.face.model.controls import arkit_name
 from shapelift.face.pixels import Window, bilinear, smoothstep
 from shapelift.face.rendering.light import Shading
 from shapelift.face.rendering.renderer import GBuffer
-from shapelift.face.texture.occlusion import PIXEL, Maps, blur, grow, screen
-from shapelift.face.texture.region_masks import Zones
+from shapelift.face.texture.baking import Projection
+from shapelift.face.texture.occlusion import PIXEL, Maps, blur, grow, occlusion_mask
+from shapelift.face.texture.region_masks import RegionMasks
 
 # In millimetres.
 _SHADING_BLUR = 2.5  # the fit is not exact enough to undo the shading of anything smaller
-_HAIR_REACH = 45.0  # beyond the scalp; what lies further out is taken for background
-_HAIR_HEIGHT = 6.0
 _DEPTH_STEP = 14.0
+_MARGIN = 6.0
 
 _MOST_BRIGHTENING = 1.7  # over that of the face as a whole: deep shadow holds only noise
+# The shares by which a photo's detail may be darker, lighter and of another hue than the base. Set by eye on
+# contact sheets: wider lets shadows and highlights through, narrower loses moles and lashes.
+_PLAIN_LATITUDE = np.array([0.24, 0.12, 0.05])
+_FEATURE_LATITUDE = np.array([1.2, 0.16, 0.16])
+_BEARD_LATITUDE = np.array([0.7, 0.3, 0.2])
+_CREASE_LATITUDE = np.array([0.045, 0.045, 0.03])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +44,40 @@ class Source:
     """(3,) the black level."""
     gain: np.ndarray
     """(V, 3) from the photo's colour above black to albedo."""
+    usual_gain: np.ndarray
+    """(3,) the same for the face as a whole."""
     coverage: np.ndarray
-    """(V,) from 0 where the surface is seen too obliquely to 1."""
+    """(V,) from 0 where the skin is seen too obliquely, or not as it is at rest, to 1."""
     sharpness: np.ndarray
     """(V,) pixels a square millimetre of surface."""
     colors: np.ndarray
     """(V, 3) the albedo that the photo gives."""
-    trust: np.ndarray
-    """(V,) coverage, visibility and trust together."""
-    hair_colors: np.ndarray
-    """(V, 3) the same, but read a little outside the outline, where hair stands off the scalp."""
-    hair: np.ndarray
-    """(V,) from 0 to 1: those are the colours of hair."""
+    shown: np.ndarray
+    """(V,) visibility and trust together."""
+    creases: np.ndarray
+    """(V,) from 0 to 1 where the photo's expression folds the skin."""
+    latitude: np.ndarray
+    """(V, 3) see `Projection.table`."""
+    beard: float
+    """From 0 for a bare chin to 1."""
     has_spectacles: bool
 
+    @property
+    def trust(self) -> np.ndarray:
+        return self.shown * self.coverage
 
-def source_from(
-    photo: Photo, mesh: Mesh, view: View, albedo: np.ndarray, zones: Zones, texel: float
-) -> Source:
-    """`texel` is the finest detail wanted, in millimetres."""
+    def projection(self, tone: np.ndarray, allowed: np.ndarray | float) -> Projection:
+        """For baking, with (V, 3) factors on its colours and (V,) on its coverage."""
+        columns = [self.places, self.gain * tone, self.coverage * allowed, self.sharpness**3, self.latitude]
+        return Projection(self.pixels, self.guide, self.offset, np.column_stack(columns))
+
+
+def source_from(head: Head, index: int, observation: Observation, masks: RegionMasks, texel: float) -> Source:
+    """The photo of one of the head's views. `texel` is the finest detail wanted, in millimetres."""
+    view, mesh, albedo, photo = head.views[index], head.posed(index), head.vertex_colors, observation.photo
     camera, offset = view.camera, np.array(view.light.offset)
-    extent = camera.project(mesh.vertices[zones.beyond < 1])
-    window = Window.around(extent, 2 * _HAIR_HEIGHT * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
+    extent = camera.project(mesh.vertices[masks.beyond < 1])
+    window = Window.around(extent, _MARGIN * camera.scale, 1 / (PIXEL * camera.scale), camera.size)
     gbuffer = GBuffer(mesh, camera, window)
     rendered, unshadowed = (
         np.maximum(
@@ -69,40 +87,78 @@ def source_from(
     )
     picture = window.cut(photo) / np.float32(255)
     misfit = np.log(picture + DARK) - _drawn(gbuffer, np.log((rendered + offset).clip(0, 1) + DARK))
-    face, features, scalp, beard, muzzle, spectacles, bridge = np.moveaxis(
-        _drawn(gbuffer, zones.table), 2, 0
-    ).copy()
-    drawn = gbuffer.raster.mask
-    maps = Maps(picture, misfit, drawn, face, features, scalp, beard, muzzle, spectacles, bridge, camera.roll)
-    screening = screen(maps, _surroundings(photo, gbuffer, zones))
-    trust = screening.trust * _unshaded_and_clear(
+    centers = window.to_photo(np.indices(window.shape)[::-1].reshape(2, -1).T + 0.5)
+    classes = observation.classes(centers).reshape(*window.shape, -1)
+    face, features, beard, muzzle, spectacles, bridge = np.moveaxis(_drawn(gbuffer, masks.table), 2, 0).copy()
+    maps = Maps(
+        picture,
+        misfit,
+        classes,
+        gbuffer.raster.mask,
+        face,
+        features,
+        beard,
+        muzzle,
+        spectacles,
+        bridge,
+        camera.roll,
+    )
+    occlusion = occlusion_mask(maps)
+    trust = occlusion.trust * _unshaded_and_clear(
         gbuffer, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1)
     )
-    opaque = 1 if photo.alpha is None else ~grow(window.cut(photo, photo.alpha) < 200, 1)
+    if photo.alpha is not None:
+        trust *= ~grow(window.cut(photo, photo.alpha) < 200, 1)
 
-    gain = _smooth_gain(gbuffer, maps, zones, np.log((albedo + 0.01) / rendered))
-    least_facing = 0.15 - 0.45 * zones.features  # lids and lips curl away within a pixel or two
-    coverage = smoothstep(gbuffer.facing, least_facing, least_facing + 0.3) * (1 - zones.beyond)
+    gain = _smooth_gain(gbuffer, maps, masks, np.log((albedo + 0.01) / rendered))
+    least_facing = 0.2 - 0.4 * masks.features  # lids and lips curl away within a pixel or two
+    coverage = smoothstep(gbuffer.facing, least_facing, least_facing + 0.3) * (1 - masks.beyond) * masks.skin
+    creases, hidden = _expression_marks(view, masks)
+    latitude = _PLAIN_LATITUDE + np.outer(masks.features, _FEATURE_LATITUDE - _PLAIN_LATITUDE)
+    latitude += creases[:, None] * (_CREASE_LATITUDE - latitude)
+    latitude += (occlusion.beard * masks.beard * (1 - masks.lips))[:, None] * (_BEARD_LATITUDE - latitude)
     points, depths = gbuffer.points[:, :2], gbuffer.points[:, 2:]
-    at_skin = bilinear(np.dstack([picture, trust * opaque]), points)
-    raised = points + gbuffer.normals[:, :2] * (1, -1) * _HAIR_HEIGHT / PIXEL
-    at_hair = bilinear(np.dstack([picture, screening.hair * opaque]), raised)
-    in_view = (gbuffer.visible | (np.abs(gbuffer.facing) < 0.25)) & np.isfinite(gbuffer.depth_at(points))
+    at_vertices = bilinear(np.dstack([picture, trust]), points)
     zoom = min(1 / (texel * camera.scale), 1 / photo.scale)
     return Source(
         pixels=window.enlarged(zoom / window.zoom).cut(photo),
-        guide=np.dstack([trust * opaque, np.where(maps.drawn, gbuffer.raster.depth, 0)]).astype(np.float32),
+        guide=np.dstack([trust, np.where(maps.drawn, gbuffer.raster.depth, 0)]).astype(np.float32),
         places=np.hstack([points * depths, depths]),
         offset=offset,
         gain=gain,
-        coverage=coverage,
+        usual_gain=np.median(
+            gain[masks.face & (gbuffer.facing > np.median(gbuffer.facing[masks.face]))], axis=0
+        ),
+        coverage=coverage * (1 - hidden),
         sharpness=(zoom * camera.scale) ** 2 * np.maximum(gbuffer.facing, 0.05),
-        colors=gain * np.maximum(at_skin[:, :3] - offset, 0),
-        trust=coverage * gbuffer.visible * at_skin[:, 3].clip(0, 1),
-        hair_colors=np.median(gain[zones.face], axis=0) * np.maximum(at_hair[:, :3] - offset, 0),
-        hair=at_hair[:, 3] * in_view * zones.crown,
-        has_spectacles=screening.has_spectacles,
+        colors=gain * np.maximum(at_vertices[:, :3] - offset, 0),
+        shown=gbuffer.visible * at_vertices[:, 3].clip(0, 1),
+        creases=creases,
+        latitude=latitude,
+        beard=occlusion.beard,
+        has_spectacles=occlusion.has_spectacles,
     )
+
+
+def _expression_marks(view: View, masks: RegionMasks) -> tuple[np.ndarray, np.ndarray]:
+    """(V,) where the expression creases the skin, and where it shows lids or lips unlike those at rest."""
+    weights, left = dict[str, float](), smoothstep(masks.anatomy.vertices[:, 0], -8, 8)
+    for name, weight in view.controls.items():
+        weights[arkit_name(name)] = max(weight, weights.get(arkit_name(name), 0))
+
+    def strength(actions: str) -> np.ndarray:
+        """(V,) the sum of these controls, each on its own side."""
+        sides = {"": 1, "Left": left, "Right": 1 - left}
+        return sum(
+            (weights.get(a + side, 0) * sides[side] for a in actions.split() for side in sides), 0 * left
+        )
+
+    creases = [region * smoothstep(strength(actions), 0.1, 0.5) for actions, region in masks.creases.items()]
+    shut = masks.lids * smoothstep(strength("eyeBlink") + strength("eyeSquint eyeLookDown") / 3, 0.35, 0.6)
+    parting = strength("mouthUpperUp mouthLowerDown mouthFunnel jawOpen jawOpen jawOpen")
+    tucked = masks.lips * smoothstep(strength("mouthRollUpper mouthRollLower mouthPress"), 0.4, 0.9)
+    hidden = [shut, tucked, masks.inner_lips * smoothstep(parting, 0.05, 0.25)]
+    return np.maximum.reduce(creases), np.maximum.reduce(hidden)
 
 
 def _drawn(gbuffer: GBuffer, values: np.ndarray) -> np.ndarray:
@@ -117,25 +173,8 @@ def _unshaded_and_clear(gbuffer: GBuffer, maps: Maps, shadow: np.ndarray) -> np.
     return 1 - np.maximum(blur(grow(shaded, 2), 1.5), blur(behind, 1)) * (1 - maps.features)
 
 
-def _smooth_gain(gbuffer: GBuffer, maps: Maps, zones: Zones, log_gain: np.ndarray) -> np.ndarray:
+def _smooth_gain(gbuffer: GBuffer, maps: Maps, masks: RegionMasks, log_gain: np.ndarray) -> np.ndarray:
     """(V, 3). Eyes, lips and teeth take theirs from the skin round them."""
     smooth = blur(_drawn(gbuffer, log_gain), _SHADING_BLUR, maps.drawn * (1.001 - maps.features))
-    usual = np.average(log_gain, axis=0, weights=zones.face * np.maximum(gbuffer.facing, 0) + 1e-9)
+    usual = np.average(log_gain, axis=0, weights=masks.face * np.maximum(gbuffer.facing, 0) + 1e-9)
     return np.exp(np.minimum(bilinear(smooth, gbuffer.points[:, :2]), usual + np.log(_MOST_BRIGHTENING)))
-
-
-def _surroundings(photo: Photo, gbuffer: GBuffer, zones: Zones) -> np.ndarray:
-    """(N, 3) colours of the photo beside and above the head, beyond the reach of most hair."""
-    camera = gbuffer.camera
-    extent = gbuffer.window.to_photo(np.array([(0, 0), gbuffer.window.shape[::-1]]))
-    window = Window.around(extent, 2 * _HAIR_REACH * camera.scale, 1 / (3 * camera.scale), camera.size)
-    head = GBuffer(gbuffer.mesh, camera, window).raster.mask
-    away = distance_transform_edt(~head) * 3
-    # Clothes are often the colour of hair, and never lie behind it.
-    places = window.to_photo(np.moveaxis(np.indices(window.shape)[::-1], 0, 2))
-    up = camera.rotation[:2, 1] * (1, -1)
-    away *= (
-        places @ up
-        > np.median(gbuffer.window.to_photo(gbuffer.points[zones.face, :2]) @ up) - 20 * camera.scale
-    )
-    return window.cut(photo)[away > min(_HAIR_REACH, 0.6 * away.max())] / 255

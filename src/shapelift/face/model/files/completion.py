@@ -1,6 +1,7 @@
 """What a fit needs and a model lacks (landmarks, regions, albedo, UVs), found by wrapping ours round it."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,10 +49,7 @@ def completed(model: FaceModel, guide: FaceModel) -> FaceModel:
     if model.albedo_mean is None and guide.albedo_mean is not None:
         found = _nearest_of_kind(_under_skin(mean), ours, wrapped, theirs)[0]
         changes["albedo_mean"] = found.interpolate(wrapped.faces, guide.albedo_mean)
-        corners, weights = wrapped.faces[found.faces], found.weights.astype(np.float32)
-        changes["albedo_basis"] = sum(
-            guide.albedo_basis[:, corners[:, k]] * weights[:, k, None] for k in range(3)
-        )
+        changes["albedo_basis"] = _carried(guide.albedo_basis, wrapped, found)
         changes["attributes"] = {
             name: np.append(direction, np.zeros(len(guide.albedo_basis)))
             for name, direction in model.attributes.items()
@@ -61,6 +59,23 @@ def completed(model: FaceModel, guide: FaceModel) -> FaceModel:
             mean, _pieces(mean), wrapped.vertices[guide.in_region(Region.FACE)]
         )
     return replace(model, **changes)
+
+
+@lru_cache(maxsize=1)
+def with_components(model: FaceModel, guide: FaceModel) -> FaceModel:
+    """`model`, a head that has no shape or albedo components, with those of `guide` and its attributes."""
+    wrapped = _wrapped(guide, model)
+    if wrapped is None:
+        return model
+    found = _nearest_of_kind(_under_skin(model.mean), _kinds(model), wrapped, _kinds(guide))[0]
+    shape, albedo = (_carried(basis, wrapped, found) for basis in (guide.shape_basis, guide.albedo_basis))
+    return replace(model, shape_basis=shape, albedo_basis=albedo, attributes=guide.attributes)
+
+
+def _carried(basis: np.ndarray, mesh: Mesh, points: SurfacePoints) -> np.ndarray:
+    """(K, N, 3) the (K, V, 3) components at N points of their mesh."""
+    corners, weights = mesh.faces[points.faces], points.weights.astype(np.float32)
+    return np.add.reduce([basis[:, corners[:, k]] * weights[:, k, None] for k in range(3)])
 
 
 def _wrapped(guide: FaceModel, model: FaceModel) -> Mesh | None:

@@ -1,0 +1,154 @@
+"""Reading a hairstyle off the photos' masks: its hairline, thickness, length and colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from shapelift.face.head.head import Head, View
+from shapelift.face.landmarks.inputs import Observation
+from shapelift.face.landmarks.masks import Mask
+from shapelift.face.pixels import Window, smoothstep
+from shapelift.face.rendering.light import LUMINANCE
+from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, ScalpGrid
+
+# In millimetres; depths are from the crown. All were set by eye on the casual training photos.
+_REACH = np.arange(-25, 76.0, 2.5)  # from the skull, where hair is looked for beside its outline
+_USUAL_THICKNESS, _LEAST_THICKNESS = 9.0, 3.5
+_LEAST_LOCK = 8.0  # of hair beside the cheek or the neck, for it to count as hanging there
+_HANGING_DEPTH = 178.0  # half way down the ear
+_BALD_DEPTH = 58.0  # a hairline above this leaves the whole top bare
+_ABOVE_BROWS = 13.0  # a fringe is cut back to here
+_HAIRLINE_PULL = 0.012  # towards the usual one, a millimetre, against one wrong grid point
+
+_MASK_BLUR = 3.0  # by which the masks overstate the thickness
+_LEAST_CREST = 0.45  # the probability of hair along the top of the outline
+_MOST_GAIN = 1.15  # a dim face says little of how dark the hair is
+_HAT_SHARE = 0.35
+_COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
+_DYED = 0.3  # saturation past which green or blue hair is no reflection of the sky
+NATURAL_HUE = np.array([1.16, 0.96, 0.8])
+
+
+@dataclass(frozen=True, eq=False)
+class Hairstyle:
+    hairline: np.ndarray
+    """(B,) the depth at which hair stops growing."""
+    thickness: np.ndarray
+    """(D,) millimetres."""
+    length: float
+    """The depth to which it hangs at the sides and the back; 0 for short hair."""
+    is_bald_on_top: bool
+    color: np.ndarray | None
+    """(3,) sRGB albedo; None if no photo shows any hair."""
+    is_covered: bool
+
+
+def read_hairstyle(
+    head: Head, grid: ScalpGrid, observations: Sequence[Observation], gains: Sequence[np.ndarray]
+) -> Hairstyle:
+    """`gains` are each photo's (3,) factors from its colours to albedo."""
+    axis, radii = grid.skull(head.neutral.vertices)
+    hanging = np.where(DEPTHS < EQUATOR, radii, radii[:, [np.searchsorted(DEPTHS, EQUATOR)]])
+    on_skull, outlines, colors = np.zeros((*radii.shape, len(Mask))), [], []
+    for observation, view, gain in zip(observations, head.views, gains, strict=True):
+        towards = view.camera.rotation[2]
+        facing = smoothstep(grid.outward @ towards, 0.1, 0.4)[..., None]
+        on_skull += facing * _classes(observation, view, axis + radii[..., None] * grid.outward)
+        for bearing in np.degrees(np.arctan2(towards[0], towards[2])) + np.array([-90, 90]):
+            column = np.abs((BEARINGS - bearing + 180) % 360 - 180).argmin()
+            if abs(BEARINGS[column]) > 45:  # nearer the front, the outline is the face's
+                reach = (hanging[column, :, None] + _REACH)[..., None] * grid.outward[column, :, None]
+                outlines.append(_classes(observation, view, axis[column, :, None] + reach))
+        colors.append(gain * min(1, _MOST_GAIN / gain.mean()) * _hair_pixels(observation, view, axis[0, 0]))
+    hairline = _hairline(grid, on_skull)
+    thickness, length = _thickness_and_length(np.array(outlines))
+    crest = np.array(outlines)[:, DEPTHS < _BALD_DEPTH, :, Mask.HAIR].max(axis=2).mean()
+    is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
+    seen = (on_skull * (grid.hairline[:, None] > DEPTHS)[..., None]).sum(axis=(0, 1))
+    return Hairstyle(
+        hairline.clip(_BALD_DEPTH),
+        thickness,
+        length,
+        bool(is_bald),
+        _color(np.vstack(colors), all(each.is_monochrome for each in observations)),
+        bool(seen[Mask.OCCLUDER] > _HAT_SHARE * seen.sum()),
+    )
+
+
+def _classes(observation: Observation, view: View, points: np.ndarray) -> np.ndarray:
+    """(..., 4) the probabilities of each `Mask` at (..., 3) points; all zero outside the photo."""
+    pixels = view.camera.project(points.reshape(-1, 3))
+    inside = ((pixels > 0) & (pixels < view.camera.size)).all(axis=1, keepdims=True)
+    return (observation.classes(pixels) * inside).reshape(*points.shape[:-1], len(Mask))
+
+
+def _hairline(grid: ScalpGrid, classes: np.ndarray) -> np.ndarray:
+    """At each bearing, the depth that best has the hair above it and the skin below."""
+    votes = classes[..., Mask.SKIN] - classes[..., Mask.HAIR]
+    votes = ndimage.gaussian_filter1d(votes + 0.5 * votes[::-1], 0.8, axis=0, mode="wrap")
+    costs = np.cumsum(votes, axis=1) - votes / 2 + _HAIRLINE_PULL * np.abs(DEPTHS - grid.hairline[:, None])
+    lowest = np.maximum(grid.brow_line - _ABOVE_BROWS, grid.hairline)
+    costs[lowest[:, None] + 3 < DEPTHS] = np.inf
+    odds = np.exp(4 * (costs.min(axis=1, keepdims=True) - costs))
+    found = ndimage.gaussian_filter1d(odds @ DEPTHS / odds.sum(axis=1), 0.8, mode="wrap")
+    return found + smoothstep(np.abs(BEARINGS), 55, 75) * (grid.hairline - found)  # ears mislead the masks
+
+
+def _thickness_and_length(outlines: np.ndarray) -> tuple[np.ndarray, float]:
+    """From (N, D, R, 4) classes across the head's outlines."""
+    hair = smoothstep(outlines[..., Mask.HAIR], 0.3, 0.7)
+    widths = hair.sum(axis=2) * (_REACH[1] - _REACH[0])
+    outer = (hair @ _REACH) / (hair.sum(axis=2) + 1e-6) + widths / 2 - _MASK_BLUR
+    near = (_REACH > -10) & (_REACH < 15)
+    known = smoothstep(outlines[:, :, near, : Mask.OCCLUDER].sum(axis=3).mean(axis=2), 0.5, 0.9)
+    present = smoothstep(widths, _LEAST_LOCK / 2, 1.5 * _LEAST_LOCK)
+    weights = known * np.where(DEPTHS < EQUATOR, 1, present)
+    sums = [ndimage.gaussian_filter1d(each.sum(axis=0), 2.5) for each in (weights * present * outer, weights)]
+    thickness = (sums[0] + 0.05 * _USUAL_THICKNESS) / (sums[1] + 0.05)
+
+    # Much hair on one side outvotes none on the other, where it may be behind the ear and the shoulder.
+    sureness = (hair * outlines[..., Mask.HAIR] ** 2).sum(axis=2) * (_REACH[1] - _REACH[0]) / _LEAST_LOCK
+    votes = ((np.minimum(sureness, 2.5) - 1) * known).sum(axis=0) + 0.05
+    votes *= DEPTHS > _HANGING_DEPTH - 25
+    length = DEPTHS[np.argmax(np.cumsum(votes))]
+    is_long = length > _HANGING_DEPTH and np.cumsum(votes).max() > 2 * len(outlines)
+    upper = thickness[DEPTHS < EQUATOR].mean()
+    thickness = np.minimum(thickness, 1.2 * upper + 8)  # locks that stand off are thin, and a sheet is not
+    return thickness.clip(_LEAST_THICKNESS), float(length * is_long)
+
+
+def _hair_pixels(observation: Observation, view: View, center: np.ndarray) -> np.ndarray:
+    """(N, 3) colours above black, from well inside the hair."""
+    camera = view.camera
+    window = Window.around(
+        camera.project(center[None]), 170 * camera.scale, 1 / (_COLOR_PIXEL * camera.scale), camera.size
+    )
+    places = window.to_photo(np.indices(window.shape)[::-1].reshape(2, -1).T + 0.5)
+    hair = observation.classes(places)[:, Mask.HAIR].reshape(window.shape)
+    inner = ndimage.minimum_filter(hair, 3)
+    kept = inner > max(0.5, 0.85 * inner.max())
+    return np.maximum(window.cut(observation.photo)[kept] / 255 - view.light.offset, 0.01)
+
+
+def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
+    """The colour between the shadows and the sheen."""
+    if len(pixels) * _COLOR_PIXEL**2 < _LEAST_HAIR_AREA:
+        return None
+    order = np.argsort(pixels @ LUMINANCE)
+    color = np.median(pixels[order[int(0.25 * len(order)) : int(0.75 * len(order))]], axis=0)
+    if is_monochrome:
+        return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.7, 0.4))
+    if np.ptp(color) < _DYED * (color.max() + 0.3):
+        level = color @ LUMINANCE
+        color[1] = min(color[1], color[0])
+        color[2] = min(color[2], 1.03 * color[1])
+        color += (
+            (color.mean() * NATURAL_HUE - color)
+            * 0.4
+            * smoothstep(level, 0.4, 0.2)
+            * (color[0] < 1.2 * color[2])
+        )
+        color *= level / (color @ LUMINANCE)
+    return color.clip(0.04, 0.85)
