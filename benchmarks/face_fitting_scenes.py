@@ -21,7 +21,7 @@ def nose_tip(mesh: Mesh) -> np.ndarray:
 
 
 def photograph(
-    content: MeshFile, path: Path, yaw: float, rng: np.random.Generator, samples: int = 36, size: int = SIZE
+    content: MeshFile, path: Path, yaw: float, rng: np.random.Generator, samples: int = 9, size: int = SIZE
 ) -> None:
     """A path-traced picture from about `yaw` degrees, with a random distance, lamp, sky and backdrop."""
     import mitsuba as mi

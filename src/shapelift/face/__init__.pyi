@@ -12,6 +12,7 @@ from .editing import sample as sample
 from .editing import with_attribute as with_attribute
 from .editing import with_identity as with_identity
 from .head.files import load_head as load_head
+from .head.hair import Hair as Hair
 from .head.head import Head as Head
 from .head.head import View as View
 from .head.previews import draw_fit as draw_fit
@@ -22,6 +23,8 @@ from .landmarks.inputs import as_photo as as_photo
 from .landmarks.masks import Mask as Mask
 from .landmarks.masks import Masks as Masks
 from .landmarks.masks import find_masks as find_masks
+from .landmarks.inputs import choose_face as choose_face
+from .landmarks.inputs import write_landmarks as write_landmarks
 from .landmarks.photos import draw_landmarks as draw_landmarks
 from .landmarks.photos import find_landmarks as find_landmarks
 from .model.controls import ARKIT as ARKIT

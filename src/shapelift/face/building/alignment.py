@@ -16,7 +16,6 @@ from shapelift.face.building.scans import Scan
 from shapelift.face.landmarks import find_faces
 from shapelift.face.model.icp import Similarity, best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
-from shapelift.face.model.schemes import for_model
 
 _SIDE = 512
 _CLOSE_UP_MM, _CLOSE_UP_CENTER = 300.0, np.array([0, 5, 74])
@@ -96,12 +95,12 @@ def _look(scan: Scan, model: FaceModel, view: Similarity) -> Alignment | None:
     if not faces:
         return None
 
-    face, dense = for_model(faces[0].scaled(2), model), model.landmarks["dense"]
-    column, row = np.clip(np.nan_to_num(face.points), 0, _SIDE - 1).astype(int).T
+    face, dense = faces[0].scaled(2), model.landmarks["dense"]
+    column, row = np.clip(face.points, 0, _SIDE - 1).astype(int).T
     usual = dense.positions(model.mean)
-    usable = face.known & mask[row, column] & model.in_region(Region.FACE)[model.mean.faces[dense.faces, 0]]
+    usable = mask[row, column] & model.in_region(Region.FACE)[model.mean.faces[dense.faces, 0]]
     depth = np.where(usable, raster.depth[row, column], 0)
-    points = view((np.column_stack([np.nan_to_num(face.points), depth]) - _SIDE / 2) * (1, -1, -1))
+    points = view((np.column_stack([face.points, depth]) - _SIDE / 2) * (1, -1, -1))
     if usable.sum() < len(usable) / 4:
         return None
     weights = usable.astype(float)

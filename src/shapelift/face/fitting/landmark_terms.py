@@ -21,7 +21,7 @@ _GAP_NOISE = 0.45  # of the distance between two lids or lips, whose shared erro
 _SLIDE_REACH = _DRAG_REACH = 14.0
 
 _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
-_DOUBT = 3.0  # times the landmarker's own uncertainty: its errors lean the same way all over a face
+_DOUBT = 2.0  # times the landmarker's own uncertainty: its errors lean the same way all over a face
 _LEAST_POINTS = 4
 _GAP_VOTES = 3.0  # times those of the points, which each share theirs with the other side
 

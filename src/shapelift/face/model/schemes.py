@@ -182,12 +182,6 @@ def for_model(landmarks: Landmarks, model: FaceModel) -> Landmarks:
     """The landmarks in a scheme that the model knows."""
     scheme = SCHEMES.get(landmarks.scheme)
     count = scheme.count if scheme else len(anchors(model, landmarks.scheme).weights)
-    if landmarks.scheme == "dense" and len(landmarks.points) == SKIN_POINTS:
-        padding = (0, len(DETAIL_POINTS))
-        sigma = None if landmarks.sigma is None else np.pad(landmarks.sigma, padding, "edge")
-        points = np.pad(landmarks.points, (padding, (0, 0)), constant_values=np.nan)
-        points[17:36] = np.nan  # brows and nose, which lay elsewhere before the details were added
-        return Landmarks("dense", points, sigma)
     if len(landmarks.points) != count:
         raise ShapeliftError(f"scheme {landmarks.scheme} has {count} points, not {len(landmarks.points)}.")
     return (

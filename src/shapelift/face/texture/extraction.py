@@ -19,7 +19,7 @@ from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.light import GAMMA, LUMINANCE, Light, Shading
 from shapelift.face.texture.baking import Projection, bake, bake_texture
 from shapelift.face.texture.hair_shell import hair_shell, scalp_coverage, strands
-from shapelift.face.texture.hairstyle import NATURAL_HUE, read_hairstyle
+from shapelift.face.texture.hairstyle import NATURAL_HUE, Hairstyle, read_hairstyle
 from shapelift.face.texture.region_masks import RegionMasks, region_masks
 from shapelift.face.texture.scalp import scalp_grid
 from shapelift.face.texture.sources import Source, source_from
@@ -27,6 +27,7 @@ from shapelift.face.texture.sources import Source, source_from
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours
 _PALEST_SKIN = 0.86  # its red, with room left for highlights
+_WISPS = 14.0  # millimetres below the hairline where no photo is used, as fine hair escapes the masks
 _EAR_FLUSH = (0.01, 0.07, 0.07)
 
 # The rest were set by eye on contact sheets of the casual training photos. Hues are in logarithms.
@@ -50,12 +51,17 @@ def with_texture(
     notes = ["Spectacles were painted out of the texture."] * any(each.has_spectacles for each in sources)
     if all(each.is_monochrome for each in observations):
         notes.append("The photo is monochrome, so the colours of skin, eyes and hair are a guess.")
-    head, scalp, hair_color = _with_hair(head, observations, sources, base) if hair else (head, 0.0, None)
+    grid, scalp, hair_color = scalp_grid(model), np.zeros(len(base)), None
+    style = read_hairstyle(head, grid, observations, [source.usual_gain for source in sources])
+    if hair:
+        head, scalp, hair_color = _with_hair(head, style, base)
+    near_scalp = scalp_coverage(style, grid, _WISPS) * (1 - masks.features)
 
-    direct = [source.projection(tone, 1 - scalp) for source, tone in zip(sources, tones, strict=True)]
+    bare = 1 - np.maximum(scalp, near_scalp)
+    direct = [source.projection(tone, bare) for source, tone in zip(sources, tones, strict=True)]
     layers = [[replace(each, table=_mirrored(model, each.table)) for each in direct], direct]
     if hair_color is not None:
-        layers.insert(0, [_painted_hair(masks, hair_color, np.asarray(scalp))])
+        layers.insert(0, [_painted_hair(masks, hair_color, scalp)])
     faces, corners = model.mean.faces, at_vertices(model.mean.faces, np.arange(len(base)))
     colors = bake(faces, np.array(corners.faces), corners.weights.astype(np.float32), base, layers) / 255
     head = replace(
@@ -201,15 +207,12 @@ def _with_eyes_and_teeth(
     return matched.clip(0.01, 1)
 
 
-def _with_hair(
-    head: Head, observations: Sequence[Observation], sources: list[Source], base: np.ndarray
-) -> tuple[Head, np.ndarray | float, np.ndarray | None]:
+def _with_hair(head: Head, style: Hairstyle, base: np.ndarray) -> tuple[Head, np.ndarray, np.ndarray | None]:
     """The head with its shell, how far hair covers each vertex, and its colour if there is any."""
     model, grid, masks = head.model, scalp_grid(head.model), region_masks(head.model)
-    style = read_hairstyle(head, grid, observations, [source.usual_gain for source in sources])
     color = style.color
     if color is None and style.is_bald_on_top:
-        return head, 0.0, None
+        return head, np.zeros(len(base)), None
     if color is None or style.is_covered:
         why = "A hat or the like covers the hair, and was left out" if style.is_covered else "No hair shows"
         head = replace(head, notes=(*head.notes, f"{why}, so the head's hair is a guess."))

@@ -12,7 +12,7 @@ from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, RADIUS, Scal
 # In millimetres.
 _SUNK = 2.0  # the shell's edge lies under the skin
 _OVER_EARS = 17.0
-_TAPER = 1.5  # the way from the edge to the full thickness, over that thickness
+_TAPER = 1.8  # the way from the edge to the full thickness, over that thickness
 _HORSESHOE_DEPTH = 112.0  # below this, hair outlasts baldness
 _LYING_ROWS, _HANGING_ROWS = 16, 14
 
@@ -21,9 +21,9 @@ _REPEATS = 2  # of the strands' picture on each side, there and back
 _STRAND_GRIDS, _STRAND_CONTRAST = ((3, 16), (4, 60), (6, 200)), 0.075
 
 
-def scalp_coverage(style: Hairstyle, grid: ScalpGrid) -> np.ndarray:
-    """(V,) from 0 on bare skin to 1 where hair grows."""
-    coverage = smoothstep(np.interp(grid.bearings, BEARINGS, style.hairline) - grid.depths, -6, 5)
+def scalp_coverage(style: Hairstyle, grid: ScalpGrid, margin: float = 0.0) -> np.ndarray:
+    """(V,) from 0 on bare skin to 1 where hair grows, or within `margin` millimetres of it."""
+    coverage = smoothstep(np.interp(grid.bearings, BEARINGS, style.hairline) - grid.depths + margin, -6, 5)
     if style.is_bald_on_top:
         coverage *= smoothstep(grid.depths, _HORSESHOE_DEPTH - 14, _HORSESHOE_DEPTH + 8)
         coverage *= smoothstep(np.abs(grid.bearings), 52, 70)

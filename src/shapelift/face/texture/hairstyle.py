@@ -16,6 +16,7 @@ from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, ScalpGrid
 # In millimetres; depths are from the crown. All were set by eye on the casual training photos.
 _REACH = np.arange(-25, 76.0, 2.5)  # from the skull, where hair is looked for beside its outline
 _USUAL_THICKNESS, _LEAST_THICKNESS = 9.0, 3.5
+_MOST_THICKNESS = 42.0  # the outline of loose hair is that of its outermost locks
 _LEAST_LOCK = 8.0  # of hair beside the cheek or the neck, for it to count as hanging there
 _HANGING_DEPTH = 178.0  # half way down the ear
 _BALD_DEPTH = 58.0  # a hairline above this leaves the whole top bare
@@ -27,6 +28,7 @@ _LEAST_CREST = 0.45  # the probability of hair along the top of the outline
 _MOST_GAIN = 1.15  # a dim face says little of how dark the hair is
 _HAT_SHARE = 0.35
 _COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
+_GREYING = 0.15  # a flat colour looks more saturated than strands of it do
 _DYED = 0.3  # saturation past which green or blue hair is no reflection of the sky
 NATURAL_HUE = np.array([1.16, 0.96, 0.8])
 
@@ -114,6 +116,7 @@ def _thickness_and_length(outlines: np.ndarray) -> tuple[np.ndarray, float]:
     votes *= DEPTHS > _HANGING_DEPTH - 25
     length = DEPTHS[np.argmax(np.cumsum(votes))]
     is_long = length > _HANGING_DEPTH and np.cumsum(votes).max() > 2 * len(outlines)
+    thickness = _MOST_THICKNESS * np.tanh(thickness / _MOST_THICKNESS)
     upper = thickness[DEPTHS < EQUATOR].mean()
     thickness = np.minimum(thickness, 1.2 * upper + 8)  # locks that stand off are thin, and a sheet is not
     return thickness.clip(_LEAST_THICKNESS), float(length * is_long)
@@ -151,4 +154,4 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
             * (color[0] < 1.2 * color[2])
         )
         color *= level / (color @ LUMINANCE)
-    return color.clip(0.04, 0.85)
+    return (color + _GREYING * (color @ LUMINANCE - color)).clip(0.04, 0.85)

@@ -50,6 +50,7 @@ class RegionMasks:
         self.lips = smoothstep(upper - y, -1, 1) * smoothstep(y - lower, -1, 1) * mouth
         behind_seam = anatomy.vertices[:, 2] < np.interp(x, *marks[[62, 63, 64]][:, ::2].T)
         self.inner_lips = np.maximum(smoothstep(anatomy.to_lips, 5, 2.5), behind_seam * (anatomy.to_lips < 9))
+        self.inner_lips = np.maximum(self.inner_lips, smoothstep(anatomy.distance([48, 60], [64, 54]), 7, 4))
         self.creases = _creases(anatomy)
         """For the controls that fold the skin, where they do."""
 
