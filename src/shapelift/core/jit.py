@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,10 +11,19 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(function: Function, **changes: Any) -> Function:
-    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    options.update(changes)
-    return cast(Function, numba.njit(**options)(function))
+_KNOWN_NUMBA = (0, 61) <= numba.version_info.short <= (0, 68)
+"""Whether its private interface is the one tested. Without that, kernels start and run a little slower."""
+
+
+def _compiled(function: Function, cache: bool = True, **changes: Any) -> Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | changes
+    compiled = numba.njit(cache=cache and not _KNOWN_NUMBA, **options)(function)
+    if cache and _KNOWN_NUMBA:
+        from shapelift.core.kernel_cache import KernelCache
+
+        with suppress(RuntimeError):  # no folder can be written, so each run compiles
+            compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -23,7 +33,7 @@ def kernel(function: Function) -> Function:
 
 def bare_kernel(function: Function) -> Function:
     """A `kernel` that allocates nothing. It counts no references, so passing arrays to `inner` is free."""
-    return _compiled(function, _nrt=False)
+    return _compiled(function, _nrt=False) if _KNOWN_NUMBA else kernel(function)
 
 
 def fast_kernel(function: Function) -> Function:
