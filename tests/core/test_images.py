@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 
 from shapelift import ShapeliftError
 from shapelift.core import images
-from shapelift.core.images import read_image
+from shapelift.core.images import as_photo, read_image
 
 PIXELS = np.kron(np.array([[[200, 30, 30], [30, 200, 30], [30, 30, 200]]] * 2), np.ones((32, 32, 1))).astype(
     "u1"
@@ -63,3 +63,26 @@ def test_too_many_pixels_are_refused(tmp_path):
     Image.new("1", (15000, 15000)).save(tmp_path / "a.png")
     with pytest.raises(ShapeliftError, match="225,000,000 pixels"):
         read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(float, 1), (float, 255), (np.uint16, 65535), (int, 255)])
+def test_arrays_of_any_depth_give_the_same_photo(dtype, white):
+    pixels = np.array([[[0, 115, 255]]], np.uint8)
+    assert (as_photo((pixels / 255 * white + 1e-9).astype(dtype)).pixels == pixels).all()
+
+
+def test_a_colour_profile_is_honoured(tmp_path):
+    # An sRGB profile with its red and blue primaries exchanged, and under another name.
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+    Image.new("RGB", (2, 2), (200, 90, 30)).save(tmp_path / "a.png", icc_profile=swapped)
+    assert np.abs(read_image(tmp_path / "a.png").pixels - np.array([30, 90, 200])).max() <= 1
+
+
+def test_the_focal_length_follows_from_the_sensor(tmp_path):
+    exif, tags = Image.Exif(), ExifTags.Base
+    exif.get_ifd(ExifTags.IFD.Exif).update(
+        {tags.FocalLength: 25.0, tags.FocalPlaneXResolution: 100.0, tags.FocalPlaneResolutionUnit: 3}
+    )
+    Image.new("RGB", (180, 120)).save(tmp_path / "a.jpg", exif=exif)  # 18 by 12 mm: half of 35 mm film
+    assert read_image(tmp_path / "a.jpg").focal_length_35mm == pytest.approx(50, abs=0.1)

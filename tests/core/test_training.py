@@ -1,9 +1,11 @@
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import torch
 
 from shapelift import ShapeliftError, reporting
 from shapelift.core import training
@@ -43,3 +45,35 @@ def test_two_processes_learn_what_one_does(tmp_path):
 def test_an_unknown_device_is_named():
     with pytest.raises(ShapeliftError, match="'abacus' is not available"):
         choose_device("abacus")
+
+
+def test_auto_falls_back_from_a_gpu_whose_kernels_do_not_run(monkeypatch, caplog):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    assert choose_device().type == "cpu" and "the CPU is used" in caplog.text
+
+
+def test_the_workers_of_a_batch_leave_the_gpu_alone(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: pytest.fail("asked for the GPU"))
+    monkeypatch.setenv("SHAPELIFT_WORKER", "1")
+    assert choose_device().type == "cpu"
+
+
+@pytest.mark.parametrize(("gpus", "index", "backend"), [(1, 0, "gloo"), (2, 1, "nccl")])
+def test_processes_share_gpus_when_there_are_too_few(monkeypatch, gpus, index, backend):
+    for name, value in {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    cuda, group = Mock(**{"device_count.return_value": gpus}), Mock(**{"is_initialized.return_value": False})
+    monkeypatch.setattr(torch, "cuda", cuda)
+    monkeypatch.setattr(training, "distributed", group)
+    assert training._join_processes(torch.device("cuda"))[0].index == index
+    group.init_process_group.assert_called_once_with(backend)
+
+
+def test_training_leaves_the_callers_random_numbers_alone():
+    network, state = torch.nn.Linear(1, 1), torch.get_rng_state()
+    training.train(network, lambda module, _: module(torch.randn(1)).sum(), training.Schedule(2))
+    assert torch.get_rng_state().equal(state)

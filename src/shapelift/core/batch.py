@@ -1,7 +1,9 @@
 """The one batch runner: in this process, on all cores, or on a Dask cluster."""
 
 import logging
+import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -19,6 +21,8 @@ Result = TypeVar("Result")
 
 _WORKER_START_SECONDS = 1.5  # what a new process spends on imports and on loading compiled kernels
 _QUEUED_PER_WORKER = 16  # enough that one slow item does not idle the others
+
+_WORKER = "SHAPELIFT_WORKER"
 
 _working_folder_lock = threading.Lock()  # the threads of a Dask worker share one
 
@@ -66,6 +70,15 @@ def attempt(job: Callable[[Item], Result], item: Item) -> Result | ShapeliftErro
         )
 
 
+def is_worker() -> bool:
+    """Whether this is one of a batch's several processes on this machine."""
+    return _WORKER in os.environ
+
+
+def _on_a_gpu() -> bool:
+    return "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
+
+
 def _here_then_on_cores(
     job: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[Result | ShapeliftError]:
@@ -73,7 +86,12 @@ def _here_then_on_cores(
     for index, item in enumerate(items):
         left = len(items) - index
         # The first item pays for imports and compilation, so it says nothing about the rest.
-        if index > 1 and left > 1 and spent / (index - 1) * left > 3 * _WORKER_START_SECONDS:
+        if (
+            index > 1
+            and left > 1
+            and spent / (index - 1) * left > 3 * _WORKER_START_SECONDS
+            and not _on_a_gpu()
+        ):
             yield from _on_cores(job, items[index:], None)
             return
         start = time.perf_counter()
@@ -96,12 +114,14 @@ def _in_order(submit: Callable[[Item], Any], items: Sequence[Item], ahead: int) 
 def _on_cores(
     job: Callable[[Item], Result], items: Sequence[Item], jobs: int | None
 ) -> Iterator[Result | ShapeliftError]:
-    from joblib.externals import loky
+    import loky
 
     workers = min(jobs or loky.cpu_count(), len(items))
     threads = str(max(1, loky.cpu_count() // workers))
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), threads)
-    pool = loky.ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_parent, env=limits)
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_leave_interrupts_to_parent, env=limits | {_WORKER: "1"}
+    )
     running: set[Future] = set()
 
     def submit(item: Item) -> Future:

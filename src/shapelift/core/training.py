@@ -90,6 +90,7 @@ def adamw(network: nn.Module, schedule: Schedule) -> Optimizers:
     return [torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.98), fused=True)]
 
 
+@torch.random.fork_rng(devices=[])  # each step reseeds, which the caller's random numbers must not feel
 def train(
     network: nn.Module,
     loss_of: Callable[[nn.Module, Step], torch.Tensor],
@@ -147,11 +148,16 @@ def _join_processes(device: torch.device) -> tuple[torch.device, int, int]:
     """This process's device and rank, and the number of processes."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return device, 0, 1
+    backend = "gloo"
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        gpus = torch.cuda.device_count()
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % gpus)
         torch.cuda.set_device(device)
+        # NCCL wants a GPU for each process, and Windows has no NCCL.
+        if distributed.is_nccl_available() and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) <= gpus:
+            backend = "nccl"
     if not distributed.is_initialized():
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        distributed.init_process_group(backend)
         atexit.register(distributed.destroy_process_group)
     return device, distributed.get_rank(), distributed.get_world_size()
 
