@@ -9,6 +9,7 @@ BENCHMARKS = [
     "remeshing",
     "subdivnet_layers",
     "solver_speed",
+    "solver_peer",
     "solver_real",
     "vitruvion",
     "vitruvion_generation",

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import slvs
 
-from benchmarks.solver_real import disturbed, samples
+from corpora.constrained_sketches import disturbed, samples
 from shapelift.sketch import Arc, Circle, Constraint, Line, Point, Sketch, solve
 
 _DISTURBANCE = 0.005
@@ -42,7 +42,7 @@ def ours(geometry: list[tuple], constraints: list[tuple]) -> list | None:
     return solution.sketch.primitives if solution.solved else None
 
 
-def theirs(geometry: list[tuple], calls: list[tuple]) -> list | None:
+def theirs(geometry: list[tuple], calls: list[tuple], solve: bool = True) -> list | None:
     slvs.clear_sketch()
     plane, normal = slvs.add_base_2d(_FIXED), slvs.add_normal_3d(_FIXED, 1, 0, 0, 0)
     origin, x, y = (slvs.add_point_2d(_FIXED, *at, plane) for at in ((0, 0), (1, 0), (0, 1)))
@@ -67,6 +67,8 @@ def theirs(geometry: list[tuple], calls: list[tuple]) -> list | None:
             items[id] = own[0]
     for function, refs in calls:
         function(plane, *[items[ref] for ref in refs])
+    if not solve:
+        return None
     result = slvs.solve_sketch(_FREE, False)
     result = result[0] if isinstance(result, tuple) else result
     if result["result"] not in (slvs.ResultFlag.OKAY, slvs.ResultFlag.REDUNDANT_OKAY):
@@ -141,17 +143,17 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=400, help="how many FreeCAD documents to draw on")
     stated, total = cases(parser.parse_args().documents)
     solved = np.array([[work() is not None for work in pair] for _, *pair in stated])
-    print(
-        f"slvs can state {len(stated)} of {total} sketches; we solve {solved[:, 0].sum()}, it {solved[:, 1].sum()}"
-    )
+    print("slvs can state {} of {} sketches; we solve {}, it {}".format(len(stated), total, *solved.sum(0)))
     both = [case for case, done in zip(stated, solved.all(axis=1), strict=True) if done]
     sizes, mine, peer = np.array([(size, *map(least_seconds, pair)) for size, *pair in both]).T
+    entry = np.array([least_seconds(partial(work, solve=False)) for *_, work in both])
     for low, high in ((1, math.inf), (1, 4), (5, 16), (17, 64), (65, math.inf)):
         if (chosen := (sizes >= low) & (sizes <= high)).any():
             print(
                 f"{low} to {high} primitives ({chosen.sum()}): {1e6 * np.median(mine[chosen]):.0f} us; slvs "
                 f"{1e6 * np.median(peer[chosen]):.0f} us; median ratio {np.median((peer / mine)[chosen]):.2f}x"
             )
+    print(f"Against its solve call alone: median ratio {np.median((peer - entry) / mine):.2f}x")
     print(f"All together: {mine.sum():.3f} s; slvs {peer.sum():.3f} s")
 
 

@@ -1,21 +1,17 @@
 """Reading, solving, diagnosing and exporting real FreeCAD sketches, judged by FreeCAD and SolveSpace."""
 
 import argparse
-import random
 import tempfile
-import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
 import ezdxf
 import numpy as np
 
-from corpora.layout import unpacked
+from corpora.constrained_sketches import disturbed, samples
 from harness import freecad, solvespace
-from shapelift.sketch import Sketch, Solution, diagnose, iter_sketches, solve
-from shapelift.sketch.document.constraints import owner
+from harness.freecad_originals import agrees, original_verdicts
+from shapelift.sketch import Sketch, diagnose, solve
 
 HOLDING = 1e-5
 SAME_SHAPE = 1e-4
@@ -25,64 +21,11 @@ _LARGEST_JUDGED = 150
 """FreeCAD takes seconds for a sketch with more primitives."""
 
 
-@dataclass(frozen=True)
-class Sample:
-    document: Path
-    number: int
-    """The sketch's place in the document."""
-    sketch: Sketch
-
-    def notes_mention(self, *words: str) -> bool:
-        return any(word in note for note in self.sketch.notes for word in words)
-
-
-def samples(name: str, documents: int | None = None) -> list[Sample]:
-    """The distinct constrained sketches of lines, arcs, circles and points, in a fixed random order."""
-    paths = sorted(unpacked(f"sketch/{name}").rglob("Document.xml"))
-    random.Random(0).shuffle(paths)
-    found = (Sample(path, *pair) for path in paths[:documents] for pair in enumerate(iter_sketches(path)))
-    plain = (each for each in found if each.sketch.constraints and not each.notes_mention("became"))
-    distinct = list({each.sketch.primitives: each for each in plain}.values())
-    random.Random(0).shuffle(distinct)
-    return distinct
-
-
-def disturbed(sketch: Sketch, reach: float, generator: np.random.Generator) -> Sketch:
-    """Each coordinate that is not fixed moves uniformly by up to `reach`; a circle's radius by 2%."""
-    fixed = {owner(each.refs[0]) for each in sketch.constraints if each.type == "fix"}
-
-    def move(point):
-        return tuple((point + generator.uniform(-reach, reach, 2)).tolist())
-
-    moved = (
-        each if each.id in fixed else each.mapped(move, generator.uniform(0.98, 1.02))
-        for each in sketch.primitives
-    )
-    return replace(sketch, primitives=tuple(moved))
-
-
 def returns(sketch: Sketch, seed: int) -> bool:
     """Whether a solved sketch comes back after a disturbance of 2% of its size."""
     solution = solve(disturbed(sketch, 0.02 * sketch.size, np.random.default_rng(seed)), explain=False)
     before, after = ([each.sample(3) for each in one.primitives] for one in (sketch, solution.sketch))
     return solution.solved and np.abs(np.subtract(before, after)).max() <= SAME_SHAPE * sketch.size
-
-
-def original_verdicts(chosen: Sequence[Sample]) -> list[freecad.Verdict]:
-    """FreeCAD on each sketch's own XML, cut out of its document, so that our writer plays no part."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{number}.FCStd") for number in range(len(chosen))]
-        for sample, path in zip(chosen, paths, strict=True):
-            with zipfile.ZipFile(path, "w") as archive:
-                archive.writestr("Document.xml", _cut_out(sample))
-        return freecad.judge_files(paths)
-
-
-def agrees(ours: Solution, theirs: freecad.Verdict) -> bool:
-    """FreeCAD calls a partly redundant constraint redundant or says nothing, depending on its version."""
-    same_freedom = ours.dof > 0 if theirs.dof is None else ours.dof == theirs.dof
-    flagged = theirs.redundant or theirs.partly_redundant
-    return same_freedom and (flagged == bool(ours.redundant) or bool(ours.partly_redundant))
 
 
 def dxf_is_clean(sketch: Sketch) -> bool:
@@ -95,24 +38,6 @@ def dxf_is_clean(sketch: Sketch) -> bool:
 def show(title: str, passed: Iterator[bool]) -> None:
     results = list(passed)
     print(f"{title}: {sum(results)} of {len(results)} ({np.mean(results):.1%})", flush=True)
-
-
-def _cut_out(sample: Sample) -> str:
-    root = ElementTree.parse(sample.document).getroot()
-    items = [
-        each for each in root.iterfind("ObjectData/Object") if each.find(".//ConstraintList") is not None
-    ]
-    wanted = (
-        items[sample.number].find(f".//Property[@name='{name}']") for name in ("Geometry", "Constraints")
-    )
-    properties = "".join(ElementTree.tostring(each, encoding="unicode") for each in wanted)
-    return (
-        f'<Document SchemaVersion="4" ProgramVersion="{root.get("ProgramVersion", "0.14")}" FileVersion="1">'
-        '<Properties Count="0">\n</Properties>'
-        '<Objects Count="1"><Object type="Sketcher::SketchObject" name="Sketch"/></Objects>'
-        f'<ObjectData Count="1"><Object name="Sketch"><Properties Count="2">{properties}</Properties>'
-        "</Object></ObjectData></Document>"
-    )
 
 
 def main() -> None:

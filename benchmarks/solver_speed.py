@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 import slvs
 
-from benchmarks.solver_real import disturbed
+from corpora.constrained_sketches import disturbed
 from shapelift.sketch import Drag, Sketch, SketchBuilder, solve
 
 _NOISE = 0.2

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks import solver_real
+from corpora.constrained_sketches import samples
 from harness import freecad, solvespace
+from harness.freecad_originals import agrees, original_verdicts
 from shapelift.sketch import Circle, Constraint, SketchBuilder, diagnose, load, load_all, solve
 from tests.sketch.parts import EVERY_CONSTRAINT, PLATE_AREA, loose_parts, plate, shape
 
@@ -114,9 +115,9 @@ def test_freecad_builds_the_solid(tmp_path):
 
 @needs_freecad
 def test_freecad_agrees_on_real_sketches(data):
-    found = [each for each in solver_real.samples("freecad_permissive", 40) if not each.sketch.notes][:50]
+    found = [each for each in samples("freecad_permissive", 40) if not each.sketch.notes][:50]
     solutions = [solve(each.sketch) for each in found]
-    assert sum(map(solver_real.agrees, solutions, solver_real.original_verdicts(found))) >= 45
+    assert sum(map(agrees, solutions, original_verdicts(found))) >= 45
     assert all(
         each.solved and each.moved < 1e-5 for each in freecad.judge([each.sketch for each in solutions])
     )
@@ -139,5 +140,5 @@ def test_dimensions_are_live_in_solvespace(tmp_path):
 
 @needs_solvespace
 def test_solvespace_regenerates_real_sketches(data):
-    sketches = [solve(each.sketch).sketch for each in solver_real.samples("freecad_permissive", 15)[:20]]
+    sketches = [solve(each.sketch).sketch for each in samples("freecad_permissive", 15)[:20]]
     assert max(solvespace.movements(sketches)) < 1e-5

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.solver_real import disturbed
+from corpora.constrained_sketches import disturbed
 from shapelift import ShapeliftError
 from shapelift.sketch import Constraint, Drag, Sketch, SketchBuilder, diagnose, solve
 from tests.sketch.parts import plate, shape

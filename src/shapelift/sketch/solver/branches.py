@@ -1,4 +1,4 @@
-"""Choosing among solutions when a sketch is so rough that its smallest parts could point either way.
+"""Branch (root) selection, for a sketch so rough that its smallest parts could point either way.
 
 The gaps between points that should coincide tell how rough it is. A line or radius no longer than those gaps
 says little of its own direction, so others are tried. The winner moves the whole sketch least, and has
@@ -8,9 +8,10 @@ neither cusps nor tiny loops.
 import numpy as np
 
 from shapelift.sketch.solver.equations import ANGLE, DIFFERENCE, DISTANCE, EQUAL_LENGTH
-from shapelift.sketch.solver.flips import Watch
+from shapelift.sketch.solver.flips import FlipDetector
 from shapelift.sketch.solver.lowering import System
 from shapelift.sketch.solver.newton import Newton
+from shapelift.sketch.solver.unknowns import ARC_POINTS
 
 _FEWEST_GAPS, _WIDEST_TO_MEDIAN = 6, 6
 _DOUBTFUL = 1.5
@@ -26,24 +27,24 @@ _MOST_WORK = 100_000
 """Equations, summed over all trials."""
 
 
-def untangle(system: System, watch: Watch, direct: np.ndarray | None) -> np.ndarray | None:
+def select_branch(system: System, flips: FlipDetector, direct: np.ndarray | None) -> np.ndarray | None:
     """The likeliest solution, or None if nothing is in doubt or none is found. `direct` is one to beat."""
     equations, slots = system.equations, system.unknowns.slots
     ties = equations.columns[(equations.kinds == DIFFERENCE) & (equations.values == 0)]
     gaps = np.sort(np.abs(slots[ties[:, 0]] - slots[ties[:, 2]]))
     # A few wide gaps in a neat sketch are new constraints, not roughness.
     gap = min(gaps[-1], _WIDEST_TO_MEDIAN * gaps[len(gaps) // 2 - 1]) if len(gaps) >= _FEWEST_GAPS else 0.0
-    if gap <= watch.least:
+    if gap <= flips.least:
         return None
     likely = slots if direct is None else direct
-    doubtful = np.abs(watch.vectors(likely)) < _DOUBTFUL * gap
+    doubtful = np.abs(flips.vectors(likely)) < _DOUBTFUL * gap
     if not doubtful.any():
         return None
-    search = _Search(system, watch, gap, likely, watch.segments[doubtful])
+    search = _Search(system, flips, gap, likely, flips.segments[doubtful])
     whole = search.newton, equations.values
     search.reverse_each([whole])
     if search.cost >= _UNSOLVED or np.abs(search.best - slots).max() > _PLAUSIBLE * gap:
-        # Doubtful vectors that must reverse together block each other, unless they are first let go.
+        # Two vectors that must reverse together hold each other back, so drop their equations at first.
         loose = equations.select(~search.hinges_on_doubt)
         search.reverse_each([(Newton(loose, slots), loose.values), whole])
     if direct is not None:
@@ -54,10 +55,10 @@ def untangle(system: System, watch: Watch, direct: np.ndarray | None) -> np.ndar
 
 class _Search:
     def __init__(
-        self, system: System, watch: Watch, gap: float, likely: np.ndarray, segments: np.ndarray
+        self, system: System, flips: FlipDetector, gap: float, likely: np.ndarray, segments: np.ndarray
     ) -> None:
         equations, slots = system.equations, system.unknowns.slots
-        self.slots, self.watch, self.gap, self.tolerance = slots, watch, gap, system.unknowns.tolerance(slots)
+        self.slots, self.flips, self.gap, self.tolerance = slots, flips, gap, system.unknowns.tolerance(slots)
         joints, kinds = np.array(system.joints, np.int64), equations.kinds.copy()
         points = likely[equations.columns].view(complex)
         ab, cd = (np.abs(points[:, 1::2] - points[:, ::2]) < _DOUBTFUL * gap).T
@@ -70,7 +71,7 @@ class _Search:
         """The equations, with no cusp allowed at a doubtful joint."""
         self.newton = Newton(self.smooth, slots)
         arcs = np.fromiter(system.unknowns.arcs.values(), np.int64)
-        self.arcs = arcs[likely[arcs + 2] < _DOUBTFUL * gap, None] + np.array([0, 1, 3, 4, 5, 6])
+        self.arcs = arcs[likely[arcs + 2] < _DOUBTFUL * gap, None] + ARC_POINTS
         roots = self.newton.roots[segments]
         self.segments = segments[(segments[:, 3] > 0) & (roots[:, :2] != roots[:, 2:]).any(axis=1)]
         """The doubtful lines, spokes and chords that signed dimensions do not settle."""
@@ -80,7 +81,7 @@ class _Search:
     def offer(self, state: np.ndarray, residual: float, cost: float = 0.0) -> None:
         cost += _LOOP * int(self._loops(state).sum())
         cost += float(np.sum((state - self.slots) ** 2)) / (self.gap**2 / 12)
-        if residual > self.tolerance or self.watch.collapsed(state).any():
+        if residual > self.tolerance or self.flips.collapsed(state).any():
             cost += _UNSOLVED * (1 + residual / self.gap)
         if cost < self.cost - 1e-3:
             self.best, self.cost = state, cost

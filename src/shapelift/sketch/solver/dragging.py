@@ -8,7 +8,7 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import XY
-from shapelift.sketch.solver.flips import Watch
+from shapelift.sketch.solver.flips import FlipDetector
 from shapelift.sketch.solver.lowering import lower
 from shapelift.sketch.solver.newton import Newton
 from shapelift.sketch.solver.solving import remeasured
@@ -33,7 +33,7 @@ class Drag:
         """As of the last move."""
         self._unknowns = unknowns = system.unknowns
         self._slots, self._values = unknowns.slots, system.equations.values
-        self._newton, self._watch = Newton(system.equations, unknowns.slots), Watch(system)
+        self._newton, self._flips = Newton(system.equations, unknowns.slots), FlipDetector(system)
         self._center = unknowns.rounds.get(ref)
         if ref in unknowns.points:
             self._held, grabbed = unknowns.points[ref] + np.arange(2), sketch.point(ref)
@@ -62,7 +62,7 @@ class Drag:
             pull[held] = share * (goal - slots[held])
             moved, residual = self._newton.solve(self._values, slots, tolerance, self._weights, pull)
             gain = gap - math.dist(goal, moved[held])
-            if residual > tolerance or gain < -_ARRIVED * size or self._watch.upset(slots, moved).any():
+            if residual > tolerance or gain < -_ARRIVED * size or self._flips.flipped(slots, moved).any():
                 share /= 2
             elif math.dist(slots[held], moved[held]) < _ARRIVED * size:
                 break

@@ -95,29 +95,29 @@ def evaluate(
         residual = -values[row]
         if kind == DIFFERENCE:
             residual += ax - bx
-            slope = (1.0, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+            gradient = (1.0, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         elif kind == MIDDLE:
             residual += ax - (bx + cx) / 2
-            slope = (1.0, 0.0, -0.5, 0.0, -0.5, 0.0, 0.0, 0.0)
+            gradient = (1.0, 0.0, -0.5, 0.0, -0.5, 0.0, 0.0, 0.0)
         elif kind == DISTANCE:
             residual += ab - cx - factor * dx
-            slope = (-ux, -uy, ux, uy, -1.0, 0.0, -factor, 0.0)
+            gradient = (-ux, -uy, ux, uy, -1.0, 0.0, -factor, 0.0)
         elif kind == EQUAL_LENGTH:
             residual += ab - cd
-            slope = (-ux, -uy, ux, uy, wx, wy, -wx, -wy)
+            gradient = (-ux, -uy, ux, uy, wx, wy, -wx, -wy)
         elif kind == ACROSS:
             share = (ux * (cx - ax) + uy * (cy - ay)) * per_ab
             residual += ux * (cy - ay) - uy * (cx - ax) - factor * dx
-            slope = ((1 - share) * uy, (share - 1) * ux, share * uy, -share * ux, -uy, ux, -factor, 0.0)
+            gradient = ((1 - share) * uy, (share - 1) * ux, share * uy, -share * ux, -uy, ux, -factor, 0.0)
         elif kind == MIDDLE_ACROSS:
             mx, my = (cx + dx) / 2 - ax, (cy + dy) / 2 - ay
             share, nx, ny = (ux * mx + uy * my) * per_ab, -uy / 2, ux / 2
             residual += ux * my - uy * mx
-            slope = ((1 - share) * uy, (share - 1) * ux, share * uy, -share * ux, nx, ny, nx, ny)
+            gradient = ((1 - share) * uy, (share - 1) * ux, share * uy, -share * ux, nx, ny, nx, ny)
         elif kind == ALONG:
             lever = (ux * (dy - cy) - uy * (dx - cx)) * per_ab
             residual += ux * (dx - cx) + uy * (dy - cy)
-            slope = (lever * uy, -lever * ux, -lever * uy, lever * ux, -ux, -uy, ux, uy)
+            gradient = (lever * uy, -lever * ux, -lever * uy, lever * ux, -ux, -uy, ux, uy)
         elif kind == ON_ELLIPSE:
             # ad = s ab + t ac, and (s, t) is to lie on the unit circle.
             px, py, qx, qy = bx - ax, by - ay, cx - ax, cy - ay
@@ -126,15 +126,15 @@ def evaluate(
             reach = math.sqrt(s * s + t * t) + 1e-300
             nx, ny = factor * (s * qy - t * py) / area / reach, factor * (t * px - s * qx) / area / reach
             residual = factor * (residual + reach - 1)
-            slope = ((s + t - 1) * nx, (s + t - 1) * ny, -s * nx, -s * ny, -t * nx, -t * ny, nx, ny)
+            gradient = ((s + t - 1) * nx, (s + t - 1) * ny, -s * nx, -s * ny, -t * nx, -t * ny, nx, ny)
         else:
             period = math.tau if kind == ANGLE else math.pi
             residual += math.atan2(ux * wy - uy * wx, ux * wx + uy * wy)
             residual = factor * (residual - period * math.floor(residual / period + 0.5))
             s, t = factor * per_ab, factor * per_cd
-            slope = (-s * uy, s * ux, s * uy, -s * ux, t * wy, -t * wx, -t * wy, t * wx)
+            gradient = (-s * uy, s * ux, s * uy, -s * ux, t * wy, -t * wx, -t * wy, t * wx)
         for place in range(8):
-            gradients[row, place] = slope[place]
+            gradients[row, place] = gradient[place]
         residuals[row] = residual
         cost += residual * residual
     return cost

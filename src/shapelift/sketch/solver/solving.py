@@ -12,8 +12,8 @@ from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.wording import counted, listed
 from shapelift.sketch.solver.conflicts import minimal_conflict
-from shapelift.sketch.solver.continuation import Outcome, settle
-from shapelift.sketch.solver.flips import Watch
+from shapelift.sketch.solver.continuation import Outcome, solve_by_continuation
+from shapelift.sketch.solver.flips import FlipDetector
 from shapelift.sketch.solver.linear import find_dependent
 from shapelift.sketch.solver.lowering import System, lower
 from shapelift.sketch.solver.newton import Newton
@@ -89,14 +89,16 @@ def solve(
         # A dimension that changes sign asks for a flip.
         may_flip = any(_changes_sign(sketch.constraints[index], new) for index, new in changes.items())
         before = lower(sketch)
-        start = _moved(sketch, before.unknowns, settle(before, may_flip=True))
+        start = _moved(sketch, before.unknowns, solve_by_continuation(before, may_flip=True))
         wanted = replace(
             start,
             constraints=tuple(changes.get(*pair) for pair in enumerate(start.constraints)),
             parameters=edited.parameters,
         )
     system = lower(wanted)
-    outcome = settle(system, may_flip=may_flip, detour=_detour(sketch, system) if values else None)
+    outcome = solve_by_continuation(
+        system, may_flip=may_flip, detour=_detour(sketch, system) if values else None
+    )
     if outcome.solved:
         solution = _diagnosis(_moved(wanted, system.unknowns, outcome), system, outcome.slots)
         if values and may_flip:
@@ -175,7 +177,7 @@ def _nudged(system: System, slots: np.ndarray, rows: np.ndarray) -> np.ndarray:
     the sketch looks free. One step away, its slope shows; a truly redundant one stays dependent everywhere.
     """
     equations, tolerance = system.equations.select(rows), system.unknowns.tolerance(slots)
-    pull = _NUDGE * Watch(system).wobble(slots)
+    pull = _NUDGE * FlipDetector(system).perturbation(slots)
     moved, residual = Newton(equations, slots).solve(equations.values, slots, 1e-2 * tolerance, pull=pull)
     return moved if residual <= tolerance else slots
 
@@ -187,7 +189,7 @@ def _explained(
     blocked[outcome.blocked] = True
     ids = [wanted.primitives[index].id for index in system.unknowns.touched(blocked)]
     conflict, minimal = minimal_conflict(
-        wanted, lambda part: settle(lower(part), may_flip=may_flip).solved, ids
+        wanted, lambda part: solve_by_continuation(lower(part), may_flip=may_flip).solved, ids
     )
     # Dimensions come first, as what the user most likely wants to change.
     members = sorted(

@@ -1,4 +1,4 @@
-"""A sketch's geometry as one vector of slots, and back."""
+"""The solver's unknowns: a sketch's coordinates and radii as one vector of slots, and back."""
 
 import math
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ from shapelift.sketch.geometry.primitives import (
 ORIGIN, X_AXIS, Y_AXIS = 0, 2, 6
 CONSTANTS = 10
 """The datums take the first slots, which never change."""
+ARC_POINTS = np.array([0, 1, 3, 4, 5, 6])
+"""Among an arc's slots, those of its centre, start and end."""
 
 SOLVED = 1e-10
 """The largest residual of a solved sketch, as a share of its size."""

@@ -1,0 +1,12 @@
+from .dragging import Drag as Drag
+from .linear import RANK_TOLERANCE as RANK_TOLERANCE
+from .linear import RowSpace as RowSpace
+from .linear import errors as errors
+from .linear import linearize as linearize
+from .relaxation import Relaxation as Relaxation
+from .solving import Solution as Solution
+from .solving import diagnose as diagnose
+from .solving import remeasured as remeasured
+from .solving import solve as solve
+from .unknowns import CONSTANTS as CONSTANTS
+from .unknowns import Unknowns as Unknowns
