@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo app test lint bench
+.PHONY: demo app test lint lint-js bench
 
 demo: .venv/.installed
 	$(BIN)/shapelift demo
@@ -18,6 +18,11 @@ lint: .venv/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+lint-js:
+	npm ci --silent
+	npm run --silent lint
+	npm test --silent
+
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks
 
@@ -26,8 +31,10 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c constraints.txt -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c constraints.txt -e '.[$*]'
+	$(BIN)/python -m compileall -q src
 	touch $@ .venv/.installed

@@ -9,5 +9,10 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends npm
+        with:
+          fetch-depth: 0  # the tests of compatibility read the released commit
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run

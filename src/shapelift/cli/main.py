@@ -3,35 +3,26 @@
 import atexit
 import gc
 import sys
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from shapelift import ShapeliftError
-from shapelift.cli import face, mesh, sketch
 from shapelift.cli.commands import Commands
 from shapelift.cli.options import Single
 from shapelift.cli.running import Report, run_single
 from shapelift.cli.terminal import say
 from shapelift.core.files import apart, write_bytes
 
-# Plain help: drawing it with Rich would double the time that it takes.
-commands = Commands(
-    help="Lift raw meshes, drawings and photos into structured, editable geometry.",
-    epilog="Example: shapelift demo",
-    rich_markup_mode=None,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-commands.add_typer(mesh.commands, name="mesh")
-commands.add_typer(sketch.commands, name="sketch")
-commands.add_typer(face.commands, name="face")
+_PARTS = ("mesh", "sketch", "face")
+
+_own = Commands()
 
 
-@commands.command(epilog="Example: shapelift demo -o demo-output")
+@_own.command(epilog="Example: shapelift demo -o demo-output")
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path(
         "demo-output"
@@ -61,7 +52,7 @@ def demo(
     run_single(work, None, None, single)
 
 
-@commands.command(epilog="Example: shapelift app --port 8000")
+@_own.command(epilog="Example: shapelift app --port 8000")
 def app(
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="[default: 8765, or any free one]")
@@ -74,13 +65,38 @@ def app(
     serve(port, browser, lambda address: say(f"shapelift is at {address} (Ctrl-C stops it)"))
 
 
+def command_line(parts: Sequence[str] = _PARTS) -> typer.Typer:
+    # Plain help: drawing it with Rich would double the time that it takes.
+    commands = typer.Typer(
+        help="Lift raw meshes, drawings and photos into structured, editable geometry.",
+        epilog="Example: shapelift demo",
+        rich_markup_mode=None,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    commands.add_typer(_own)
+    for part in parts:
+        commands.add_typer(import_module(f"shapelift.cli.{part}").commands, name=part)
+    return commands
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`commands` is the whole command line, made when it is asked for."""
+    if name != "commands":
+        raise AttributeError(name)
+    return command_line()
+
+
 def main() -> None:
     # Importing torch and Numba makes very many lasting objects. Searching them for garbage, again and again
     # as they load and once more at exit, would take a third of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        commands(prog_name="shapelift")
+        # Declaring the other parts' commands would take as long as a small job.
+        command_line([part for part in _PARTS if part in sys.argv[1:2]] or _PARTS)(prog_name="shapelift")
     except ShapeliftError as error:
         say(f"error: {error}")
         sys.exit(1)
