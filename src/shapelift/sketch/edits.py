@@ -47,11 +47,19 @@ def solve(sketch: Sketch, values: Values | None = None, *, explain: bool = True)
     edit = _Edit(sketch)
     values, notes = _redirected(sketch, values)
     # Formulas make long chains of blame that say nothing, so they get a range in place of a conflict.
-    solution = solving.solve(sketch, values, explain=explain and not sketch.parameters)
-    defect = edit.topology.defect_in(solution.sketch) if solution.solved else None
-    if solution.solved and defect is None:
+    try:
+        solution = solving.solve(sketch, values, explain=explain and not sketch.parameters)
+    except ShapeliftError:
+        _variables_of(sketch).with_values(values)  # raises, unless only a size that follows has run out
+        solution = None
+    defect = edit.topology.defect_in(solution.sketch) if solution and solution.solved else None
+    if solution and solution.solved and defect is None:
         return replace(solution, notes=(*notes, *solution.notes))
-    state = replace(solving.diagnose(sketch), solved=False, notes=()) if solution.solved else solution
+    state = (
+        solution
+        if solution and not solution.solved
+        else replace(solving.diagnose(sketch), solved=False, notes=())
+    )
     refused = RefusedEdit(*(getattr(state, each.name) for each in fields(Solution)))
     return edit.explained(refused, values, defect) if explain else refused
 
@@ -95,7 +103,7 @@ class _Edit:
         sketch = self.sketch
         old, new = (
             {name: each[name].value or 0.0 for name in values}
-            for each in (_by_label(sketch), _by_label(sketch.with_values(values)))
+            for each in (_by_label(sketch), _by_label(_variables_of(sketch).with_values(values)))
         )
 
         def towards(goal: Mapping[str, float]) -> Callable[[float], dict[str, float]]:
@@ -133,6 +141,13 @@ class _Edit:
             (f"{refused.notes[0]} {remedy}", *refused.notes[1:]) if refused.notes else (f"{cause} {remedy}",)
         )
         return replace(refused, notes=notes, place=where, working=working)
+
+
+def _variables_of(sketch: Sketch) -> Sketch:
+    """With only those dimensions that can be set or used in a formula. The rest is slow to work out."""
+    aliases = {each.name for each in sketch.parameters}
+    named = (each for each in sketch.constraints if each.label and each.expression not in aliases)
+    return replace(sketch, constraints=tuple(named))
 
 
 def _by_label(sketch: Sketch) -> dict:
@@ -187,7 +202,8 @@ def _redirected(sketch: Sketch, values: Values) -> tuple[Values, list[str]]:
         else:
             sought[name] = value
     for name, value in sought.items():
-        start, goal = sketch.with_values(direct), _value_of(sketch.with_values(direct), name, value)
+        start = _variables_of(sketch).with_values(direct)
+        goal = _value_of(start, name, value)
         behind = [
             each
             for each in formulas.names_in(formulas.parse(known[name].expression or ""))

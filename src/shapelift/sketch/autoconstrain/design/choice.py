@@ -11,12 +11,14 @@ from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.quantities import CURVED, Quantity
 from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, equal_runs
 
-SHORT_LIST, LONGEST_LIST = 10, 16
+SHORT_LIST, LONGEST_LIST = 12, 16
 """Past the first count only sizes that look typed are listed, and past the second only those asked for."""
 _LONGEST_FOR_SHEETS = 24
 """Besides the overall sizes of the parts."""
 _DULL = 3.0
 """A size that scores more than this was hardly typed."""
+_SPECK = 2e-3
+"""A size below this share of the overall size is a slip of the draughtsman's, and no parameter."""
 _MOST_SYMBOLS = 80
 """Candidates for the list. Any further size is a constant at once, which keeps formulas short."""
 _FINEST_SHARE = 24
@@ -33,7 +35,7 @@ def choose_parameters(model: Model) -> None:
         for at, sizes in enumerate(classes)
     ]
     heapq.heapify(heap)
-    chosen = 0
+    chosen, tolerance = 0, model.drawing.tolerance
     while heap:
         bound, at = heapq.heappop(heap)
         freedoms = [model.freedom(each.quantity) for each in classes[at]]
@@ -47,7 +49,7 @@ def choose_parameters(model: Model) -> None:
                 or each.quantity.value < costs.LONGEST_REUSED * each.extent.value
                 or each.role == "pitch"
             ):
-                by_part[each.part].add(freedom)
+                by_part[each.part].add((freedom, each.extent and round(each.extent.value / tolerance)))
         reuses = min(max(map(len, by_part.values()), default=1) - 1, costs.MOST_REUSES)
         best = min(free, key=lambda each: _score(model, each, 0))
         score = _score(model, best, reuses)
@@ -57,10 +59,10 @@ def choose_parameters(model: Model) -> None:
         leader = _follows(
             model, best, [each for each in classes[at] if each not in free] if best.role == "inset" else []
         )
-        if leader is None and chosen < _MOST_SYMBOLS:
+        if leader is None and chosen < _MOST_SYMBOLS and _share(best) > _SPECK:
             is_shared = best.shared_name and (reuses or (best.role == "inset" and len(free) > 2))
             name = best.shared_name if is_shared and best.shared_name else best.name
-            score -= math.log2(len(free)) / 4
+            score += _thinness(best) - math.log2(len(free)) / 4
             leader = model.define(best.quantity, Symbol(name, best.quantity.value, score, [best, *free]))
             chosen += 1
         for each in free if "equal" in model.kinds else [best]:
@@ -86,14 +88,18 @@ def _classes(model: Model) -> Iterator[list[Size]]:
 
 
 def _score(model: Model, size: Size, reuses: int) -> float:
-    value = size.quantity.value
-    share = min(value / size.extent.value, 1) if size.extent and size.extent.value else 0
-    return (
-        size.cost
-        + model.drawing.digits(value, angle=size.role == "angle")
-        + costs.SHARE * share
-        - costs.REUSE * reuses
-    )
+    digits = model.drawing.digits(size.quantity.value, angle=size.role == "angle")
+    length = costs.SHARE * _share(size) - _thinness(size) if size.extent else 0
+    return size.cost + digits + length - costs.REUSE * reuses
+
+
+def _share(size: Size) -> float:
+    return min(size.quantity.value / size.extent.value, 1) if size.extent and size.extent.value else 1
+
+
+def _thinness(size: Size) -> float:
+    is_edge_to_edge = size.role in ("step", "run", "wall", "opening")
+    return costs.THIN * max(0, 1 - _share(size) / costs.THIN_SHARE) * is_edge_to_edge
 
 
 def _follows(model: Model, size: Size, settled: list[Size]) -> Quantity | None:
@@ -122,10 +128,12 @@ def listed_symbols(model: Model, parts: int) -> dict[int, Symbol]:
     )
     needed = sum(each.score <= costs.OVERALL for each in ranked)
     most = LONGEST_LIST if parts == 1 else needed + _LONGEST_FOR_SHEETS
+    # Where nothing looks typed, as in a drawing that was scaled, that is held against no size.
+    dull = _DULL + min((model.drawing.digits(each.value) for each in ranked), default=0)
     dropped = {
         each
         for at, each in enumerate(ranked)
-        if at >= max(needed, SHORT_LIST) and (at >= most or each.score > _DULL)
+        if at >= max(needed, SHORT_LIST) and (at >= most or each.score > dull)
     }
     listed = {key: each for key, each in model.symbols.items() if each not in dropped}
     taken = taken_names(model)

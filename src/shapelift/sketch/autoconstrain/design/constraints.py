@@ -160,6 +160,15 @@ class Writer:
     def _is_wanted(self, relation: Constraint) -> bool:
         return relation.type in self.model.kinds and (relation.confidence or 0) >= self.least
 
+    def gaps(self, joints: Sequence[Constraint]) -> Iterator[Constraint]:
+        """Points of one node that do not quite meet stay just as far apart."""
+        joined = {each.refs[1] + ".center" * (each.type == "concentric") for each in joints}
+        for refs in self.drawing.refs:
+            for ref in refs[1:]:
+                for axis in (0, 1) if ref not in joined else ():
+                    type, pair, offset = self._offset(refs[0], ref, axis)
+                    yield Constraint(type, pair, offset.value)
+
     def rigid_groups(self) -> list[Constraint]:
         ids = [each.id for each in self.sketch.primitives]
         groups = (
@@ -308,10 +317,9 @@ class Writer:
         return exact + approximate
 
     def strays(self) -> Iterator[Constraint]:
-        """Every point from the first of its node, or of its curve; and then from the origin."""
+        """Centres from the starts of their arcs, and then every point from the origin."""
         drawing = self.drawing
-        pairs = [(refs[0], ref) for refs in drawing.refs for ref in refs[1:]]
-        pairs += [
+        pairs = [
             (f"{each.id}.start", f"{each.id}.center")
             for each in self.sketch.primitives
             if isinstance(each, Arc)

@@ -11,6 +11,11 @@ REUSE, MOST_REUSES = 2.0, 2
 LONGEST_REUSED = 0.4
 """Of the overall size. Longer sizes agree by chance as often as by design."""
 
+THIN, THIN_SHARE = 4.0, 0.03
+"""A size below this share goes earlier by up to so much. It could not take up any change of the others."""
+STUBBY = 1.0
+"""Added to a thickness that is more than its length."""
+
 ASKED = -20.0
 """Drawn or written on the drawing."""
 OVERALL = -10.0
@@ -19,14 +24,18 @@ RADIUS = STOCK = SLOT_WIDTH = -4.0
 CENTER_DISTANCE = BOLT_CIRCLE = -3.0
 CHAMFER = -2.0
 CUTOUT = -0.8
+RISE = -0.6
+"""From the far edge to the centre of a round end."""
 PITCH = -0.2
 THICKNESS = 0.3
 """Between two sides of one figure that face each other, through material or across a notch."""
 ANGLE = 0.4
 SPAN = 0.7
 """Between two features that mirror each other."""
-STEP = RISE = 0.8
-"""The length of a straight side, and the height of the centre of a round end."""
+MIDDLE = 0.5
+"""From an edge to the middle of a notch or a tab."""
+STEP = 0.8
+"""The length of a straight side."""
 INSET = 1.0
 """From an edge to the centre of a feature."""
 WALL = 1.2
@@ -36,6 +45,8 @@ GAP = 1.3
 LEVEL = 1.6
 """From the bounding box to a side, and the run and rise of a slanted one."""
 CORNER = 2.2
+SATELLITE = 3.0
+"""Added for placing a group by one of its screws, and not by its bore."""
 FAR_SIDE = 0.1
 """Added for measuring from the right or the top."""
 SECOND_CHOICE = 0.3

@@ -9,6 +9,9 @@ from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Si
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.entities import TYPES
 
+_NEARLY_MIRRORED = 1.5e-3
+"""Of a part's size. Symmetry that was drawn by eye is this far out, and is meant all the same."""
+
 
 @dataclass(slots=True, eq=False)
 class Size:
@@ -236,3 +239,8 @@ class Box:
             for extent in [self.extent(axis)]
         )
         return x * self.direction(0) + y * self.direction(1)
+
+
+def slack_of(model: Model, box: Box) -> float:
+    """How far a mirror image in this box may be from its place. Edits keep that offset as it is."""
+    return max(2 * model.drawing.tolerance, _NEARLY_MIRRORED * max(box.extent(0).value, box.extent(1).value))

@@ -11,7 +11,7 @@ from shapelift.sketch.autoconstrain.design import costs, shapes, sizes
 from shapelift.sketch.autoconstrain.design.model import Box, Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.placement import Feature, Site, place_features
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
-from shapelift.sketch.autoconstrain.structure.figures import Figure, Side, equal_runs
+from shapelift.sketch.autoconstrain.structure.figures import Figure, Side, equal_runs, unit
 from shapelift.sketch.autoconstrain.structure.parts import Part, Shape, lettering, shape_of
 from shapelift.sketch.autoconstrain.structure.patterns import Fingers, finger_joints, periodic_runs
 from shapelift.sketch.autoconstrain.structure.symmetry import congruence_classes
@@ -150,13 +150,18 @@ class PartDesign:
             self.hub = shapes.hub_of(model, figure)
             self._hold_round(outline, self.hub, is_outline=True)
             return
+        if (center := self._sector_center(outline)) is not None:
+            self.hub = model.point(center)
+            shapes.hold_polar(model, outline, self.hub, ())
+            sizes.offer_polar(model, outline, self.hub, (), is_outline=True)
+            return
         shapes.hold_lines(model, outline)
         shapes.hold_arcs(model, outline, only_linear=bool(self.growth))
         if not self.growth:
             shapes.blend_free_runs(model, figure)
         for axis in (0, 1):
             if "symmetric" in model.kinds:
-                shapes.tie_mirrored(model, figure.sides, self.box.middle(axis), self.box.direction(axis))
+                shapes.tie_mirrored(model, figure.sides, self.box, axis)
             for sign, edge in ((-1, self.box.low[axis]), (1, self.box.high[axis])):
                 reached = model.extreme(figure, sign * self.box.direction(axis))
                 for level, side in reached:
@@ -185,6 +190,20 @@ class PartDesign:
         self._hold_repeats(outline, self.box)
         sizes.offer_radii(model, outline, fillets, is_outline=True)
         sizes.offer_sides(model, outline, self.box, self.box)
+
+    def _sector_center(self, outline: Shape) -> int | None:
+        """The centre of a sector or a piece of a ring: two arcs about it at most, and ends that face it."""
+        drawing, sides = self.model.drawing, outline.figure.sides
+        rim = max(sides, key=lambda side: side.length * bool(side.radius))
+        ends = [side for side in sides if side.center != rim.center]
+        if self.growth or not outline.figure.closed or not rim.radius or len(sides) > 4 or len(ends) != 2:
+            return None
+        spokes = ((drawing.at[side.start] - drawing.at[rim.center], drawing.chord(side)) for side in ends)
+        return (
+            rim.center
+            if all(abs((spoke / unit(chord)).imag) <= drawing.tolerance for spoke, chord in spokes)
+            else None
+        )
 
     def _hold_repeats(self, shape: Shape, box: Box) -> None:
         model, drawing = self.model, self.model.drawing
@@ -216,6 +235,12 @@ class PartDesign:
                 )
         for run in periodic_runs(drawing, shape):
             pitch = shapes.tie_repeats(model, run)
+            levels = sorted(
+                (model.point(side.start).along(1j * unit(pitch.value)) for side, _ in run),
+                key=lambda each: each.value,
+            )
+            if not joints and not any(side.radius for side, _ in run):
+                model.offer(levels[-1] - levels[0], "step", "tooth_depth", costs.CUTOUT)
             for axis in (0, 1):
                 is_row = len(run) > 4 or run[0][1] is run[2][0]
                 model.offer(
@@ -394,20 +419,18 @@ class PartDesign:
             if extent.value <= tolerance or (len(lobes) == 2 and lobes[0].center == lobes[1].center):
                 continue
             if len(lobes) == 2 and self._has_hub(lobes):
-                extent, name = (
-                    (model.point(lobes[1].center) - model.point(lobes[0].center)).along(
-                        self.box.direction(axis)
-                    ),
-                    "center_distance",
-                )
+                apart = model.point(lobes[1].center) - model.point(lobes[0].center)
+                extent, name = apart.along(self.box.direction(axis)), "center_distance"
+                if abs(apart.value) > extent.value + tolerance and sizes.is_polar(model, apart.value):
+                    continue
             elif any(self._has_hub([each]) and each.radius > _SMALL_LUG * extent.value for each in lobes):
-                model.offer(extent, "overall", self.prefix + name, costs.RISE - 0.5)
+                model.offer(extent, "overall", self.prefix + name, costs.RISE - costs.SECOND_CHOICE, extent)
                 continue
             shared = next(
                 (
                     each
                     for other, each in known
-                    if abs(each.value - extent.value) <= tolerance and self._fits(other)
+                    if abs(each.value - extent.value) <= tolerance and self._fits(other, each.value, axis)
                 ),
                 None,
             )
@@ -429,7 +452,8 @@ class PartDesign:
             len(lobes) == 2 and all(each.sweep > 0.6 * math.pi for each in lobes)
         )
 
-    def _fits(self, other: "PartDesign") -> bool:
+    def _fits(self, other: "PartDesign", size: float, axis: int) -> bool:
+        """Whether a size that two parts have is one size: in copies, box panels, or layers of one stack."""
         if other is self or not (self.outline and other.outline) or "equal" not in self.model.kinds:
             return False
         mine, theirs = self.outline.figure, other.outline.figure
@@ -437,7 +461,9 @@ class PartDesign:
             len(mine.sides) == len(theirs.sides)
             and abs(mine.length - theirs.length) <= 4 * self.model.drawing.tolerance
         )
-        return is_copy or bool(self.joints and other.joints)
+        is_layer = abs(other.box.extent(axis).value - size) <= self.model.drawing.tolerance
+        is_layer &= bool(self.features and other.features) or self.model.drawing.digits(size) > 1
+        return is_copy or is_layer or bool(self.joints and other.joints)
 
     def hold_incidences(self) -> None:
         """Loose ends that lie on a curve stay on it, and so does whatever lies on a guide."""
@@ -501,6 +527,11 @@ class PartDesign:
                 if side in model.directions:
                     point = model.point(side.start)
                     model.freeze((point - box.proportional(point.value)).along(1j * model.directions[side]))
+            for node in (
+                node for side in figure.sides if side.kind == "arc" for node in (side.start, side.end)
+            ):
+                model.freeze(model.point(node) - box.proportional(model.drawing.at[node]))
+            shapes.stretch_arcs(model, figure, box)
             model.poles += [
                 (ref, box.proportional(place), figure)
                 for ref, place in shapes.poles_of(model.drawing, figure)

@@ -9,17 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from shapelift.sketch.autoconstrain.design import costs
-from shapelift.sketch.autoconstrain.design.model import Box, Model
+from shapelift.sketch.autoconstrain.design.model import Box, Model, slack_of
 from shapelift.sketch.autoconstrain.design.quantities import Quantity, mean
-from shapelift.sketch.autoconstrain.design.sizes import AXES, is_end_face, offer_insets
-from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, Side, equal_runs, unit
+from shapelift.sketch.autoconstrain.design.sizes import AXES, is_end_face, is_polar, offer_insets
+from shapelift.sketch.autoconstrain.structure.figures import Side, equal_runs, unit
 from shapelift.sketch.autoconstrain.structure.parts import Shape
 from shapelift.sketch.autoconstrain.structure.patterns import bolt_circles, even_runs, even_triples
 from shapelift.sketch.autoconstrain.structure.symmetry import PointIndex, reflected
 
 _MOST_HUBS = 16
 """Of the largest features and arcs, this many are tried as the centre of a group."""
-_MOST_EDGES = 400
+_LARGEST_GROUP, _MOST_EDGES = 64, 400
 _LATTICE = 6
 """So many features that fill a grid are no bolt circle."""
 
@@ -33,6 +33,8 @@ class Feature:
     """Such as "hole" or "slot", for names."""
     is_placed: bool = False
     """By a circular pattern."""
+    is_satellite: bool = False
+    """In a group with a larger feature that is off centre, and that places the group."""
 
 
 @dataclass(eq=False)
@@ -51,17 +53,24 @@ class Site:
 def place_features(model: Model, site: Site, classes: Sequence[list[Feature]]) -> None:
     """Each class holds features of one shape and size."""
     box, tolerance = site.box, model.drawing.tolerance
-    few = [each for members in classes if len(members) <= 4 for each in members]
+    few = [each for members in classes if len(members) <= _MOST_HUBS for each in members]
     leaders = sorted(few, key=lambda each: -each.size)[:_MOST_HUBS]
     edges = _Edges(model, site)
+    if "symmetric" in model.kinds:
+        _tie_about_middle(model, box, [each for members in classes for each in members])
     for members in classes:
+        if members[0].noun == "point":
+            for axis in (0, 1):
+                for level, group in _levels(model, members, box.direction(axis)):
+                    edges.offer(level, group, axis)
+            continue
         hubs = [
             *site.hubs[:_MOST_HUBS],
             *(each.center for each in leaders if each not in members or len(members) == 1),
         ]
         if "symmetric" in model.kinds:
             _tie_circles(model, site, members, hubs)
-            _tie_mirrors(model, box, members, [box.center, *hubs])
+            _tie_about_hubs(model, box, members, hubs)
         loose = [each for each in members if not each.is_placed]
         if "equal" in model.kinds:
             _tie_rows(model, box, loose)
@@ -72,20 +81,9 @@ def place_features(model: Model, site: Site, classes: Sequence[list[Feature]]) -
                 edges.offer(level, group, axis)
         for each in loose if site.is_round else ():
             spoke = each.center - site.hubs[0]
-            if abs(spoke.value) > tolerance and _is_polar(model, spoke.value / box.frame):
+            if abs(spoke.value) > tolerance and is_polar(model, spoke.value / box.frame):
                 model.keep_direction(spoke)
                 model.offer(spoke.along(unit(spoke.value)), "inset", f"{each.id}_offset", costs.PITCH)
-
-
-def _is_polar(model: Model, vector: complex) -> bool:
-    """Whether it reads better as a length at a round angle than as a run and a rise."""
-    digits = model.drawing.digits
-    is_round = abs(math.remainder(math.degrees(cmath.phase(vector)), 2.5)) < 0.01
-    return (
-        is_round
-        and min(abs(vector.real), abs(vector.imag)) > model.drawing.tolerance
-        and digits(abs(vector)) < max(digits(vector.real), digits(vector.imag))
-    )
 
 
 def _tie_circles(model: Model, site: Site, members: list[Feature], hubs: Sequence[Quantity]) -> None:
@@ -101,7 +99,7 @@ def _tie_circles(model: Model, site: Site, members: list[Feature], hubs: Sequenc
         and len(even_triples(places, drawing.tolerance)) >= max(2, len(members) / 2)
     ):
         return
-    own = [mean(each.center for each in members)] if len(members) <= 64 else []
+    own = [mean(each.center for each in members)] if len(members) <= _LARGEST_GROUP else []
     for number, hub in enumerate([*hubs, site.box.center, *own]):
         loose = [each for each in members if not each.is_placed]
         is_round = site.is_round and number == 0
@@ -148,27 +146,42 @@ def _bearing(spoke: complex, first: complex, count: int, tolerance: float) -> co
     return even if abs(even - unit(spoke)) * abs(spoke) <= 2 * tolerance else unit(spoke)
 
 
-def _tie_mirrors(model: Model, box: Box, members: list[Feature], hubs: Sequence[Quantity]) -> None:
-    """Any pair counts about the middle of the part. About other hubs, a pair must be a group with the hub."""
+def _tie_about_middle(model: Model, box: Box, features: list[Feature]) -> None:
+    """Features of about one size that are about each other's images, in the part's axes or its middle."""
+    slack, middle = slack_of(model, box), box.center
+    for run in equal_runs([each.size for each in features], slack):
+        members = [features[at] for at in run]
+        index = PointIndex((each.center.value for each in members), slack)
+        for at, each in enumerate(members):
+            _tie_images(model, box, members, at, index, middle)
+            if (opposite := index.find(2 * middle.value - each.center.value)) is not None and opposite >= at:
+                model.tie(each.center + members[opposite].center, middle * 2)
+
+
+def _tie_images(
+    model: Model, box: Box, members: list[Feature], at: int, index: PointIndex, hub: Quantity
+) -> None:
+    center = members[at].center
+    for direction in (box.direction(0), box.direction(1)):
+        image = index.find(reflected(center.value, hub.value, direction))
+        if image is not None and image >= at:
+            model.tie((center + members[image].center).along(direction), hub.along(direction) * 2)
+            model.tie(center.along(1j * direction), members[image].center.along(1j * direction))
+
+
+def _tie_about_hubs(model: Model, box: Box, members: list[Feature], hubs: Sequence[Quantity]) -> None:
+    """Features on opposite sides of a hub form a group with it, as screws do with their bore."""
     tolerance = model.drawing.tolerance
     index = PointIndex((each.center.value for each in members), 2 * tolerance)
-    for number, hub in enumerate(hubs):
+    for hub in hubs if len(members) <= _LARGEST_GROUP else ():
         for at, each in enumerate(members):
-            place = each.center.value
-            opposite = index.find(2 * hub.value - place)
-            if number and (opposite is None or each.is_placed):
-                continue
-            if opposite is not None and opposite >= at:
+            opposite = index.find(2 * hub.value - each.center.value)
+            if opposite is not None and not each.is_placed:
                 model.tie(each.center + members[opposite].center, hub * 2)
-            for direction in (box.direction(0), box.direction(1)):
-                image = index.find(reflected(place, hub.value, direction))
-                if image is not None and image >= at:
-                    model.tie(
-                        (each.center + members[image].center).along(direction), hub.along(direction) * 2
-                    )
-                    model.tie(each.center.along(1j * direction), members[image].center.along(1j * direction))
+                _tie_images(model, box, members, at, index, hub)
+                each.is_satellite |= opposite != at and abs(hub.value - box.center.value) > tolerance
     for each in members if len(members) <= 2 else ():  # in line with a hub
-        for hub in hubs[1:]:
+        for hub in hubs:
             for direction in (box.direction(0), box.direction(1)):
                 if abs(((each.center.value - hub.value) / direction).real) <= tolerance:
                     model.tie(each.center.along(direction), hub.along(direction))
@@ -179,7 +192,7 @@ def _tie_rows(model: Model, box: Box, members: list[Feature]) -> None:
         step = members[middle].center - members[first].center
         if model.tie(step, members[last].center - members[middle].center):
             name = f"{members[0].noun}_pitch"
-            if _is_polar(model, step.value / box.frame):
+            if is_polar(model, step.value / box.frame):
                 model.keep_direction(step)
                 model.offer(step.along(unit(step.value)), "pitch", name, costs.PITCH)
             for axis in (0, 1):
@@ -293,7 +306,8 @@ class _Edges:
         model, box, tolerance = self.model, self.site.box, self.model.drawing.tolerance
         direction, whole, first = box.direction(axis), box.extent(axis), group[0]
         name, shared = f"{first.id}_{AXES[axis]}", f"{first.noun}_inset"
-        cost = costs.INSET + (first.noun == "point")
+        cost = costs.CORNER if first.noun == "point" else costs.INSET
+        cost += costs.SATELLITE * all(each.is_satellite for each in group)
         for middle in self.middles[axis] if "symmetric" in model.kinds else ():
             if abs(middle.value - level.value) <= tolerance:
                 model.tie(level, middle)
@@ -324,9 +338,4 @@ class _Edges:
             offer_insets(model, level, box, axis, name, cost, whole, "inset", shared)
         for hub in self.site.hubs[:4]:
             model.offer(level - hub.along(direction), "offset", name, cost, whole)
-        if (
-            model.drawing.digits(min(level.value - box.low[axis].value, box.high[axis].value - level.value))
-            >= UNTYPED
-            or first.noun != "point"
-        ):
-            model.offer(level - box.middle(axis), "offset", name, costs.CORNER, whole)
+        model.offer(level - box.middle(axis), "offset", name, cost + costs.CORNER - costs.INSET, whole)

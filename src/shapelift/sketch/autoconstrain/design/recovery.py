@@ -25,7 +25,8 @@ from shapelift.sketch.solver.solving import Solution, solve
 _INDEPENDENT = 1e-4
 """A constraint that is less independent than this would leave the sketch nearly singular."""
 _ROUNDS = 4
-_TRIAL = 1.1
+_TRIALS = {"width": 1.1, "height": 1.03}
+"""Most edits are of the width. A plainer way to grow costs parameters, so the height asks for less."""
 _LARGEST_TRIED = 3000
 """Primitives. A larger drawing is not tried wider and higher here; its edits are still checked."""
 
@@ -48,7 +49,7 @@ class Evidence:
 def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
     """A solved sketch with parameters and no freedom left. Nothing moves by more than the noise.
 
-    The main part is tried a tenth wider and higher. If that breaks it, it is given a plainer way to grow.
+    The main part is tried wider and higher. If that breaks it, it is given a plainer way to grow.
     """
     designed = None
     for growth in Growth:
@@ -62,11 +63,8 @@ def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
 
 def _can_grow(sketch: Sketch) -> bool:
     sizes = {each.name: each for each in sketch.parameters}
-    return all(
-        try_edit(sketch, {name: _TRIAL * sizes[name].value})
-        for name in OVERALL
-        if name in sizes and not (name == "height" and sizes[name].expression)
-    )
+    tried = (name for name in _TRIALS if name in sizes and (name == "width" or not sizes[name].expression))
+    return all(try_edit(sketch, {name: _TRIALS[name] * sizes[name].value}) for name in tried)
 
 
 def build_model(
@@ -198,7 +196,7 @@ def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) 
     for kept in (relations, [each for each in relations if len(each.refs) == 1], []):
         space = RowSpace(start, _INDEPENDENT)
         space.extend(joints)
-        space.extend([*writer.rigid_groups(), *kept, *dimensions])
+        space.extend([*writer.rigid_groups(), *writer.gaps(joints), *kept, *dimensions])
         if space.dof:
             space.extend(list(writer.strays()))
         solution = _completed(space.sketch.adding(*writer.poles()), len(sketch.constraints), writer)

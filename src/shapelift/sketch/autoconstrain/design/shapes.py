@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
-from shapelift.sketch.autoconstrain.design.model import Box, Model
+from shapelift.sketch.autoconstrain.design.model import Box, Model, slack_of
 from shapelift.sketch.autoconstrain.design.quantities import Quantity, mean
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, equal_runs, unit
 from shapelift.sketch.autoconstrain.structure.parts import Shape, cyclic_runs
@@ -14,7 +14,7 @@ from shapelift.sketch.autoconstrain.structure.patterns import Fingers
 from shapelift.sketch.autoconstrain.structure.symmetry import Isometry, PointIndex, isometries, mirrored_nodes
 
 _DIAGONAL = cmath.rect(1, math.pi / 4)
-_PARALLEL = 1e-4
+_PARALLEL, _DEEP = 1e-4, math.pi / 3
 """Radians."""
 
 
@@ -152,9 +152,10 @@ def tie_own_symmetry(model: Model, shape: Shape, hub: Quantity) -> None:
             tie_image(model, way, hub, hub)
 
 
-def tie_mirrored(model: Model, sides: Sequence[Side], middle: Quantity, normal: complex) -> None:
-    """Whatever has a mirror image among these sides keeps it. `middle` places the axis along `normal`."""
-    pairs = mirrored_nodes(model.drawing, sides, middle.value * normal, normal)
+def tie_mirrored(model: Model, sides: Sequence[Side], box: Box, axis: int) -> None:
+    """Whatever has a mirror image among these sides, about the middle of the box, keeps it."""
+    middle, normal = box.middle(axis), box.direction(axis)
+    pairs = mirrored_nodes(model.drawing, sides, middle.value * normal, normal, slack_of(model, box))
     for node, image in pairs.items():
         if node <= image:
             first, second = model.point(node), model.point(image)
@@ -334,6 +335,15 @@ def hold_copy(model: Model, shape: Shape, way: Isometry) -> None:
             and drawing.is_smooth(before, side, side.start)
         ):
             model.relate("tangent", [curve_at(drawing, each, side.start) for each in (before, side)])
+
+
+def stretch_arcs(model: Model, figure: Figure, box: Box) -> None:
+    """A deep arc passes, to first order, through where its middle goes. A flat one follows its centre."""
+    for side in figure.sides:
+        if side.kind == "arc" and abs(side.sweep) > _DEEP and side.curves[0] in model.bent:
+            center = model.point(side.center)
+            for point in (model.point(side.start), model.point(side.end), box.proportional(side.middle)):
+                model.freeze((point - center).along(unit(point.value - center.value)) - model.radius_of(side))
 
 
 def freeze_shape(model: Model, figure: Figure) -> None:

@@ -1,6 +1,7 @@
 """Where parts are: one from the origin, and several so that they make room for each other."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -57,10 +58,22 @@ def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
     for at in range(len(parts)):
         gaps = np.maximum(low[at] - high, low - high[at])
         for other in np.argsort(np.hypot(*gaps.clip(0).T), kind="stable")[: _NEIGHBOURS + 1].tolist():
-            axis = int(gaps[other].argmax())
+            sizes = np.minimum(high[at] - low[at], high[other] - low[other]).clip(model.drawing.tolerance)
+            axis = int((gaps[other] / (sizes if gaps[other].max() < 0 else 1)).argmax())
             if other != at:
                 first, second = sorted((at, other), key=lambda each: (low[each, axis], each))
                 behind[axis][second].add(first)
+    nested = [
+        (first, second)
+        for axis in (0, 1)
+        for second, others in enumerate(behind[axis])
+        for first in others
+        if (low[second] < high[first]).all() and (low[first] < high[second]).all()
+    ]
+    for pair, axis in product(nested, (0, 1)):  # what pushes one of them pushes both
+        pushing = behind[axis][pair[0]] | behind[axis][pair[1]]
+        for at in pair:
+            behind[axis][at] |= {each for each in pushing if low[each, axis] < low[pair, axis].min()}
     for axis in (0, 1):
         edge: Quantity | None = None
         for at in np.argsort(low[:, axis], kind="stable").tolist():
@@ -72,6 +85,12 @@ def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
                 model.freeze(level - edge)
                 continue
             bounds = [edge, *(boxes[other].high[axis] for other in sorted(behind[axis][at]))]
+            for other in sorted(behind[axis][at]):
+                if (other, at) in nested:
+                    # Nested into each other, they must part whichever way either grows.
+                    bounds.append(
+                        boxes[other].high[axis] + boxes[other].extent(1 - axis) + boxes[at].extent(1 - axis)
+                    )
             symbol = Symbol(f"part{parts[at].number + 1}_{AXES[axis]}", level.value, 0)
             symbol.largest_of = [Quantity(level.value, each.terms) for each in bounds]
             model.define(level, symbol)

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -47,10 +47,7 @@ def offer_radii(model: Model, shape: Shape, hubs: Counter[int], *, is_outline: b
         ):
             model.offer(model.radius_of(side) * 2, "diameter", f"{id}_diameter", costs.RADIUS)
         else:
-            typed = drawing.digits(side.radius) < UNTYPED
-            model.offer(
-                model.radius_of(side), "radius", f"{id}_radius", costs.RADIUS if typed else costs.STEP
-            )
+            model.offer(model.radius_of(side), "radius", f"{id}_radius", costs.RADIUS)
 
 
 def offer_cutout(model: Model, shape: Shape, box: Box, part: Box) -> None:
@@ -106,7 +103,14 @@ def offer_sides(model: Model, shape: Shape, box: Box, part: Box) -> None:
         for side in centers:
             name = f"{drawing.id_of(side)}_{AXES[axis]}"
             offer_insets(
-                model, model.point(side.center).along(direction), box, axis, name, costs.RISE, whole, "rise"
+                model,
+                model.point(side.center).along(direction),
+                box,
+                axis,
+                name,
+                costs.RISE if side.sweep > 0 else costs.STEP,
+                whole,
+                "rise",
             )
     for first, second in pairwise(
         sorted(
@@ -120,8 +124,21 @@ def offer_sides(model: Model, shape: Shape, box: Box, part: Box) -> None:
         apart = model.point(second.center) - model.point(first.center)
         for axis in (0, 1):
             model.offer(
-                apart.along(box.direction(axis)), "centers", "center_distance", costs.STEP, part.extent(axis)
+                apart.along(box.direction(axis)), "centers", "center_distance", costs.RISE, part.extent(axis)
             )
+    for first, second in combinations([side for side in centers if side.sweep > 0][:4], 2):
+        apart = model.point(second.center) - model.point(first.center)
+        if is_polar(model, apart.value / box.frame):
+            model.keep_direction(apart)
+            model.offer(apart.along(unit(apart.value)), "centers", "center_distance", costs.CENTER_DISTANCE)
+
+
+def is_polar(model: Model, vector: complex) -> bool:
+    """Whether it reads better as a length at a round angle than as a run and a rise."""
+    digits = model.drawing.digits
+    is_round = abs(math.remainder(math.degrees(cmath.phase(vector)), 1)) < 0.002
+    is_slanted = min(abs(vector.real), abs(vector.imag)) > model.drawing.tolerance
+    return is_round and is_slanted and digits(abs(vector)) < max(digits(vector.real), digits(vector.imag))
 
 
 def offer_insets(
@@ -156,10 +173,28 @@ def _offer_square_side(
     level, name = model.point(side.start).along(across), f"{id}_{AXES[1 - axis]}"
     offer_insets(model, level, box, 1 - axis, name, costs.LEVEL, part.extent(1 - axis), "level")
     for arc in centers[:4]:
+        cost = costs.STEP if abs(arc.sweep) > 1.1 * math.pi else costs.CORNER
+        model.offer(level - model.point(arc.center).along(across), "level", name, cost, part.extent(1 - axis))
+    outer = [model.point(neighbours[0].start), model.point(neighbours[1].end)]
+    if (
+        not any(square)
+        and all(each.kind == "line" for each in neighbours)
+        and abs(((outer[1] - outer[0]).value / direction).imag) <= drawing.tolerance
+    ):
+        base = (outer[1] - outer[0]).along(direction)
         model.offer(
-            level - model.point(arc.center).along(across), "level", name, costs.STEP, part.extent(1 - axis)
+            base,
+            "step",
+            "base_width",
+            costs.STEP - costs.SECOND_CHOICE * (abs(base.value) > side.length),
+            part.extent(axis),
         )
-    if is_end_face(model, side, neighbours):
+    is_inside = (
+        min(start.value, end.value) - box.low[axis].value
+        > drawing.tolerance
+        < box.high[axis].value - max(start.value, end.value)
+    )
+    if is_inside and is_end_face(model, side, neighbours):
         name = f"{id}_middle_{AXES[axis]}"
         offer_insets(
             model,
@@ -167,7 +202,7 @@ def _offer_square_side(
             box,
             axis,
             name,
-            costs.RISE - costs.SECOND_CHOICE,
+            costs.MIDDLE,
             part.extent(axis),
             "middle",
         )
@@ -347,7 +382,9 @@ def offer_walls(
             elif figure is not home:
                 name, cost = ("wall", costs.WALL) if outline in (figure, home) else ("web", costs.CORNER)
             else:
-                name, cost = "thickness" if solid else "notch_width", costs.THICKNESS
+                is_stubby = solid and gaps[at, other] > overlap[at, other]
+                name = "notch_width" if not solid else "tab_width" if is_stubby else "thickness"
+                cost = costs.THICKNESS + costs.STUBBY * is_stubby
             axis = int(abs((drawing.chord(side) / part.frame).real) > 0.7 * side.length)
             dimension = (
                 None

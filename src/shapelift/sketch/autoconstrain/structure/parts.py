@@ -36,6 +36,7 @@ _FREE_SHARE = 0.4
 _MOST_TOOTH_SIDES = 8
 _MOST_LOOSE_SIDES = 40
 _LETTERS = 3
+_GRAZING = 0.004
 
 
 @dataclass(eq=False)
@@ -87,8 +88,9 @@ def find_parts(drawing: Drawing) -> list[Part]:
         return []
     regions = regions_of(figures)
     frames = [Part(figures[0], [], True)] if len(figures) > 1 and _is_paper(drawing, figures[0]) else []
-    # Parts that only touch or graze each other stay apart, so a loop is tried by a point well inside it.
-    probes = np.where([each.closed for each in figures], shapely.point_on_surface(regions), regions)
+    # Parts that only touch or graze each other stay apart, so each is tried by a slightly smaller region.
+    probes = shapely.buffer(regions, [-_GRAZING * each.size * each.closed for each in figures], quad_segs=1)
+    probes = np.where(shapely.is_empty(probes), regions, probes)
     tree, parts, owners = shapely.STRtree(probes), list[Part](), dict[int, Part]()
     for at, figure in enumerate(figures):
         if at in owners or at < len(frames):

@@ -73,7 +73,7 @@ def bolt_circles(
             abs(complex(abs(each.real) - x, abs(each.imag) - y)) <= tolerance for each in offsets
         ):
             sides = max(drawing.digits(2 * x), drawing.digits(2 * y))
-            found = digits < sides or (digits == sides and is_round and is_full)
+            found = digits <= sides if is_round and is_full else digits < sides and (is_round or is_full)
         elif is_full:
             found = is_drawn or digits < UNTYPED
         else:

@@ -131,10 +131,11 @@ class PointIndex:
         return round(point.real / self._tolerance / 7.3), round(point.imag / self._tolerance / 7.3)
 
     def find(self, place: complex) -> int | None:
+        found, nearest = None, self._tolerance
         for index in self._cells.get(self._cell(place), ()):
-            if abs(self._points[index] - place) <= self._tolerance:
-                return index
-        return None
+            if (distance := abs(self._points[index] - place)) <= nearest:
+                found, nearest = index, distance
+        return found
 
 
 def reflected(point: complex, through: complex, normal: complex) -> complex:
@@ -143,10 +144,10 @@ def reflected(point: complex, through: complex, normal: complex) -> complex:
 
 
 def mirrored_nodes(
-    drawing: Drawing, sides: Sequence[Side], through: complex, normal: complex
+    drawing: Drawing, sides: Sequence[Side], through: complex, normal: complex, slack: float
 ) -> dict[int, int]:
     """Partial symmetry: the nodes of those sides whose mirror image is there too, and their partners."""
-    at, slack, pairs = drawing.at, 2 * drawing.tolerance, dict[int, int]()
+    at, pairs = drawing.at, dict[int, int]()
     middles = PointIndex((side.middle for side in sides), slack)
     for side in sides:
         found = middles.find(reflected(side.middle, through, normal))
