@@ -19,18 +19,21 @@ from shapelift.sketch.edits import solve
 from shapelift.sketch.measures import same_drawing, sound_edit
 
 SEEDS = range(4)
-CHANGE = 1.06
+CHANGES = 1.06, 0.94
+"""The first with which the program itself still draws a sound part."""
 WITHIN_MM = 0.05
 
 
 def recovered(family: Family, seed: int) -> tuple[Sketch, dict[str, bool]]:
     """The constrained drawing, and for each of the program's parameters whether one edit gives its change."""
     values = family.values(seed)
-    result, right = constrain(family.draw(values, seed)), {}
+    drawing = family.draw(values, seed)
+    result, right = constrain(drawing), {}
     for name, old in values.items():
-        answers = [family.draw(each, seed) for each in family.answers(values, name, CHANGE * old)]
+        change = CHANGES[not sound_edit(drawing, family.draw(values | {name: CHANGES[0] * old}, seed))]
+        answers = [family.draw(each, seed) for each in family.answers(values, name, change * old)]
         edits = (
-            solve(result, {label: CHANGE * value}, explain=False)
+            solve(result, {label: change * value}, explain=False)
             for label, value in result.independent_parameters.items()
             if any(abs(value - factor * old) < 1e-4 for factor in (0.5, 1, 2))
         )

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from shapelift.sketch.autoconstrain.design import costs
@@ -22,51 +22,93 @@ _SPECK = 2e-3
 _MOST_SYMBOLS = 80
 """Candidates for the list. Any further size is a constant at once, which keeps formulas short."""
 _FINEST_SHARE = 24
+_ATTEMPTS, _GROWTH, _WILD = 4, 0.1, 3.0
+"""A size is fragile if overall sizes that grow by this share take most of it, or swing it this many times."""
+_CLEARLY = 0.1
+"""A parameter that is less independent of the others than this could hardly be changed."""
 
 
 def choose_parameters(model: Model) -> None:
+    """If a larger overall size would squeeze another size out, the choice is made again with that first."""
+    classes, start = list(_classes(model)), model.snapshot()
+    for _ in range(_ATTEMPTS - 1):
+        _choose(model, classes)
+        fragile = [each for each in model.sizes if not each.is_fragile and _is_squeezed(model, each)]
+        if not fragile:
+            return
+        chosen = model.snapshot()
+        model.restore(start)
+        if not (fragile := [each for each in fragile if model.freedom(each.quantity)]):
+            model.restore(chosen)
+            return
+        for size in fragile:
+            size.is_fragile = True
+    _choose(model, classes)
+
+
+def _is_squeezed(model: Model, size: Size) -> bool:
+    if size.role not in ("step", "run", "wall", "opening", "inset", "stock"):
+        return False
+    terms = model.formula(size.quantity).items()
+    overall = (
+        (model.symbols[key], each) for key, each in terms if key != CURVED and (each < 0 or each > _WILD)
+    )
+    return any(
+        symbol.score <= costs.OVERALL
+        and (each > 0 or -each * _GROWTH * symbol.value > 0.7 * size.quantity.value)
+        for symbol, each in overall
+    )
+
+
+def _choose(model: Model, classes: Sequence[list[Size]]) -> None:
     """Each class of equal sizes, the best first, becomes a parameter if it has any freedom left.
 
     A score can only worsen as freedom goes, so classes are scored again lazily.
     """
-    classes = list(_classes(model))
+
+    def urgency(size: Size, reuses: int, count: int) -> float:
+        return _score(model, size, reuses, count) - costs.FRAGILE * size.is_fragile
+
     heap = [
-        (min(_score(model, each, costs.MOST_REUSES * (len(sizes) > 1)) for each in sizes), at)
+        (min(urgency(each, costs.MOST_REUSES * (len(sizes) > 1), len(sizes)) for each in sizes), at)
         for at, sizes in enumerate(classes)
     ]
     heapq.heapify(heap)
-    chosen, tolerance = 0, model.drawing.tolerance
+    chosen = 0
     while heap:
         bound, at = heapq.heappop(heap)
-        freedoms = [model.freedom(each.quantity) for each in classes[at]]
-        free = [each for each, freedom in zip(classes[at], freedoms, strict=True) if freedom]
+        free = {each: freedom for each in classes[at] if (freedom := model.freedom(each.quantity, _CLEARLY))}
         if not free:
             continue
-        by_part = defaultdict(set)
-        for each, freedom in zip(classes[at], freedoms, strict=True):
-            if freedom and (
-                not each.extent
-                or each.quantity.value < costs.LONGEST_REUSED * each.extent.value
-                or each.role == "pitch"
-            ):
-                by_part[each.part].add((freedom, each.extent and round(each.extent.value / tolerance)))
-        reuses = min(max(map(len, by_part.values()), default=1) - 1, costs.MOST_REUSES)
-        best = min(free, key=lambda each: _score(model, each, 0))
-        score = _score(model, best, reuses)
-        if score > bound + 1e-9 and heap and score > heap[0][0]:
+        best, reuses = min(free, key=lambda each: urgency(each, 0, 1)), _reuses(model, free)
+        if (score := urgency(best, reuses, len(free))) > bound + 1e-9 and heap and score > heap[0][0]:
             heapq.heappush(heap, (score, at))
             continue
         leader = _follows(
-            model, best, [each for each in classes[at] if each not in free] if best.role == "inset" else []
+            model, best, [each for each in classes[at] if each not in free and best.role == "inset"]
         )
         if leader is None and chosen < _MOST_SYMBOLS and _share(best) > _SPECK:
-            is_shared = best.shared_name and (reuses or (best.role == "inset" and len(free) > 2))
+            is_shared = reuses or (best.role == "inset" and len(free) > 2)
             name = best.shared_name if is_shared and best.shared_name else best.name
-            score += _thinness(best) - math.log2(len(free)) / 4
+            score = _score(model, best, reuses, len(free))
             leader = model.define(best.quantity, Symbol(name, best.quantity.value, score, [best, *free]))
             chosen += 1
-        for each in free if "equal" in model.kinds else [best]:
-            model.tie(each.quantity, leader) if leader else model.freeze(each.quantity)
+        for each in free:
+            if leader:
+                model.tie(each.quantity, leader)
+            else:
+                model.freeze(each.quantity)
+
+
+def _reuses(model: Model, freedoms: dict[Size, tuple[int, ...]]) -> int:
+    """How many more things than one these equal sizes would settle, in any one part."""
+    by_part = defaultdict(set)
+    for size, freedom in freedoms.items():
+        if not size.extent or size.role == "pitch" or _share(size) < costs.LONGEST_REUSED:
+            by_part[size.part].add(
+                (freedom, size.extent and round(size.extent.value / model.drawing.tolerance))
+            )
+    return min(max(map(len, by_part.values()), default=1) - 1, costs.MOST_REUSES)
 
 
 def _classes(model: Model) -> Iterator[list[Size]]:
@@ -87,19 +129,21 @@ def _classes(model: Model) -> Iterator[list[Size]]:
             yield from [members] if "equal" in model.kinds else ([each] for each in members)
 
 
-def _score(model: Model, size: Size, reuses: int) -> float:
+def _score(model: Model, size: Size, reuses: int, count: int) -> float:
+    """`count` is how often it is there, tied already or not."""
     digits = model.drawing.digits(size.quantity.value, angle=size.role == "angle")
-    length = costs.SHARE * _share(size) - _thinness(size) if size.extent else 0
-    return size.cost + digits + length - costs.REUSE * reuses
+    length = costs.SHARE * _share(size) if size.extent else 0
+    return (
+        size.cost
+        + digits
+        + length
+        - costs.REUSE * reuses
+        - costs.REPEAT * min(math.log2(max(count / 2, 1)), 5)
+    )
 
 
 def _share(size: Size) -> float:
     return min(size.quantity.value / size.extent.value, 1) if size.extent and size.extent.value else 1
-
-
-def _thinness(size: Size) -> float:
-    is_edge_to_edge = size.role in ("step", "run", "wall", "opening")
-    return costs.THIN * max(0, 1 - _share(size) / costs.THIN_SHARE) * is_edge_to_edge
 
 
 def _follows(model: Model, size: Size, settled: list[Size]) -> Quantity | None:

@@ -115,7 +115,7 @@ class Writer:
 
     def joints(self) -> list[Constraint]:
         """Points that meet. Ends with a sliver between them are left apart, or it would vanish."""
-        drawing, found, near = self.drawing, [], 2.2 * self.drawing.noise
+        drawing, found, near = self.drawing, [], 1.1 * self.formulas.near
         for refs in drawing.refs:
             if len(refs) < 2:
                 continue
@@ -179,7 +179,7 @@ class Writer:
 
     def relations(self, joints: Sequence[Constraint], suggested: Sequence[Constraint]) -> list[Constraint]:
         """Those that hold now and after any edit. Of two that say the same, the suggested one is kept."""
-        model, primitives, near = self.model, self.sketch.primitives, 2.2 * self.drawing.noise
+        model, primitives, near = self.model, self.sketch.primitives, 1.1 * self.formulas.near
         found, rounds = [], []
         for index, each in enumerate(primitives):
             if index in self.rigid:
@@ -209,7 +209,16 @@ class Writer:
             if each.type not in ("coincident", "concentric") and avoided.isdisjoint(each.refs)
         }
         found = [sure.pop((each.type, *sorted(each.refs)), each) for each in found]
-        return self._steady(joints, list(filter(self._is_wanted, [*found, *sure.values()])))
+        return self._steady(
+            joints, list(filter(self._is_wanted, [*found, *filter(self._is_plain, sure.values())]))
+        )
+
+    def _is_plain(self, relation: Constraint) -> bool:
+        """Whether it is linear, or else one that the model relies on. Others may have two solutions."""
+        curves = [self.sketch[ref] for ref in relation.refs if self.sketch.kinds[ref] != "point"]
+        slants = (abs(math.remainder(each.angle, math.pi / 2)) for each in curves if isinstance(each, Line))
+        is_straight = relation.type == "equal" or all(isinstance(each, Line) for each in curves)
+        return (is_straight and max(slants, default=0) < 1e-6) or relation in self.model.relations
 
     def _steady(self, joints: Sequence[Constraint], relations: list[Constraint]) -> list[Constraint]:
         if not relations:
@@ -228,7 +237,9 @@ class Writer:
         )
         return [
             each
-            for each, bad in zip(relations, strained | (linear.errors > 5 * self.drawing.noise), strict=True)
+            for each, bad in zip(
+                relations, strained | (linear.errors > 2.5 * self.formulas.near), strict=True
+            )
             if not bad
         ]
 
@@ -242,9 +253,10 @@ class Writer:
                     name = symbol.name if number == 0 and listed else None
                     if name and found.type in ("radius", "diameter") and not name.startswith(found.refs[0]):
                         name = free_name(f"{found.refs[0]}_{found.type}", self.taken)
-                    yield replace(
-                        found, value=symbol.value, name=name, expression=symbol.name if listed else None
-                    )
+                    terms = {key: 1.0} if listed else {}
+                    text, value = self.formulas.written(terms, size.quantity.value)
+                    name = name if text == symbol.name else None
+                    yield replace(found, value=value, name=name, expression=text)
 
     def _plain(self, size: Size) -> Constraint | None:
         """The radius, diameter, run or rise that a size is, if it is one."""

@@ -11,8 +11,10 @@ REUSE, MOST_REUSES = 2.0, 2
 LONGEST_REUSED = 0.4
 """Of the overall size. Longer sizes agree by chance as often as by design."""
 
-THIN, THIN_SHARE = 4.0, 0.03
-"""A size below this share goes earlier by up to so much. It could not take up any change of the others."""
+REPEAT = 0.15
+"""Less for each doubling of the places that have it."""
+FRAGILE = 8.0
+"""How much earlier a size goes that could not take up a change of the others."""
 STUBBY = 1.0
 """Added to a thickness that is more than its length."""
 
@@ -26,7 +28,7 @@ CHAMFER = -2.0
 CUTOUT = -0.8
 RISE = -0.6
 """From the far edge to the centre of a round end."""
-PITCH = -0.2
+PITCH = -0.9
 THICKNESS = 0.3
 """Between two sides of one figure that face each other, through material or across a notch."""
 ANGLE = 0.4
@@ -47,6 +49,8 @@ LEVEL = 1.6
 CORNER = 2.2
 SATELLITE = 3.0
 """Added for placing a group by one of its screws, and not by its bore."""
+TAPERED = 0.3
+"""The top and the base of a trapezoid, or of a tooth."""
 FAR_SIDE = 0.1
 """Added for measuring from the right or the top."""
 SECOND_CHOICE = 0.3

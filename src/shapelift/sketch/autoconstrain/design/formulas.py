@@ -8,14 +8,16 @@ from shapelift.sketch.autoconstrain.design.quantities import CURVED, Quantity, T
 
 _NEGLIGIBLE = 2e-5
 """A coefficient this near to 0 or to a simple fraction is that, and the rest is noise in some direction."""
+_ROUNDING = 1e-11
 _LARGEST_DENOMINATOR = 64
 _MOST_TERMS = 40
 
 
 class Formulas:
-    def __init__(self, model: Model, symbols: dict[int, Symbol]) -> None:
+    def __init__(self, model: Model, symbols: dict[int, Symbol], *, snaps: bool) -> None:
         self.model, self.symbols = model, symbols
-        self._near = 2 * model.drawing.noise
+        self.near = 2 * model.drawing.noise if snaps else _ROUNDING * model.drawing.sketch.size
+        """How far a value may be moved to make it plain."""
         self._texts: dict[tuple, tuple[str, float]] = {}
         for symbol in symbols.values():
             if not symbol.is_own:
@@ -24,7 +26,7 @@ class Formulas:
     def tidy(self, value: float) -> float:
         """With no more decimals than the drawing can tell: 40, not 39.99999."""
         short = round(value, 3) + 0.0
-        is_short = abs(short - value) <= min(self._near, 2e-5, 1e-3 * abs(value))
+        is_short = abs(short - value) <= min(self.near, 2e-5, 1e-3 * abs(value))
         return short if is_short else float(f"{value:.13g}")
 
     def terms(self, quantity: Quantity) -> tuple[Terms, bool]:
@@ -36,13 +38,13 @@ class Formulas:
     def written(self, terms: Terms, value: float) -> tuple[str | None, float]:
         """The formula with these coefficients that has this value, or None for a constant; and its value."""
         if not terms:
-            return None, 0.0 if abs(value) <= self._near / 1000 else self.tidy(value)
+            return None, 0.0 if abs(value) <= self.near / 1000 else self.tidy(value)
         key = tuple(sorted((key, round(each, 12)) for key, each in terms.items()))
         if key not in self._texts:
             self._texts[key] = self._sum(key)
         text, total = self._texts[key]
         rest = value - total
-        if abs(rest) <= self._near:
+        if abs(rest) <= self.near:
             return text, total
         rest = self.tidy(rest)
         if text.startswith("-") and rest > 0:

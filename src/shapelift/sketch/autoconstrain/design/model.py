@@ -4,7 +4,7 @@ import cmath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from shapelift.sketch.autoconstrain.design.quantities import CURVED, Elimination, Quantity, Terms
+from shapelift.sketch.autoconstrain.design.quantities import CURVED, INDEPENDENT, Elimination, Quantity, Terms
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, unit
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.entities import TYPES
@@ -30,6 +30,7 @@ class Size:
     dimension: Constraint | None = None
     """Without a value. Needed only where the quantity is not linear."""
     part: int = 0
+    is_fragile: bool = False
 
 
 @dataclass(eq=False)
@@ -147,8 +148,14 @@ class Model:
         self.symbols[key] = symbol
         return Quantity(quantity.value, {key: 1.0})
 
-    def freedom(self, quantity: Quantity) -> tuple[int, ...]:
-        return self._elimination.freedom(quantity.terms)
+    def freedom(self, quantity: Quantity, least: float = INDEPENDENT) -> tuple[int, ...]:
+        return self._elimination.freedom(quantity.terms, least)
+
+    def snapshot(self) -> tuple:
+        return self._elimination.copy(), dict(self.symbols), list(self.regularities)
+
+    def restore(self, snapshot: tuple) -> None:
+        self._elimination, self.symbols, self.regularities = (each.copy() for each in snapshot)
 
     def formula(self, quantity: Quantity) -> Terms:
         """The coefficient of each parameter in a real quantity, and of `CURVED` if that is not all."""

@@ -320,14 +320,16 @@ class _Edges:
                 clear = np.where(hand * gaps > each.size / 4, hand * gaps, np.inf)
                 if np.isfinite(clear).any():
                     found.append(model.point(self.sides[axis][clear.argmin()].start).along(direction))
-                    model.offer(
-                        level - found[-1],
-                        "inset",
-                        name,
-                        cost + costs.FAR_SIDE * (2 + hand),
-                        whole,
-                        shared_name=shared,
-                    )
+                    edge = box.high[axis] if hand > 0 else box.low[axis]
+                    if abs(found[-1].value - edge.value) > tolerance or self.site.is_round:
+                        model.offer(
+                            level - found[-1],
+                            "inset",
+                            name,
+                            cost + costs.FAR_SIDE * (2 + hand),
+                            whole,
+                            shared_name=shared,
+                        )
             if (
                 len(found) == 2
                 and abs(found[0].value + found[1].value - 2 * level.value) <= 2 * tolerance

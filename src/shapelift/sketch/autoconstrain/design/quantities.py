@@ -14,7 +14,7 @@ CURVED = -1
 Terms = dict[int, Any]
 
 _ROUNDING = 1e-9
-_INDEPENDENT = 0.01
+INDEPENDENT = 0.01
 """A row that elimination shrinks below this share is implied. Short sides' directions are that unsure."""
 _PIVOT_THRESHOLD = 0.3
 
@@ -88,6 +88,11 @@ class Elimination:
     def __init__(self) -> None:
         self._solved: dict[int, Terms] = {}
 
+    def copy(self) -> "Elimination":
+        other = Elimination()
+        other._solved = self._solved.copy()
+        return other
+
     def reduced(self, terms: Terms) -> Terms:
         """In the parameters, and the unknowns that are still free."""
         solved = self._solved
@@ -96,9 +101,9 @@ class Elimination:
                 self._refresh(key)
         return self._substituted(terms)
 
-    def freedom(self, terms: Terms) -> tuple[int, ...]:
+    def freedom(self, terms: Terms, share: float) -> tuple[int, ...]:
         """The free unknowns that a real quantity depends on."""
-        least = _INDEPENDENT * _scale(terms)
+        least = share * _scale(terms)
         return tuple(
             sorted(key for key, each in self.reduced(terms).items() if key >= 0 and abs(each) > least)
         )
@@ -107,7 +112,7 @@ class Elimination:
         """Make a real differential zero, or that of a parameter. False if it has no freedom left."""
         row = self.reduced(terms)
         largest = max([abs(each) for key, each in row.items() if key >= 0], default=0)
-        if largest <= _INDEPENDENT * _scale(terms):
+        if largest <= INDEPENDENT * _scale(terms):
             return False
         pivot = max(
             [key for key, each in row.items() if abs(each) >= _PIVOT_THRESHOLD * largest and key >= 0]

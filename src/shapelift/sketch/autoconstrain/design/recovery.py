@@ -24,7 +24,7 @@ from shapelift.sketch.solver.solving import Solution, solve
 
 _INDEPENDENT = 1e-4
 """A constraint that is less independent than this would leave the sketch nearly singular."""
-_ROUNDS = 4
+_ROUNDS, _REACH = 4, 20
 _TRIALS = {"width": 1.1, "height": 1.03}
 """Most edits are of the width. A plainer way to grow costs parameters, so the height asks for less."""
 _LARGEST_TRIED = 3000
@@ -44,6 +44,8 @@ class Evidence:
     least_confidence: float = 0.0
     drawn: Sequence[Constraint] = ()
     """Dimensions that hold, and that come before any others but the overall sizes."""
+    snaps: bool = True
+    """Whether what holds within the noise is made to hold exactly."""
 
 
 def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
@@ -133,6 +135,7 @@ def _take_drawn(model: Model, suggested: Sequence[Constraint], sizes: Sequence[C
     drawn = [*(each for each in sketch.constraints if not each.driving and not each.label), *sizes]
     for constraint, rows in zip([*related, *drawn], rows_of(model, [*related, *drawn]), strict=True):
         if not constraint.is_dimension:
+            model.relations.append(constraint)
             for row in rows:
                 model.freeze(row)
         elif rows:
@@ -186,22 +189,32 @@ def _settle_strays(model: Model) -> None:
 
 def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) -> Sketch:
     sketch = model.drawing.sketch
-    formulas = Formulas(model, listed_symbols(model, sum(not each.part.is_frame for each in parts)))
+    formulas = Formulas(
+        model, listed_symbols(model, sum(not each.part.is_frame for each in parts)), snaps=evidence.snaps
+    )
     writer = Writer(model, formulas, [each.part for each in parts], evidence.least_confidence)
     joints = writer.joints()
     relations = writer.relations(joints, evidence.suggested)
     dimensions = [*writer.defining(), *writer.following()]
-    start = replace(sketch, parameters=(*sketch.parameters, *_parameters(formulas, parts, writer.taken)))
-    # Where nearly exact relations cannot be made exact without moving something far, dimensions stand in.
-    for kept in (relations, [each for each in relations if len(each.refs) == 1], []):
-        space = RowSpace(start, _INDEPENDENT)
-        space.extend(joints)
-        space.extend([*writer.rigid_groups(), *writer.gaps(joints), *kept, *dimensions])
-        if space.dof:
-            space.extend(list(writer.strays()))
-        solution = _completed(space.sketch.adding(*writer.poles()), len(sketch.constraints), writer)
-        if solution.solved and largest_shift(sketch, solution.sketch) <= 20 * evidence.noise:
-            break
+    space = RowSpace(
+        replace(sketch, parameters=(*sketch.parameters, *_parameters(formulas, parts, writer.taken))),
+        _INDEPENDENT,
+    )
+    space.extend(joints)
+    joined = space.sketch
+    space.extend([*writer.rigid_groups(), *writer.gaps(joints), *relations, *dimensions])
+    if space.dof:
+        space.extend(list(writer.strays()))
+    solution = _completed(space.sketch.adding(*writer.poles()), len(sketch.constraints), writer)
+    if evidence.snaps and not (
+        solution.solved and largest_shift(sketch, solution.sketch) <= _REACH * evidence.noise
+    ):
+        # What is nearly exact cannot be made so without moving something far. Only the joints are closed.
+        closed = replace(sketch, primitives=solve(joined, explain=False).sketch.primitives)
+        as_drawn = replace(evidence, snaps=False)
+        return _constrained(
+            *build_model(closed, as_drawn, parts[0].growth if parts else Growth.DESIGNED), as_drawn
+        )
     return solution.sketch
 
 
@@ -209,18 +222,13 @@ def _completed(sketch: Sketch, own: int, writer: Writer) -> Solution:
     """Near a singular position, rank depends on the order of the equations. The solver has the last word."""
     solution = solve(sketch, explain=False)
     for _ in range(_ROUNDS):
-        blamed = [index for index in (*solution.redundant, *solution.partly_redundant) if index >= own]
+        blamed = {index for index in (*solution.redundant, *solution.partly_redundant) if index >= own}
         if not solution.solved or not (blamed or solution.dof):
             break
         kept = [each for index, each in enumerate(solution.sketch.constraints) if index not in blamed]
         space = RowSpace(replace(solution.sketch, constraints=tuple(kept)), RANK_TOLERANCE)
-        space.extend(
-            [
-                each
-                for each in writer.strays()
-                if each not in {sketch.constraints[index] for index in blamed[:50]}
-            ]
-        )
+        refused = {sketch.constraints[index] for index in blamed}
+        space.extend([each for each in writer.strays() if each not in refused])
         solution = solve(sketch := space.sketch, explain=False)
     return solution
 

@@ -175,20 +175,14 @@ def _offer_square_side(
     for arc in centers[:4]:
         cost = costs.STEP if abs(arc.sweep) > 1.1 * math.pi else costs.CORNER
         model.offer(level - model.point(arc.center).along(across), "level", name, cost, part.extent(1 - axis))
-    outer = [model.point(neighbours[0].start), model.point(neighbours[1].end)]
-    if (
-        not any(square)
-        and all(each.kind == "line" for each in neighbours)
-        and abs(((outer[1] - outer[0]).value / direction).imag) <= drawing.tolerance
-    ):
-        base = (outer[1] - outer[0]).along(direction)
-        model.offer(
-            base,
-            "step",
-            "base_width",
-            costs.STEP - costs.SECOND_CHOICE * (abs(base.value) > side.length),
-            part.extent(axis),
+    base = model.point(neighbours[1].end) - model.point(neighbours[0].start)
+    is_level = abs((base.value / direction).imag) <= drawing.tolerance
+    if is_level and not any(square) and all(each.kind == "line" for each in neighbours):
+        cost = costs.TAPERED + 2 * costs.SECOND_CHOICE * (
+            (drawing.chord(neighbours[1]) / drawing.chord(side)).imag < 0
         )
+        model.offer(end - start, "step", "tip_width", cost, part.extent(axis))
+        model.offer(base.along(direction), "step", "base_width", cost, part.extent(axis))
     is_inside = (
         min(start.value, end.value) - box.low[axis].value
         > drawing.tolerance
