@@ -180,9 +180,8 @@ class Model:
         for side in figure.sides:
             if side.radius and not side.free:
                 center = drawing.at[side.center]
-                if abs(cmath.phase(direction / (side.middle - center))) < abs(side.sweep) / 2 + 1e-9 * (
-                    side.kind == "circle"
-                ) - 1e-3 * (side.kind == "arc"):
+                off = abs(cmath.phase(direction / (side.middle - center)))
+                if side.kind == "circle" or off < abs(side.sweep) / 2 - 1e-3:
                     found.append(((center * turn).real + side.radius, 1, side.center, side))
             if side.kind != "circle":
                 rank = 0 if drawing.runs_along(side, 1j * direction) else 2 + side.free
