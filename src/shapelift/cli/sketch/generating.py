@@ -29,11 +29,10 @@ from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each, run_once, run_single
 from shapelift.cli.sketch.editing import (
     OUTPUT_FORMATS,
-    Extrude,
     Files,
+    Reading,
     Set,
-    Split,
-    Units,
+    Writing,
     apply_settings,
     each_sketch,
     parse_settings,
@@ -46,7 +45,7 @@ if TYPE_CHECKING:
 
 commands = Commands()
 
-_NAMES_SHOWN, _MOST_ON_A_SHEET = 4, 64
+_NAMES_SHOWN, _MOST_ON_A_SHEET = 16, 64
 
 Model = Annotated[
     Path | None, typer.Option(metavar="RUN", help="Use the weights of this `sketch train` run.")
@@ -79,7 +78,10 @@ def constrain(
     kinds: Annotated[
         str | None, typer.Option(metavar="LIST", help="Infer only these: coincident,horizontal,tangent,...")
     ] = None,
-    dimensions: Annotated[bool, typer.Option(help="Take up the freedom left with named dimensions.")] = True,
+    dimensions: Annotated[bool, typer.Option(help="Take up the freedom left with named parameters.")] = True,
+    arcs: Annotated[
+        bool, typer.Option(help="Take runs of short lines that plainly are arcs for arcs.")
+    ] = True,
     min_confidence: Annotated[
         float | None, typer.Option(metavar="P", help="Take what is this likely. [default: by kind]")
     ] = None,
@@ -91,32 +93,30 @@ def constrain(
     model: Model = None,
     seed: Seed = 0,
     device: Device = "auto",
-    units: Units = None,
-    extrude: Extrude = None,
-    split: Split = None,
-    preview: Preview = False,
     format: Format = None,
     *,
+    reading: Reading,
+    writing: Writing,
     batch: Batch,
 ) -> None:
-    """Add the constraints that a designer would, and named dimensions, until no freedom is left."""
+    """Add the constraints that a designer would, and a few named parameters for the rest."""
     inference = {
         "rough": rough,
         "tolerance": tolerance,
         "kinds": None if kinds is None else _words(kinds),
         "dimensions": dimensions,
+        "arcs": arcs,
         "min_confidence": min_confidence,
         "method": method.lower(),
         "model": model,
         "seed": seed,
         "device": device,
     }
-    writing: dict[str, Any] = {"extrude": extrude, "split": split, "preview": preview}
     work = partial(
-        _constrain, inference=inference, values=parse_settings(settings), listing=listing, **writing
+        _constrain, inference=inference, values=parse_settings(settings), listing=listing, writing=writing
     )
     destination = Destination(out, OUTPUT_FORMATS, format)
-    job = partial(each_sketch, work=work, units=units)
+    job = partial(each_sketch, work=work, reading=reading)
     run_each(job, files, api.READ_FORMATS, destination, batch)
 
 
@@ -129,15 +129,17 @@ def complete(
     method: Method = "ranker",
     model: Model = None,
     device: Device = "auto",
-    units: Units = None,
     preview: Preview = False,
     format: Format = None,
     *,
+    reading: Reading,
     batch: Batch,
 ) -> None:
     """Finish a half-drawn sketch in several ways, best first, with a contact sheet."""
     drawing: dict[str, Any] = {"seed": seed, "method": method.lower(), "model": model, "device": device}
-    job = partial(each_sketch, work=partial(_complete, count=count, preview=preview, **drawing), units=units)
+    job = partial(
+        each_sketch, work=partial(_complete, count=count, preview=preview, **drawing), reading=reading
+    )
     destination = Destination(out, OUTPUT_FORMATS, format)
     run_each(job, files, api.READ_FORMATS, destination, batch)
 
@@ -256,28 +258,30 @@ def _constrain(
     values: Mapping[str, str],
     inference: dict[str, Any],
     listing: bool,
-    **writing: Any,
+    writing: Writing,
 ) -> None:
     with report.timing():
         result = api.constrain(sketch, **inference)
     report.notes += result.notes[len(sketch.notes) :]
-    added = result.constraints[len(sketch.constraints) :]
+    own = set(sketch.constraints)
+    added = [each for each in result.constraints if each.driving and each not in own]
     if values:
         result = apply_settings(result, values, report)
-    solution, names = api.diagnose(result), [str(each.name) for each in added if each.is_dimension]
+    solution, names = api.diagnose(result), result.independent_parameters
     report.figures |= solution_figures(solution) | {
         "primitives": len(result.primitives),
         "constraints": len(result.constraints),
         "added": Counter(each.type for each in added),
     }
-    shown = [f"{name} = {result.dimensions[name].value:.6g}" for name in names[:_NAMES_SHOWN]]
+    shown = [f"{name} = {value:.6g}" for name, value in names.items()][:_NAMES_SHOWN]
     shown += ["..."] * (len(names) > _NAMES_SHOWN)
-    report.summary = f"{solution}; added {len(added) - len(names):,} geometric, {len(names):,} dimensional"
+    report.summary = f"{solution}; {sum(not each.is_dimension for each in added):,} relations added, "
+    report.summary += f"{len(names):,} parameter{'s' * (len(names) != 1)}"
     report.summary += f" ({', '.join(shown)})" if shown else ""
     if listing:
         lines = [f"{each.confidence:.2f} {each}" if each.confidence else f"     {each}" for each in added]
         report.notes.append("\n".join(["Added:", *lines]))
-    write_sketch(result, target, report, part, **writing)
+    write_sketch(result, target, report, part, writing)
 
 
 def _complete(
@@ -313,7 +317,7 @@ def _write_ranked(
     """STEM-0, STEM-1, ... and STEM.sheet.png, or just STEM if one result was asked for."""
     for rank, sketch in enumerate(track(sketches, "Writing")):
         name = part if alone else f"{part}-{rank}" if part else rank
-        write_sketch(sketch, target, report, name, preview=preview)
+        write_sketch(sketch, target, report, name, Writing(preview=preview))
     if not alone:
         shapelift.write_image(
             target.path(part, "sheet.png"), api.contact_sheet(sketches[:_MOST_ON_A_SHEET], given)

@@ -18,7 +18,9 @@ from shapelift.sketch.autoconstrain.stand_ins import with_chords, with_curves_ba
 from shapelift.sketch.autoconstrain.written_sizes import with_written_sizes
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.entities import TYPES
+from shapelift.sketch.document.facets import with_facets_as_arcs
 from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.tidying import tidied
 from shapelift.sketch.formats.loading import load
 from shapelift.sketch.solver.solving import solve
 
@@ -75,7 +77,8 @@ class Inference:
 
     def designed(self, related: Sketch, own: int, sizes: Sequence[Constraint] = ()) -> Sketch:
         """A tidy sketch with its parameters. Its constraints after the first `own` are only suggestions."""
-        start = replace(related, constraints=related.constraints[:own])
+        is_bare = len(related.constraints) == own
+        start = related if is_bare else replace(related, constraints=related.constraints[:own])
         evidence = Evidence(
             exact_noise(start), self.kinds, related.constraints[own:], (), self.min_confidence or 0
         )
@@ -101,6 +104,7 @@ def constrain(
     model: StrPath | None = None,
     seed: int = 0,
     device: str = "auto",
+    arcs: bool = True,
     sizes: Sequence[Constraint] = (),
 ) -> Sketch:
     """The sketch with the constraints that its designer most likely meant, and a few parameters for the rest.
@@ -110,6 +114,9 @@ def constrain(
     Exact input does not move. With `rough`, points may be up to 1% of the sketch's size out of place, and are
     tidied; `tolerance` sets that share. `kinds` limits the types to infer. `method` is "ranker", the paper's
     "pointer" network (which `seed` and `device` are for) or "rules". `model` is a training run's folder.
+
+    Duplicates and crumbs are removed first and, with `arcs`, runs of short lines that plainly are arcs become
+    arcs. Without `dimensions`, all curves are kept and only geometric constraints are added.
 
     `sizes` are dimensions with the values that they should have, such as those written on a drawing. Each
     becomes a parameter, and the rest of the design follows them.
@@ -122,7 +129,8 @@ def constrain(
         )
     given = sketch if isinstance(sketch, Sketch) else load(sketch)
     check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Constrain the drawing in parts.")
-    start = solved_start(given)
+    cleaned = tidied(given.checked()) if dimensions and not sizes else given
+    start = solved_start(with_facets_as_arcs(cleaned) if arcs and dimensions and not sizes else cleaned)
     if tolerance is not None:
         noise = max(tolerance, EXACT) * start.size
     else:
@@ -136,7 +144,9 @@ def constrain(
     result = inference.designed(result, len(start.constraints), sizes) if dimensions else result
     report(_TASK, 4, 4)
     notes = gap_notes(result) if is_exact and "coincident" in inference.kinds else []
-    if (moved := largest_shift(given, result)) > 3 * EXACT * given.size and not sizes:
+    if (
+        moved := largest_shift(start if not given.constraints else given, result)
+    ) > 3 * EXACT * given.size and not sizes:
         notes.insert(
             0, f"Moved points by up to {moved:.3g} {given.units or 'units'} to meet the constraints."
         )
@@ -147,6 +157,8 @@ def solved_start(sketch: Sketch) -> Sketch:
     """The sketch with its own constraints holding, or an error that says why they cannot."""
     if not sketch.checked().primitives:
         raise ShapeliftError("the sketch is empty. Draw something first.")
+    if not sketch.constraints and len(sketch.primitives) > _LARGEST_RANKED:
+        return sketch
     solution = solve(sketch)
     if not solution.solved:
         raise ShapeliftError("the sketch's own constraints cannot be solved. " + " ".join(solution.notes))

@@ -3,6 +3,7 @@
 import cmath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from shapelift.sketch.autoconstrain.design.quantities import CURVED, INDEPENDENT, Elimination, Quantity, Terms
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, unit
@@ -59,22 +60,22 @@ class Model:
         self.symbols: dict[int, Symbol] = {}
         self.directions: dict[Side, complex] = {}
         """Of the lines that cannot turn."""
-        self.relations: list[Constraint] = []
-        """The geometric constraints that the model relies on."""
+        self.relations: dict[Constraint, Quantity | None] = {}
+        """The geometric constraints that the model relies on, each with its row unless that is implied."""
         self.curved: list[Quantity] = []
         """Their rows that are not linear. These wait for all that are, so that formulas stay exact."""
         self.regularities: list[Quantity] = []
         """What was tied to zero because it nearly is."""
         self.bent: set[int] = set()
         """Arcs that follow their ends and centre, whatever radius that gives them."""
-        self.poles: list[tuple[str, Quantity, Figure]] = []
+        self.poles: list[tuple[str, Quantity]] = []
         """The poles of splines that stretch."""
         self.rigid_groups: list[list[Figure]] = []
         self._elimination = Elimination()
         self._points = [Quantity(at, {2 * node: 1, 2 * node + 1: 1j}) for node, at in enumerate(drawing.at)]
         self.first_radius = 2 * len(drawing.at)
         self._unknowns = self.first_radius + len(drawing.sketch.primitives)
-        self._rigid_curves: set[int] = set()
+        self.rigid_curves: set[int] = set()
 
     def point(self, node: int) -> Quantity:
         return self._points[node]
@@ -83,11 +84,22 @@ class Model:
         return self._points[side.end] - self._points[side.start]
 
     def radius(self, curve: int) -> Quantity:
-        terms = {} if curve in self._rigid_curves else {self.first_radius + curve: 1.0}
+        terms = {} if curve in self.rigid_curves else {self.first_radius + curve: 1.0}
         return Quantity(self.drawing.sketch.primitives[curve].radius, terms)  # type: ignore[union-attr]
 
     def radius_of(self, side: Side) -> Quantity:
         return self.radius(min(side.curves))
+
+    def sized_rounds(self) -> list[int]:
+        """The arcs and circles that are given by their radius."""
+        others = self.rigid_curves | self.bent | set(self.drawing.slivers)
+        primitives = enumerate(self.drawing.sketch.primitives)
+        return [index for index, each in primitives if each.type in ("arc", "circle") and index not in others]
+
+    def free_point(self, place: complex) -> Quantity:
+        """One that is no node, such as a hub. The rows that use it settle it."""
+        self._unknowns += 2
+        return Quantity(place, {self._unknowns - 1: 1, self._unknowns: 1j})
 
     def unknown(self, value: float) -> Quantity:
         self._unknowns += 1
@@ -99,7 +111,7 @@ class Model:
         for figure in figures:
             for node in figure.nodes:
                 self._points[node] = Quantity(self.drawing.at[node], terms)
-            self._rigid_curves.update(curve for side in figure.sides for curve in side.curves)
+            self.rigid_curves.update(curve for side in figure.sides for curve in side.curves)
         self.rigid_groups.append(figures)
 
     def freeze(self, quantity: Quantity) -> bool:
@@ -109,6 +121,18 @@ class Model:
             return take(terms)
         across = take({key: each.real for key, each in terms.items() if each.real})
         return take({key: each.imag for key, each in terms.items() if each.imag}) or across
+
+    def follow(self, node: int, motion: Quantity) -> None:
+        """Let a node move as this does, as far as it is still free. Most of a large drawing is placed so."""
+        terms, assign = motion.terms.items(), self._elimination.assign
+        is_plain = 2 * node in self._points[node].terms and not self._elimination.knows(
+            2 * node, 2 * node + 1
+        )
+        if is_plain and 2 * node not in motion.terms and 2 * node + 1 not in motion.terms:
+            assign(2 * node, {key: each.real for key, each in terms if each.real})
+            assign(2 * node + 1, {key: each.imag for key, each in terms if each.imag})
+        else:
+            self.freeze(self._points[node] - motion)
 
     def tie(self, first: Quantity, second: Quantity) -> bool:
         """Keep two quantities equal that are so now, or nearly."""
@@ -137,7 +161,7 @@ class Model:
 
     def relate(self, type: str, refs: Sequence[str], row: Quantity | None = None) -> None:
         if type in self.kinds:
-            self.relations.append(Constraint(type, tuple(refs)))
+            self.relations.setdefault(Constraint(type, tuple(refs)), row)
             self.curved += [row] if row else []
 
     def define(self, quantity: Quantity, symbol: Symbol) -> Quantity | None:
@@ -156,6 +180,9 @@ class Model:
 
     def restore(self, snapshot: tuple) -> None:
         self._elimination, self.symbols, self.regularities = (each.copy() for each in snapshot)
+
+    def reduced(self, terms: Terms) -> Terms:
+        return self._elimination.reduced(terms)
 
     def formula(self, quantity: Quantity) -> Terms:
         """The coefficient of each parameter in a real quantity, and of `CURVED` if that is not all."""
@@ -236,15 +263,18 @@ class Box:
     def center(self) -> Quantity:
         return self.middle(0) * self.direction(0) + self.middle(1) * self.direction(1)
 
+    @cached_property
+    def _basis(self) -> tuple[Quantity, Quantity, Quantity]:
+        across, up = self.direction(0), self.direction(1)
+        return self.low[0] * across + self.low[1] * up, self.extent(0) * across, self.extent(1) * up
+
     def proportional(self, place: complex) -> Quantity:
         """The point that stays at the same shares of the box as this place has."""
-        x, y = (
-            self.low[axis]
-            + extent * (((place / self.direction(axis)).real - self.low[axis].value) / (extent.value or 1))
-            for axis in (0, 1)
-            for extent in [self.extent(axis)]
+        corner, across, up = self._basis
+        local = (place - corner.value) / self.frame
+        return corner.plus(across, local.real / (abs(across.value) or 1)).plus(
+            up, local.imag / (abs(up.value) or 1)
         )
-        return x * self.direction(0) + y * self.direction(1)
 
 
 def slack_of(model: Model, box: Box) -> float:

@@ -14,7 +14,7 @@ from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.autoconstrain.structure.figures import Figure, Side, equal_runs, unit
 from shapelift.sketch.autoconstrain.structure.parts import Part, Shape, lettering, shape_of
 from shapelift.sketch.autoconstrain.structure.patterns import Fingers, finger_joints, periodic_runs
-from shapelift.sketch.autoconstrain.structure.symmetry import congruence_classes
+from shapelift.sketch.autoconstrain.structure.symmetry import centroid, congruence_classes
 
 OVERALL = "width", "height"
 _NOUNS = {"circle": "hole", "slot": "slot"}
@@ -58,6 +58,8 @@ class PartDesign:
         self.lobes: list[list[Side]] = [[], []]
         """For each axis, the round ends that reach furthest along it."""
         self.classes: list[list[Feature]] = []
+        self._settled: set[Figure] = set()
+        """Copies, and figures that only scale."""
         self._flanks: set[Side] = set()
         self._polar: list[Shape] = []
         self.box: Box
@@ -261,8 +263,9 @@ class PartDesign:
                 abs(point - hub.value) for point in figure.points + [side.middle for side in figure.sides]
             ]
             diameter, module = model.unknown(2 * max(reaches)), 2 * max(reaches) / (shape.order + 2)
-            shapes.scale_about(model, [figure], hub, diameter)
             model.bent.update(curve for side in figure.sides for curve in side.curves)
+            shapes.scale_about(model, [figure], hub, diameter)
+            self._settled.add(figure)
             name, cost = (
                 (self.prefix + "outer_diameter", costs.OVERALL)
                 if is_outline
@@ -285,7 +288,9 @@ class PartDesign:
 
     def _hold_features(self, hubs: list[Quantity], fillets: Counter[int]) -> None:
         model, drawing = self.model, self.model.drawing
-        shape_by_figure = {each.figure: each for each in self.features if each not in self.loose}
+        shape_by_figure = {
+            each.figure: each for each in self.features if each.figure.closed or each.figure.is_circle
+        }
         figures = sorted(shape_by_figure, key=lambda each: min(min(side.curves) for side in each.sides))
         classes = (
             congruence_classes(drawing, figures)
@@ -295,7 +300,6 @@ class PartDesign:
         for (original, _), *copies in classes:
             shape, members = shape_by_figure[original], [original, *(each for each, _ in copies)]
             hub = next((hub for hub in hubs if self._is_laid_round(shape, hub, len(members))), None)
-            centroid = shapes.centroid_of(model, original)
             center = self._hold_feature(
                 shape, hub, [side for each in members for side in each.sides], fillets
             )
@@ -306,10 +310,14 @@ class PartDesign:
                     model.tie(model.radius_of(copy.sides[0]), model.radius_of(original.sides[0]))
                     centers.append(model.point(copy.sides[0].center))
                     continue
-                there, offset = shapes.hub_of(model, copy), center - centroid
-                shapes.tie_image(model, way, centroid, there)
+                offset = center.value - centroid(drawing, original)
+                there = model.free_point(
+                    centroid(drawing, copy) + way.turn * (offset.conjugate() if way.mirrors else offset)
+                )
+                shapes.tie_image(model, way, center, there)
                 shapes.hold_copy(model, shape_by_figure[copy], way)
-                centers.append(there + (offset.conjugate() if way.mirrors else offset) * way.turn)
+                centers.append(there)
+                self._settled.add(copy)
             if hub is None:
                 noun = _NOUNS.get(shape.kind, "cutout")
                 self.classes.append(
@@ -371,7 +379,7 @@ class PartDesign:
         if shape.kind == "ellipse":
             sizes.offer_ellipse(model, figure, ("cutout_width", "cutout_height"), costs.CUTOUT)
             return model.point(figure.sides[0].start)
-        center = shapes.centroid_of(model, figure) if figure.is_circle else shapes.hub_of(model, figure)
+        center = shapes.hub_of(model, figure)
         if shape.kind in ("round", "circle"):
             self._hold_round(shape, center, is_outline=False)
             return center
@@ -384,7 +392,7 @@ class PartDesign:
             self._polar.append(shape)
             shapes.hold_polar(model, shape, hub, flanks)
             sizes.offer_polar(model, shape, hub, flanks, is_outline=False)
-            return center
+            return model.point(figure.sides[0].start)
         shapes.hold_lines(model, shape)
         shapes.hold_arcs(model, shape)
         box = Box.of(model, [figure], shape.frame)
@@ -395,7 +403,13 @@ class PartDesign:
             sizes.offer_sides(model, shape, box, self.box)
         bore = max(figure.sides, key=lambda side: side.sweep * side.radius)
         is_bore = sum(side.sweep for side in figure.sides if side.center == bore.center) > 1.1 * math.pi
-        return model.point(bore.center) if is_bore else center if shape.order > 1 else box.center
+        return (
+            model.point(bore.center)
+            if is_bore
+            else center
+            if shape.order > 1 and "symmetric" in model.kinds
+            else box.center
+        )
 
     def _as_feature(self, group: list[Figure]) -> Feature:
         low = complex(min(each.low.real for each in group), min(each.low.imag for each in group))
@@ -516,7 +530,12 @@ class PartDesign:
                 if side.kind == "line":
                     model.keep_direction(model.chord(side))
         for shape in filter(None, (self.outline, *self.features)):
-            if shape not in stretched:
+            if (
+                shape.figure not in self._settled
+                and shape.kind != "circle"
+                and (shape is self.outline or shape.figure.closed)
+                and not (self.growth and shape is self.outline)
+            ):
                 shapes.freeze_shape(model, shape.figure)
         for members in self.classes:
             for feature in members if members[0].noun != "point" else ():
@@ -527,17 +546,18 @@ class PartDesign:
                 if side in model.directions:
                     point = model.point(side.start)
                     model.freeze((point - box.proportional(point.value)).along(1j * model.directions[side]))
-            for node in (
-                node for side in figure.sides if side.kind == "arc" for node in (side.start, side.end)
-            ):
-                model.freeze(model.point(node) - box.proportional(model.drawing.at[node]))
+            for node in {node: None for side in figure.sides for node in (side.start, side.end)}:
+                model.follow(node, box.proportional(model.drawing.at[node]))
             shapes.stretch_arcs(model, figure, box)
             model.poles += [
-                (ref, box.proportional(place), figure)
-                for ref, place in shapes.poles_of(model.drawing, figure)
+                (ref, box.proportional(place)) for ref, place in shapes.poles_of(model.drawing, figure)
             ]
-        for figure in [shape.figure for shape in stretched] + self.part.figures:
-            for node in figure.nodes:
+            for node in {
+                node: None for side in figure.sides for node in (side.center, *side.inner) if node >= 0
+            }:
+                model.follow(node, box.proportional(model.drawing.at[node]))
+        if not self.growth and self.outline and self.outline.figure not in self._settled:
+            for node in self.outline.figure.nodes:
                 if model.freedom(point := model.point(node)):
                     model.freeze(point - box.proportional(point.value))
 

@@ -42,6 +42,13 @@ class Quantity:
     def __mul__(self, scale: complex) -> "Quantity":
         return Quantity(self.value * scale, {key: factor * scale for key, factor in self.terms.items()})
 
+    def plus(self, other: "Quantity", scale: complex) -> "Quantity":
+        """`self + other * scale`, in one pass."""
+        terms = self.terms.copy()
+        for key, factor in other.terms.items():
+            terms[key] = terms.get(key, 0) + factor * scale
+        return Quantity(self.value + other.value * scale, terms)
+
     def conjugate(self) -> "Quantity":
         return Quantity(self.value.conjugate(), {key: each.conjugate() for key, each in self.terms.items()})
 
@@ -87,10 +94,21 @@ class Elimination:
 
     def __init__(self) -> None:
         self._solved: dict[int, Terms] = {}
+        self._met: set[int] = set()
+        """Every key that a row has had. Copies share it, since it may hold too many."""
+
+    def knows(self, first: int, second: int) -> bool:
+        return first in self._met or second in self._met
+
+    def assign(self, key: int, terms: Terms) -> None:
+        """Solve for an unknown that no row has had, which needs no elimination."""
+        self._solved[key] = terms
+        self._met.add(key)
+        self._met.update(terms)
 
     def copy(self) -> "Elimination":
         other = Elimination()
-        other._solved = self._solved.copy()
+        other._solved, other._met = self._solved.copy(), self._met
         return other
 
     def reduced(self, terms: Terms) -> Terms:
@@ -111,14 +129,13 @@ class Elimination:
     def take(self, terms: Terms, parameter: int | None = None) -> bool:
         """Make a real differential zero, or that of a parameter. False if it has no freedom left."""
         row = self.reduced(terms)
-        largest = max([abs(each) for key, each in row.items() if key >= 0], default=0)
-        if largest <= INDEPENDENT * _scale(terms):
+        free = [(abs(each), key) for key, each in row.items() if key >= 0]
+        if not free or (largest := max(free)[0]) <= INDEPENDENT * _scale(terms):
             return False
-        pivot = max(
-            [key for key, each in row.items() if abs(each) >= _PIVOT_THRESHOLD * largest and key >= 0]
-        )
+        pivot = max([key for size, key in free if size >= _PIVOT_THRESHOLD * largest])
         if parameter is not None:
             row[parameter] = -1.0
+        self._met.update(row)
         scale = -1 / row.pop(pivot)
         self._solved[pivot] = {key: each * scale for key, each in row.items()}
         return True

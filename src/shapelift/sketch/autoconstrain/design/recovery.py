@@ -1,15 +1,29 @@
 """Design recovery from end to end: structure, parameters, constraints, and a trial edit."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from shapelift.sketch.autoconstrain.design import costs
-from shapelift.sketch.autoconstrain.design.choice import choose_parameters, free_name, listed_symbols
-from shapelift.sketch.autoconstrain.design.constraints import Writer, rows_of
+from shapelift.sketch.autoconstrain.design.choice import (
+    choose_parameters,
+    free_name,
+    listed_symbols,
+    taken_names,
+)
+from shapelift.sketch.autoconstrain.design.dimensions import Dimensions, Proposal
 from shapelift.sketch.autoconstrain.design.formulas import Formulas
+from shapelift.sketch.autoconstrain.design.given import rows_of
 from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.parts import OVERALL, Growth, PartDesign
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
+from shapelift.sketch.autoconstrain.design.relations import (
+    CONFIDENCE,
+    joints_of,
+    relations_of,
+    rigid_groups_of,
+)
 from shapelift.sketch.autoconstrain.design.sheet import place_parts
 from shapelift.sketch.autoconstrain.structure.figures import Drawing
 from shapelift.sketch.autoconstrain.structure.parts import find_parts
@@ -19,7 +33,7 @@ from shapelift.sketch.document.parameters import Parameter
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.edits import try_edit
 from shapelift.sketch.geometry.primitives import Arc
-from shapelift.sketch.solver.linear import RANK_TOLERANCE, RowSpace
+from shapelift.sketch.solver.linear import RowSpace
 from shapelift.sketch.solver.solving import Solution, solve
 
 _INDEPENDENT = 1e-4
@@ -27,7 +41,7 @@ _INDEPENDENT = 1e-4
 _ROUNDS, _REACH = 4, 20
 _TRIALS = {"width": 1.1, "height": 1.03}
 """Most edits are of the width. A plainer way to grow costs parameters, so the height asks for less."""
-_LARGEST_TRIED = 3000
+_LARGEST_TRIED = 1500
 """Primitives. A larger drawing is not tried wider and higher here; its edits are still checked."""
 
 
@@ -135,7 +149,7 @@ def _take_drawn(model: Model, suggested: Sequence[Constraint], sizes: Sequence[C
     drawn = [*(each for each in sketch.constraints if not each.driving and not each.label), *sizes]
     for constraint, rows in zip([*related, *drawn], rows_of(model, [*related, *drawn]), strict=True):
         if not constraint.is_dimension:
-            model.relations.append(constraint)
+            model.relations[constraint] = rows[0] if rows else None
             for row in rows:
                 model.freeze(row)
         elif rows:
@@ -178,34 +192,42 @@ def _settle_strays(model: Model) -> None:
     for first, second in drawing.twins:
         if hasattr(drawing.sketch.primitives[first], "radius"):
             model.freeze(model.radius(first) - model.radius(second))
-    known = {curve for figure in drawing.figures for side in figure.sides for curve in side.curves}
-    for index, each in enumerate(drawing.sketch.primitives):
-        if index not in known and isinstance(each, Arc):
-            model.freeze(
-                model.point(drawing.node_of[f"{each.id}.center"])
-                - model.point(drawing.node_of[f"{each.id}.start"])
-            )
+    for index in drawing.slivers:
+        if isinstance(arc := drawing.sketch.primitives[index], Arc):
+            center, start = (model.point(drawing.node_of[f"{arc.id}.{part}"]) for part in ("center", "start"))
+            model.freeze(center - start)
 
 
 def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) -> Sketch:
-    sketch = model.drawing.sketch
-    formulas = Formulas(
-        model, listed_symbols(model, sum(not each.part.is_frame for each in parts)), snaps=evidence.snaps
+    sketch, least = model.drawing.sketch, evidence.least_confidence
+    symbols = listed_symbols(model, sum(not each.part.is_frame for each in parts))
+    formulas, taken = (
+        Formulas(model, symbols, snaps=evidence.snaps),
+        taken_names(model) | {each.name for each in symbols.values()},
     )
-    writer = Writer(model, formulas, [each.part for each in parts], evidence.least_confidence)
-    joints = writer.joints()
-    relations = writer.relations(joints, evidence.suggested)
-    dimensions = [*writer.defining(), *writer.following()]
-    space = RowSpace(
-        replace(sketch, parameters=(*sketch.parameters, *_parameters(formulas, parts, writer.taken))),
-        _INDEPENDENT,
+    dimensions = Dimensions(
+        formulas, taken, says_level={"horizontal", "vertical"} <= set(model.kinds) and least <= CONFIDENCE
     )
-    space.extend(joints)
+
+    def wanted(relations: list[Constraint]) -> list[Constraint]:
+        return [each for each in relations if each.type in model.kinds and (each.confidence or 0) >= least]
+
+    space, joints = RowSpace(sketch, _INDEPENDENT), wanted(joints_of(formulas))
+    space.extend([*joints, *rigid_groups_of(formulas)])
     joined = space.sketch
-    space.extend([*writer.rigid_groups(), *writer.gaps(joints), *relations, *dimensions])
-    if space.dof:
-        space.extend(list(writer.strays()))
-    solution = _completed(space.sketch.adding(*writer.poles()), len(sketch.constraints), writer)
+    added = [*joined.constraints, *_independent(space, dimensions, list(dimensions.gaps(joints)))]
+    relations = wanted(relations_of(formulas, joints, evidence.suggested))
+    added += compress(relations, space.extend(relations))
+    added += _independent(
+        space, dimensions, [*dimensions.defining(), *dimensions.following([each.part for each in parts])]
+    )
+    added += map(dimensions.written, dimensions.poles())
+    result = replace(
+        sketch,
+        constraints=tuple(added),
+        parameters=(*sketch.parameters, *_parameters(formulas, parts, taken)),
+    )
+    solution = _completed(result, len(sketch.constraints), dimensions)
     if evidence.snaps and not (
         solution.solved and largest_shift(sketch, solution.sketch) <= _REACH * evidence.noise
     ):
@@ -218,32 +240,44 @@ def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) 
     return solution.sketch
 
 
-def _completed(sketch: Sketch, own: int, writer: Writer) -> Solution:
+def _independent(space: RowSpace, dimensions: Dimensions, proposals: Sequence[Proposal]) -> list[Constraint]:
+    taken = space.extend([Constraint(each.type, each.refs) for each in proposals]) if proposals else ()
+    return list(map(dimensions.written, compress(proposals, taken)))
+
+
+def _completed(sketch: Sketch, own: int, dimensions: Dimensions) -> Solution:
     """Near a singular position, rank depends on the order of the equations. The solver has the last word."""
     solution = solve(sketch, explain=False)
     for _ in range(_ROUNDS):
         blamed = {index for index in (*solution.redundant, *solution.partly_redundant) if index >= own}
         if not solution.solved or not (blamed or solution.dof):
             break
-        kept = [each for index, each in enumerate(solution.sketch.constraints) if index not in blamed]
-        space = RowSpace(replace(solution.sketch, constraints=tuple(kept)), RANK_TOLERANCE)
-        refused = {sketch.constraints[index] for index in blamed}
-        space.extend([each for each in writer.strays() if each not in refused])
-        solution = solve(sketch := space.sketch, explain=False)
+        refused = {(sketch.constraints[index].type, sketch.constraints[index].refs) for index in blamed}
+        ids = dict.fromkeys(
+            [*solution.free, *(owner(ref) for _, refs in refused for ref in refs if ref not in DATUMS)]
+        )
+        proposals = [each for each in dimensions.last_resorts(list(ids)) if each[:2] not in refused]
+        kept = solution.sketch.without(*blamed) if blamed else solution.sketch
+        solution = solve(
+            sketch := kept.adding(*_independent(RowSpace(kept), dimensions, proposals)), explain=False
+        )
     return solution
 
 
 def largest_shift(before: Sketch, after: Sketch) -> float:
-    """The farthest that any end, middle or radius of `before` has gone."""
-    return max(
-        (
-            abs(complex(*old.along(share)) - complex(*new.along(share)))
-            for old, new in zip(before.primitives, after.primitives, strict=False)
-            if old is not new
-            for share in (0, 0.5, 1)
-        ),
-        default=0.0,
+    """The farthest that any end or middle of a curve has gone. Curves are matched by their ids."""
+    if before.primitives is after.primitives:
+        return 0.0
+    moved = (
+        (old, after[old.id]) for old in before.primitives if old.id in after and after[old.id] is not old
     )
+    shifts = (
+        math.dist(old.along(share), new.along(share))
+        for old, new in moved
+        if old.type == new.type
+        for share in (0, 0.5, 1)
+    )
+    return max(shifts, default=0.0)
 
 
 def _parameters(formulas: Formulas, parts: Sequence[PartDesign], taken: set[str | None]) -> list[Parameter]:
@@ -260,12 +294,12 @@ def _parameters(formulas: Formulas, parts: Sequence[PartDesign], taken: set[str 
     for part in parts:
         for axis, name in enumerate(OVERALL):
             extent = part.upright_box().extent(axis)
-            terms, is_exact = formulas.terms(extent)
-            if terms and is_exact and part.prefix + name not in taken:
-                text, value = formulas.written(terms, extent.value)
+            form = formulas.form(extent)
+            if form.terms and form.is_exact and part.prefix + name not in taken:
+                text, value = formulas.written(form, extent.value)
                 found.append(Parameter(free_name(part.prefix + name, taken), value, text))
     for symbol in (each for each in symbols if each.largest_of):
-        written = (formulas.written(formulas.terms(each)[0], symbol.value) for each in symbol.largest_of)
+        written = (formulas.written(formulas.form(each), symbol.value) for each in symbol.largest_of)
         bounds = dict.fromkeys(text or repr(value) for text, value in written)
         found.append(
             Parameter(

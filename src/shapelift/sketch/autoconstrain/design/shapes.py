@@ -11,25 +11,24 @@ from shapelift.sketch.autoconstrain.design.quantities import Quantity, mean
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, equal_runs, unit
 from shapelift.sketch.autoconstrain.structure.parts import Shape, cyclic_runs
 from shapelift.sketch.autoconstrain.structure.patterns import Fingers
-from shapelift.sketch.autoconstrain.structure.symmetry import Isometry, PointIndex, isometries, mirrored_nodes
+from shapelift.sketch.autoconstrain.structure.symmetry import (
+    Isometry,
+    PointIndex,
+    centroid,
+    isometries,
+    mirrored_nodes,
+)
 
 _DIAGONAL = cmath.rect(1, math.pi / 4)
 _PARALLEL, _DEEP = 1e-4, math.pi / 3
 """Radians."""
 
 
-def centroid_of(model: Model, figure: Figure) -> Quantity:
+def hub_of(model: Model, figure: Figure) -> Quantity:
+    """The centre of a circle, or a point at the centroid of a loop, which its symmetry will settle."""
     if figure.is_circle:
         return model.point(figure.sides[0].center)
-    return mean(model.point(side.start) for side in figure.sides)
-
-
-def hub_of(model: Model, figure: Figure) -> Quantity:
-    """The centroid as one point, which keeps the rows that use it short."""
-    center = centroid_of(model, figure)
-    hub = model.unknown(center.value.real) * (1 + 0j) + model.unknown(center.value.imag) * 1j
-    model.freeze(hub - center)
-    return hub
+    return model.free_point(centroid(model.drawing, figure))
 
 
 def hold_lines(model: Model, shape: Shape) -> None:
@@ -138,7 +137,9 @@ def tie_image(model: Model, way: Isometry, here: Quantity, there: Quantity) -> N
     """Keep one figure the image of another, or of itself. The isometry takes `here` to `there`."""
     for node, image in way.nodes().items():
         offset = model.point(node) - here
-        model.tie(model.point(image) - there, (offset.conjugate() if way.mirrors else offset) * way.turn)
+        place = there.plus(offset.conjugate() if way.mirrors else offset, way.turn)
+        model.follow(image, place)
+        model.regularities.append(model.point(image) - place)
     for side, other in way.sides:
         if side.radius:
             model.tie(model.radius_of(side), model.radius_of(other))
@@ -280,13 +281,12 @@ def scale_about(model: Model, figures: Sequence[Figure], hub: Quantity, size: Qu
     growth = size * (1 / size.value)
     for figure in figures:
         for node in figure.nodes:
-            model.freeze(model.point(node) - hub - growth * (model.drawing.at[node] - hub.value))
+            model.follow(node, hub.plus(growth, model.drawing.at[node] - hub.value))
         for curve in (curve for side in figure.sides if side.radius for curve in side.curves):
-            model.freeze(model.radius(curve) - growth * model.radius(curve).value)
-        model.poles += [
-            (ref, hub + growth * (place - hub.value), figure)
-            for ref, place in poles_of(model.drawing, figure)
-        ]
+            if curve not in model.bent:
+                model.freeze(model.radius(curve) - growth * model.radius(curve).value)
+        poles = poles_of(model.drawing, figure)
+        model.poles += [(ref, hub.plus(growth, place - hub.value)) for ref, place in poles]
 
 
 def poles_of(drawing: Drawing, figure: Figure) -> list[tuple[str, complex]]:
@@ -308,7 +308,7 @@ def blend_free_runs(model: Model, figure: Figure) -> None:
         for side, (near, far) in zip(sides, pairwise(places), strict=True):
             middles = [(node, (near + far) / 2) for node in (side.center, *side.inner) if node >= 0]
             for node, place in [(side.end, far), *middles]:
-                model.freeze(model.point(node) - start - chord * (place / places[-1]))
+                model.follow(node, start.plus(chord, place / places[-1]))
 
 
 def hold_copy(model: Model, shape: Shape, way: Isometry) -> None:
@@ -348,8 +348,13 @@ def stretch_arcs(model: Model, figure: Figure, box: Box) -> None:
 
 def freeze_shape(model: Model, figure: Figure) -> None:
     """Short sides go first, so that long ones are left to take up what the parameters change."""
+    blended = {side.end for side in figure.sides if side.free and figure.closed}
     for side in sorted(figure.sides, key=lambda side: side.length):
-        if side.radius and not side.free:
+        if side.free:  # it follows the ends of its run, so the first of a run speaks for all
+            if side.start not in blended:
+                model.freeze(model.chord(side))
+            continue
+        if side.radius:
             model.freeze(model.radius_of(side))
         model.freeze(model.chord(side))
         for node in (side.center, *side.inner):

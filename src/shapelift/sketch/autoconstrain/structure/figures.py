@@ -116,6 +116,8 @@ class Drawing:
             self.refs[node].append(ref)
         self.twins: list[tuple[int, int]] = []
         """Primitives that are drawn twice. Only the first of each pair is in a figure."""
+        self.slivers: list[int] = []
+        """Curves that lie within one node, and are in no figure."""
         self.figures = list(self._figures())
 
     def id_of(self, side: Side) -> str:
@@ -167,7 +169,7 @@ class Drawing:
                 and 0 < side.length <= math.tau * self.tolerance
                 and side.kind != "circle"
             ):
-                continue  # a sliver, which lies within one node
+                self.slivers.append(index)
             elif side.start == side.end or primitive.construction:
                 others.append(side)
                 yield self._figure([side], side.start == side.end and side.length > 0)
@@ -186,7 +188,13 @@ class Drawing:
 
     def _side(self, index: int, primitive: Primitive) -> Side:
         nodes = [self.node_of[f"{primitive.id}.{part}"] for part in primitive.parts]
-        middle, length = complex(*primitive.along(0.5)), primitive.length
+        if isinstance(primitive, Arc):  # as `along` and `length` would, with the angles worked out once
+            center = complex(*primitive.center)
+            spoke = complex(*primitive.start) - center
+            sweep = cmath.phase((complex(*primitive.end) - center) / spoke) % math.tau or math.tau
+            middle, length = center + spoke * cmath.rect(1, sweep / 2), abs(spoke) * sweep
+        else:
+            middle, length = complex(*primitive.along(0.5)), primitive.length
         if isinstance(primitive, Line):
             return Side("line" if length else "other", [index], nodes[0], nodes[1], middle, length)
         if isinstance(primitive, Circle):
