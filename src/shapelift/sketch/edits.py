@@ -1,20 +1,21 @@
 """Checked edits: a change of parameters must leave outlines closed and simple, and holes in their parts."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.sketch import solver
 from shapelift.sketch.document import formulas
 from shapelift.sketch.document.constraints import owner
 from shapelift.sketch.document.parameters import kind_of
-from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.document.topology import Defect, Topology
 from shapelift.sketch.document.wording import listed, place
 from shapelift.sketch.geometry.primitives import XY
-from shapelift.sketch.solver import solving
-from shapelift.sketch.solver.solving import Solution
+from shapelift.sketch.solver import Solution
 
 Values = Mapping[str, float | str]
 
@@ -43,12 +44,12 @@ def solve(sketch: Sketch, values: Values | None = None, *, explain: bool = True)
     hole leave its part. Without `explain`, neither a conflicting set nor a working range is sought.
     """
     if not values:
-        return solving.solve(sketch, explain=explain)
+        return solver.solve(sketch, explain=explain)
     edit = _Edit(sketch)
     values, notes = _redirected(sketch, values)
     # Formulas make long chains of blame that say nothing, so they get a range in place of a conflict.
     try:
-        solution = solving.solve(sketch, values, explain=explain and not sketch.parameters)
+        solution = solver.solve(sketch, values, explain=explain and not sketch.parameters)
     except ShapeliftError:
         _variables_of(sketch).with_values(values)  # raises, unless only a size that follows has run out
         solution = None
@@ -58,7 +59,7 @@ def solve(sketch: Sketch, values: Values | None = None, *, explain: bool = True)
     state = (
         solution
         if solution and not solution.solved
-        else replace(solving.diagnose(sketch), solved=False, notes=())
+        else replace(solver.diagnose(sketch), solved=False, notes=())
     )
     refused = RefusedEdit(*(getattr(state, each.name) for each in fields(Solution)))
     return edit.explained(refused, values, defect) if explain else refused
@@ -81,7 +82,7 @@ class _Edit:
     def made(self, values: Mapping[str, float]) -> Sketch | Defect | None:
         """The edited sketch, or what is wrong with it, or None if it cannot be solved."""
         try:
-            solution = solving.solve(self.sketch, values, explain=False)
+            solution = solver.solve(self.sketch, values, explain=False)
         except ShapeliftError:  # a size of zero or less
             return None
         return (self.topology.defect_in(solution.sketch) or solution.sketch) if solution.solved else None
@@ -239,32 +240,33 @@ def parameter_table(sketch: Sketch) -> list[ParameterRow]:
     """The parameters and named driving dimensions, the independent ones first. Any of them can be set."""
     variables = {each.name: each for each in sketch.parameters}
     free = sketch.independent_parameters
+    aliases = set(variables)
     for each in sketch.constraints:
-        if each.label and each.is_dimension and each.driving and each.expression not in variables:
+        if each.label and each.is_dimension and each.driving and each.expression not in aliases:
             variables.setdefault(each.label, each)  # type: ignore[arg-type]
-    users: dict[str | None, dict[str, None]] = {}
-    for each in sketch.constraints:
-        if each.is_dimension and each.driving:
-            users.setdefault(each.expression or each.label, {}).update(dict.fromkeys(map(owner, each.refs)))
-    alike: dict[str, list[str]] = {}
+    alike = defaultdict(list)
     for each in sketch.constraints:
         if each.type == "equal":
-            alike.setdefault(each.refs[0], []).append(each.refs[1])
-    drives: dict[str, dict[str, None]] = {name: dict(users.get(name, {})) for name in variables}
-    for text, ids in users.items():
-        for name in formulas.names_in(formulas.parse(text)) if text and text not in variables else ():
-            drives.get(name, {}).update(ids)
-    own = {each.id for each in sketch.primitives}
-    rows = [
-        ParameterRow(
-            name,
-            each.value,
-            kind_of(each),
-            each.expression,
-            tuple(
-                dict.fromkeys(other for id in drives[name] if id in own for other in (id, *alike.get(id, ())))
-            ),
+            alike[each.refs[0]].append(each.refs[1])
+    dimensioned: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+    for each in sketch.constraints:
+        if each.is_dimension and each.driving and (each.label or each.expression):
+            dimensioned[each.label, each.expression] += map(owner, each.refs)
+
+    @cache
+    def behind(text: str | None) -> frozenset[str]:
+        names = (
+            [each for each in formulas.names_in(formulas.parse(text)) if each in variables] if text else []
         )
+        return frozenset(names).union(*(behind(variables[each].expression) for each in names))
+
+    drives: dict[str | None, dict[str, None]] = defaultdict(dict)
+    for (label, text), ids in dimensioned.items():
+        found = {other: None for id in ids if id not in DATUMS for other in (id, *alike.get(id, ()))}
+        for name in (label, *behind(text)):
+            drives[name] |= found
+    rows = [
+        ParameterRow(name, each.value, kind_of(each), each.expression, tuple(drives[name]))
         for name, each in variables.items()
     ]
     return sorted(rows, key=lambda row: row.name not in free)

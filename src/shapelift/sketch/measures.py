@@ -15,7 +15,7 @@ from shapelift.sketch.document.outlines import largest_gap
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.geometry.shapes import LINE, POINT, shapes_of
-from shapelift.sketch.solver.linear import RowSpace, errors
+from shapelift.sketch.solver import RowSpace, errors
 
 _HOLDS = 1e-6
 """As a share of the sketch's size."""

@@ -15,7 +15,7 @@ from shapelift.sketch.autoconstrain.candidates import WINDOW
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.entities import TYPES, Layout, Relations
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.solver.linear import RowSpace, errors
+from shapelift.sketch.solver import RowSpace, errors
 
 EXACT = 4e-7
 """The noise of exact input, as a share of its size."""

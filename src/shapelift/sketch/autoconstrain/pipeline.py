@@ -22,7 +22,7 @@ from shapelift.sketch.document.facets import with_facets_as_arcs
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.tidying import tidied
 from shapelift.sketch.formats.loading import load
-from shapelift.sketch.solver.solving import solve
+from shapelift.sketch.solver import solve
 
 METHODS = ("ranker", "pointer", "rules")
 MAX_PRIMITIVES = 100_000

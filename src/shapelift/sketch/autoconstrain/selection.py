@@ -12,9 +12,7 @@ from shapelift.sketch.autoconstrain.ranker import Ranking
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.shapes import CIRCLE
-from shapelift.sketch.solver.linear import RowSpace, errors
-from shapelift.sketch.solver.solving import remeasured
-from shapelift.sketch.solver.unknowns import Unknowns
+from shapelift.sketch.solver import RowSpace, Unknowns, errors, remeasured
 
 # The confidence that a relation needs. A joint, or a true relation to the origin or an axis, does no harm.
 # Points in line, unless they are holes, are often so only through other constraints.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from shapelift.sketch.document.constraints import owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import FreeCurve, Line, Primitive, Spline, Text
-from shapelift.sketch.solver.solving import solve
+from shapelift.sketch.solver import solve
 
 
 def with_chords(sketch: Sketch) -> Sketch:

@@ -8,7 +8,7 @@ from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.wording import listed
 from shapelift.sketch.edits import solve
-from shapelift.sketch.solver.solving import remeasured
+from shapelift.sketch.solver import remeasured
 
 _MET = 1e-6
 """Of the sketch's size."""

@@ -58,9 +58,10 @@ class Formulas:
         terms = sorted(
             [(key, each) for key, each in row.items() if key in symbols and abs(each) > _NEGLIGIBLE]
         )
-        key = round(row.get(CURVED, 0), 7), *[(key, round(each, 11)) for key, each in terms]
+        curved = round(row.get(CURVED, 0), 7)
+        key = curved, *[(key, round(each, 11)) for key, each in terms]
         if (form := self._forms.get(key)) is None:
-            form = self._forms[key] = Form(dict(terms), key[0])
+            form = self._forms[key] = Form(dict(terms), curved)
         return form
 
     def of_node(self, node: int) -> tuple[Form, Form]:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from shapelift.sketch.autoconstrain.design.model import Model
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.document.constraints import RIGID, Constraint
-from shapelift.sketch.solver.linear import linearize
-from shapelift.sketch.solver.unknowns import CONSTANTS, Unknowns
+from shapelift.sketch.solver import CONSTANTS, Unknowns, linearize
 
 _LINEAR = frozenset(
     {

@@ -152,8 +152,8 @@ class PartDesign:
             self.hub = shapes.hub_of(model, figure)
             self._hold_round(outline, self.hub, is_outline=True)
             return
-        if (center := self._sector_center(outline)) is not None:
-            self.hub = model.point(center)
+        if (apex := self._sector_center(outline)) is not None:
+            self.hub = model.point(apex)
             shapes.hold_polar(model, outline, self.hub, ())
             sizes.offer_polar(model, outline, self.hub, (), is_outline=True)
             return

@@ -33,8 +33,7 @@ from shapelift.sketch.document.parameters import Parameter
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.edits import try_edit
 from shapelift.sketch.geometry.primitives import Arc
-from shapelift.sketch.solver.linear import RowSpace
-from shapelift.sketch.solver.solving import Solution, solve
+from shapelift.sketch.solver import RowSpace, Solution, solve
 
 _INDEPENDENT = 1e-4
 """A constraint that is less independent than this would leave the sketch nearly singular."""

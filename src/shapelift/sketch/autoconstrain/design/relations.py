@@ -12,7 +12,7 @@ from shapelift.sketch.autoconstrain.structure.figures import Drawing, equal_runs
 from shapelift.sketch.document.constraints import RIGID, Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import Line
-from shapelift.sketch.solver.linear import linearize
+from shapelift.sketch.solver import linearize
 
 _CONFIDENCES = {
     "coincident": 0.99,
