@@ -124,7 +124,7 @@ def _add_text(space: Any, text: Text, fields: dict[str, Any]) -> None:
         fields["style"] = name = re.sub(r"[^\w -]", "_", text.font)[:255]
         if name not in space.doc.styles:
             space.doc.styles.add(name, font=text.font if "." in text.font else f"{name}.ttf")
-    lines = [re.sub(r"[\x00-\x1f]", " ", line) for line in text.text.split("\n")]
+    lines = [re.sub(r"[\x00-\x1f]", " ", line).replace("^", "^ ") for line in text.text.split("\n")]
     if len(lines) > 1:
         escaped = "\\P".join(re.sub(r"([\\{}])", r"\\\1", line) for line in lines)
         block = space.add_mtext(escaped, fields | {"char_height": text.height})
