@@ -7,7 +7,14 @@ from itertools import count, pairwise
 import numpy as np
 import shapely
 
-from shapelift.sketch.document.outlines import Edge, Outline, cut_curves, find_outlines, largest_gap
+from shapelift.sketch.document.outlines import (
+    Edge,
+    Outline,
+    cut_curves,
+    drawn_loops,
+    find_outlines,
+    largest_gap,
+)
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.curves import flattening, is_whole, points_at, style_of, trimmed, with_ends
 from shapelift.sketch.geometry.primitives import Curve, Line, Primitive, as_xy
@@ -128,11 +135,16 @@ def enclosed_area(sketch: Sketch) -> shapely.Geometry:
 def clipped(
     primitives: Sequence[Primitive], area: shapely.Geometry, tolerance: float
 ) -> list[list[Primitive]]:
-    """The parts of each that lie in the area, or on its border."""
+    """The parts of each that lie in the area, or on its border. A filled outline is closed along the border."""
     wider, found = area.buffer(5 * tolerance), list[list[Primitive]]()
     shapely.prepare(wider)
+    closed = _clipped_fills(
+        [each for each in primitives if isinstance(each, Curve) and each.fill], area, tolerance
+    )
     for each in primitives:
-        if not isinstance(each, Curve):
+        if each.id in closed:
+            found.append(closed[each.id])
+        elif not isinstance(each, Curve):
             found.append([each] if wider.covers(shapely.Point(each.at)) else [])
         elif wider.covers(line := polylines([Edge(each).points(tolerance)])[0]):
             found.append([each])
@@ -147,4 +159,29 @@ def clipped(
                     for curve in retracer.outline(part).curves
                 ]
             )
+    return found
+
+
+def _clipped_fills(
+    curves: list[Curve], area: shapely.Geometry, tolerance: float
+) -> dict[str, list[Primitive]]:
+    """By id, for the outlines that stick out. The first curve of each has all that is left of it."""
+    found: dict[str, list[Primitive]] = {}
+    for outline in drawn_loops(curves, tolerance)[0]:
+        points, first = outline.points(tolerance), outline.curves[0]
+        if len(points) < 3:
+            continue
+        filled = shapely.make_valid(shapely.Polygon(coordinates(points)))
+        if filled.difference(area).area > tolerance * filled.length:
+            sides = (
+                side for ring in shapely.get_rings(areas_in(area) or None) for side in pairwise(ring.coords)
+            )
+            retracer = Retracer(
+                [*outline.curves, *(Line("", *side, *style_of(first)) for side in sides)], tolerance
+            )
+            rings = shapely.get_rings(areas_in(filled.intersection(area)) or None)
+            found |= {curve.id: [] for curve in outline.curves}
+            found[first.id] = [
+                curve for ring in rings for curve in retracer.outline(ring).welded(tolerance).curves
+            ]
     return found

@@ -97,6 +97,7 @@ class Tidier:
             left = [
                 each for part in parts if part.length > self.gap for each in retracer.outline(part).curves
             ]
+            left = left if len(left) < 2 else [curve]  # to lift the beam midway costs more than it saves
             self.removed["overlap"] += left != [curve]
             kept += left
         return kept

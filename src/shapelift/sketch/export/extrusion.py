@@ -59,15 +59,33 @@ def mesh_of(profile: Profile, height: float) -> Mesh:
 
 
 def _triangulated(polygon: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
-    """The constrained Delaunay triangulation: (V,) complex points, and (F, 3) counter-clockwise triangles."""
+    """(V,) complex points, and (F, 3) counter-clockwise triangles."""
     # Where outlines nearly touch, their chords may cross though the curves do not.
     area = polygon if polygon.is_valid else shapely.make_valid(polygon, method="structure")
     pieces = [piece for part in areas_in(area) for piece in _strips(part)]
-    corners = points_of(shapely.constrained_delaunay_triangles(pieces)).reshape(-1, 4)[:, :3]
+    triangulate = _ear_clipped if len(polygon.interiors) > _MANY_HOLES else _delaunay
+    corners = np.concatenate([triangulate(piece) for piece in pieces])
     clockwise = ((corners[:, 1] - corners[:, 0]).conj() * (corners[:, 2] - corners[:, 0])).imag < 0
     corners[clockwise] = corners[clockwise, ::-1]
     points, triangles = np.unique(corners.ravel(), return_inverse=True)
     return points, triangles.reshape(-1, 3)
+
+
+def _delaunay(polygon: shapely.Polygon) -> np.ndarray:
+    """(F, 3) complex: the constrained Delaunay triangulation."""
+    return points_of(shapely.constrained_delaunay_triangles(polygon)).reshape(-1, 4)[:, :3]
+
+
+def _ear_clipped(polygon: shapely.Polygon) -> np.ndarray:
+    """Several times faster, with thinner triangles. Where it skips a corner, which would crack, it yields."""
+    import mapbox_earcut
+
+    rings = shapely.get_rings(polygon)
+    ends = shapely.get_num_points(rings).cumsum()
+    points = np.delete(points_of(polygon), ends - 1)
+    stops = (ends - 1 - np.arange(len(rings))).astype(np.uint32)
+    corners = points[mapbox_earcut.triangulate_float64(points[:, None].view(float), stops)].reshape(-1, 3)
+    return corners if len(corners) == len(points) + 2 * len(rings) - 4 else _delaunay(polygon)
 
 
 def _strips(polygon: shapely.Polygon) -> list[shapely.Polygon]:

@@ -21,7 +21,7 @@ from shapelift.sketch.document.wording import listed
 from shapelift.sketch.export.extrusion import solid_profile
 from shapelift.sketch.geometry.curves import flattening, points_at
 from shapelift.sketch.geometry.primitives import Arc, Circle, Curve, Line
-from shapelift.sketch.solver.solving import solve
+from shapelift.sketch.solver import solve
 
 _PROBE = 0.005
 """The share by which a value is moved: enough to show a bend, and too little to flip anything."""

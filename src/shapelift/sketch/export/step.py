@@ -1,13 +1,13 @@
 """Extruded regions as exact boundary representations in STEP (ISO 10303-21, AP214), in millimetres."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby, pairwise
 
 from shapelift.sketch.document.outlines import Edge, Outline
 from shapelift.sketch.document.regions import Profile, Region
 from shapelift.sketch.geometry.curves import spline_of
-from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Ellipse, Line, Spline
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Ellipse, Line, Spline, side_of
 
 _UNCERTAINTY_MM = 1e-6
 _HEADER = """ISO-10303-21;
@@ -178,17 +178,25 @@ class _Writer:
         return self.add(f"({parts} {' '.join(sorted([*rest, f'RATIONAL_B_SPLINE_{kind}({weights})']))})")
 
 
-def _smooth_parts(edge: Edge) -> Iterator[Edge]:
-    """A face may have no crease, and CAD programs differ on closed splines, so those are split."""
+def _smooth_parts(edge: Edge) -> list[Edge]:
+    """A spline is split wherever it may crease, and once if it is closed: CAD programs differ on both."""
     curve = edge.curve
-    if isinstance(curve, Spline):
-        beziers = curve.beziers
-        loop = math.dist(curve.start, curve.end) < curve.length / 100
-        if cuts := beziers.corners().tolist() or [len(beziers) / 2] * loop:
-            parts = [spline_of(curve.id, beziers.part(*span)) for span in pairwise([0, *cuts, len(beziers)])]
-            yield from (Edge(part, edge.backwards) for part in parts[:: -1 if edge.backwards else 1])
-            return
-    yield edge
+    if not isinstance(curve, Spline):
+        return [edge]
+    beziers, repeats = curve.beziers, [len(list(run)) for _, run in groupby(curve.knots)][1:-1]
+    cuts: list[float] = [at for at, count in enumerate(repeats, 1) if count >= curve.degree]
+    if not cuts and math.dist(curve.start, curve.end) > curve.length / 100:
+        return [edge]
+    parts = []
+    for span in pairwise([0, *(cuts or [len(beziers) / 2]), len(beziers)]):
+        part = spline_of(curve.id, beziers.part(*span))
+        if part.length > _UNCERTAINTY_MM:
+            straight = (
+                part.start != part.end
+                and max(abs(side_of(pole, part.start, part.end)) for pole in part.poles) < _UNCERTAINTY_MM
+            )
+            parts.append(Edge(Line(curve.id, part.start, part.end) if straight else part, edge.backwards))
+    return parts[:: -1 if edge.backwards else 1]
 
 
 def _real(number: float) -> str:

@@ -9,8 +9,7 @@ from shapelift.core.text import counted
 from shapelift.sketch.document.constraints import RIGID, Constraint, owner
 from shapelift.sketch.document.sketch import DATUMS, Sketch
 from shapelift.sketch.geometry.primitives import XY, Circle, Line, Point, Primitive, Spline, Text
-from shapelift.sketch.solver.linear import RowSpace
-from shapelift.sketch.solver.solving import diagnose, remeasured, solve
+from shapelift.sketch.solver import RowSpace, diagnose, remeasured, solve
 
 _SHORTEST_LINE_MM = 1e-7
 """FreeCAD refuses a whole sketch for one line shorter than this."""

@@ -16,7 +16,7 @@ from shapelift.sketch.formats.collecting import Collector, Refs
 from shapelift.sketch.geometry.beziers import Beziers
 from shapelift.sketch.geometry.curves import spline_of, trimmed
 from shapelift.sketch.geometry.primitives import Spline
-from shapelift.sketch.solver.linear import errors
+from shapelift.sketch.solver import errors
 
 EXTERNAL = "external"
 """Stands for a reference to anything outside the sketch."""

@@ -22,7 +22,7 @@ from shapelift.sketch.geometry.primitives import (
     polar,
     side_of,
 )
-from shapelift.sketch.solver.solving import diagnose
+from shapelift.sketch.solver import diagnose
 
 _MOST_UNKNOWNS = 2048
 """SolveSpace 3 solves no group with more."""

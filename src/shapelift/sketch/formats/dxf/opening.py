@@ -16,6 +16,7 @@ _SUBCLASSES = {
     b"ELLIPSE": b"AcDbEllipse",
     b"MTEXT": b"AcDbMText",
     b"HATCH": b"AcDbHatch",
+    b"MULTILEADER": b"AcDbMLeader",
 }
 """ezdxf reads the entities that are newer than R12 only if they have their subclass markers."""
 _HEADER = b"0\nSECTION\n2\nHEADER\n9\n$ACADVER\n1\nAC1015\n0\nENDSEC\n"
@@ -35,7 +36,8 @@ def open_dxf(path: Path) -> Any:
             marked += [*lines[done : first + 2], *_with_markers(lines[first + 2 : stop], subclass)]
             done = stop
     content = b"\n".join([*marked, *lines[done:], b""])
-    if marked:  # it also strips the markers from a file that calls itself R12, or says nothing
+    if any(lines[at + 1] in _SUBCLASSES for at in starts):
+        # ezdxf strips the markers from a file that calls itself R12, or says nothing.
         content = re.sub(rb"(\$ACADVER\n *1\n)AC100\d", rb"\1AC1015", content, count=1)
         content = content if b"$ACADVER" in content else _HEADER + content
     return recover.read(io.BytesIO(content))[0]

@@ -21,7 +21,7 @@ from shapelift.sketch.formats.freecad.sketches import Lists, listing
 from shapelift.sketch.formats.partition import split_sketch
 from shapelift.sketch.geometry.curves import is_whole
 from shapelift.sketch.geometry.primitives import Primitive
-from shapelift.sketch.solver.solving import solve
+from shapelift.sketch.solver import solve
 
 _SLOW_TO_EDIT = 300
 """Primitives, beyond which FreeCAD takes seconds for each edit."""

@@ -23,6 +23,8 @@ class Context:
     style: Style = field(default_factory=dict)
     font_size: float = 16.0
     layer: str | None = None
+    page: complex = 0j
+    root_font_size: float = 16.0
 
     def entering(self, declared: Style) -> "Context":
         """With an element's own style."""
@@ -48,8 +50,17 @@ class Context:
         """A length, of which `whole` is 100%."""
         if not (found := QUANTITY.match(text.strip())):
             return default
-        unit = found[2].lower()
-        relative = {"%": whole / 100, "em": self.font_size, "ex": self.font_size / 2, "rem": 16.0}
+        if not (unit := found[2].lower()):
+            return float(found[1])
+        relative = {
+            "%": whole / 100,
+            "em": self.font_size,
+            "ex": self.font_size / 2,
+            "ch": self.font_size / 2,
+        }
+        width, height = self.page.real / 100, self.page.imag / 100
+        relative |= {"rem": self.root_font_size, "vw": width, "vh": height}
+        relative |= {"vmin": min(width, height), "vmax": max(width, height)}
         return float(found[1]) * (
             UNIT_MM[unit] / self.pixel_mm if unit in UNIT_MM else relative.get(unit, 1.0)
         )

@@ -16,7 +16,7 @@ from shapelift.sketch.formats.svg import styles
 from shapelift.sketch.formats.svg.context import Context
 from shapelift.sketch.formats.svg.shapes import SHAPES, add_shape, add_text, text_runs
 from shapelift.sketch.formats.svg.styles import QUANTITY, UNIT_MM, Affine, tag_of
-from shapelift.sketch.geometry.primitives import Line
+from shapelift.sketch.geometry.primitives import Line, as_xy
 
 INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"
 ORIGIN_ATTRIBUTE = "data-shapelift-corner"
@@ -107,7 +107,10 @@ class _Reader:
         if box:
             matrix @= styles.fitted(box, size, style.get("preserveAspectRatio", ""))
         viewport = complex(*box[2:]) if box else complex(width or 300, height or 150)
-        return replace(context, matrix=matrix, viewport=viewport), size * unit
+        context = replace(
+            context, matrix=matrix, viewport=viewport, page=viewport, root_font_size=context.font_size
+        )
+        return context, size * unit
 
     def _children(self, parent: Element, context: Context) -> None:
         children = [
@@ -155,8 +158,36 @@ class _Reader:
                 shifted = replace(context, matrix=context.matrix @ Affine(origin=context.point("x", "y")))
                 self._draw(target, shifted, context)
                 self.within.remove(element)
+        elif tag in ("svg", "symbol"):
+            self._draw_viewport(element, context, use)
         else:
-            self._children(element, _in_viewport(context, use) if tag in ("svg", "symbol") else context)
+            self._children(element, context)
+
+    def _draw_viewport(self, element: Element, context: Context, use: Context | None) -> None:
+        """A nested svg or a symbol, whose size a `use` may give. It hides what sticks out."""
+        width, height = (
+            context.length("width", context.viewport.real),
+            context.length("height", context.viewport.imag),
+        )
+        size = (
+            complex(use.length("width", width), use.length("height", height))
+            if use
+            else complex(width, height)
+        )
+        frame, first = context.matrix @ Affine(origin=context.point("x", "y")), len(self.out.primitives)
+        inner = replace(context, matrix=frame, viewport=size)
+        if box := styles.view_box(context.style):
+            fit = styles.fitted(box, size, context.style.get("preserveAspectRatio", ""))
+            inner = replace(context, matrix=frame @ fit, viewport=complex(*box[2:]))
+        self._children(element, inner)
+        # A symbol with no size at all is drawn about its own origin, which viewers clip but no author means.
+        sized = tag_of(element) == "svg" or box or "width" in (use or context).style
+        if sized and context.style.get("overflow") not in ("visible", "auto"):
+            import shapely
+
+            self.out.clip(
+                first, shapely.Polygon([as_xy(frame(at)) for at in (0, size.real, size, 1j * size.imag)])
+            )
 
     def _is_shown(self, context: Context) -> bool:
         return context.style.get("display") != "none" and styles.share(context.style.get("opacity")) > 0
@@ -223,7 +254,8 @@ class _Reader:
     def _clip(self, first: int, clip: Element, element: Element, context: Context) -> None:
         from shapelift.sketch.document.polygons import enclosed_area
 
-        if clip in self.within or len(self.out.primitives) == first:
+        valid = tag_of(clip) == "clipPath" and _conditions_hold(clip) and clip not in self.within
+        if not valid or len(self.out.primitives) == first:
             return
         self.within.add(clip)
         inner = replace(context, style={}).entering(self.styles[clip])
@@ -259,18 +291,3 @@ def _conditions_hold(element: Element) -> bool:
     """For a viewer in English that knows no extensions."""
     languages = element.get("systemLanguage", "en").replace(",", " ").split()
     return "requiredExtensions" not in element.attrib and any(each[:2] == "en" for each in languages)
-
-
-def _in_viewport(context: Context, use: Context | None) -> Context:
-    """The context inside a nested svg or a symbol, whose size a `use` may give."""
-    width, height = (
-        context.length("width", context.viewport.real),
-        context.length("height", context.viewport.imag),
-    )
-    size = (
-        complex(use.length("width", width), use.length("height", height)) if use else complex(width, height)
-    )
-    matrix = context.matrix @ Affine(origin=context.point("x", "y"))
-    if box := styles.view_box(context.style):
-        matrix @= styles.fitted(box, size, context.style.get("preserveAspectRatio", ""))
-    return replace(context, matrix=matrix, viewport=complex(*box[2:]) if box else size)

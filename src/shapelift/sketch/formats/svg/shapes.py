@@ -3,16 +3,15 @@
 import cmath
 import math
 import re
-from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import svgelements
 
 from shapelift.sketch.formats.collecting import Collector
 from shapelift.sketch.formats.svg.context import CAP_HEIGHT, Context
+from shapelift.sketch.formats.svg.paths import SAME_POINT, Conic, Segment, subpaths_of
 from shapelift.sketch.formats.svg.styles import Affine, numbers_in
 from shapelift.sketch.geometry.beziers import Beziers
 from shapelift.sketch.geometry.biarcs import Piece
@@ -22,8 +21,6 @@ from shapelift.sketch.geometry.primitives import Text, as_xy
 SHAPES = ("path", "rect", "circle", "ellipse", "line", "polyline", "polygon")
 _BASELINES = {"hanging": 1.0, "text-before-edge": 1.25, "middle": 0.36, "central": 0.5}
 """How far the alphabetic baseline lies below each, in cap heights."""
-_SAME_CIRCLE = 1e-4
-"""Two arcs in a row are one if their centres are nearer than this share of the radius."""
 
 
 def add_shape(out: Collector, tag: str, context: Context) -> None:
@@ -34,30 +31,19 @@ def add_shape(out: Collector, tag: str, context: Context) -> None:
             matrix = context.matrix
             out.conic(matrix(context.point("cx", "cy")), rx * matrix.u, ry * matrix.v, 0, math.tau)
         return
-    path = svgelements.Path()
-    try:
-        path.parse(_path_data(tag, context))
-    except (ValueError, IndexError, TypeError):  # SVG says to draw up to the error
-        out.left_out["damaged end(s) of a path"] += 1
-    fill, subpaths = out.fill, list[list[Any]]()
-    for before, segment in zip([None, *path], path, strict=False):
-        if isinstance(segment, svgelements.Move) or isinstance(before, svgelements.Close):
-            subpaths.append([])
-        if subpaths and not isinstance(segment, svgelements.Move) and segment.start and segment.end:
-            subpaths[-1].append(segment)
-    for segments in filter(None, subpaths):
-        start, end = segments[0].start, segments[-1].end
-        closed = abs(end - start) < 1e-7
-        if not closed and fill and not out.color and len(segments) > 1:
-            segments.append(svgelements.Line(end, start))
-            closed = True
-        out.fill = fill if closed or not out.color else None
-        _add_subpath(out, segments, context.matrix)
+    (subpaths, whole), fill = subpaths_of(_path_data(tag, context)), out.fill
+    out.left_out["damaged end(s) of a path"] += not whole
+    for subpath in subpaths:
+        if fill and not out.color and (len(subpath.segments) > 1 or len(subpath.segments[0]) > 2):
+            subpath.line_to(subpath.start)  # the edge of a fill
+        out.fill = fill if abs(subpath.end - subpath.start) <= SAME_POINT or not out.color else None
+        _add_segments(out, subpath.segments, context.matrix)
 
 
 def _radii(context: Context) -> tuple[float, float]:
-    """One that is missing is like the other."""
-    return context.length("rx", context.length("ry")), context.length("ry", context.length("rx"))
+    """One that is missing or negative is like the other."""
+    rx, ry = context.length("rx", -1), context.length("ry", -1)
+    return rx if rx >= 0 else ry, ry if ry >= 0 else rx
 
 
 def _path_data(tag: str, context: Context) -> str:
@@ -82,64 +68,24 @@ def _path_data(tag: str, context: Context) -> str:
     )
 
 
-def _add_subpath(out: Collector, segments: list[Any], matrix: Affine) -> None:
-    def kind(segment: Any) -> str:
-        if isinstance(segment, svgelements.CubicBezier | svgelements.QuadraticBezier):
-            return "bezier"
-        return "arc" if isinstance(segment, svgelements.Arc) and segment.sweep else "line"
-
-    for type, run in groupby(segments, kind):
-        if type == "arc":
-            for center, u, v, first, last in _conics(list(run)):
-                out.conic(matrix(center), matrix.vector(u), matrix.vector(v), first, last)
-        elif type == "bezier":
-            spans = matrix(np.array([_cubic(segment) for segment in run]))
-            spans = spans[abs(spans - spans[:, :1]).max(axis=1) > 1e-9 * abs(matrix.u)]
-            for part in out.recognized(Beziers(spans, np.ones(spans.shape))) if len(spans) else ():
+def _add_segments(out: Collector, segments: list[Segment], matrix: Affine) -> None:
+    for size, run in groupby(segments, len):
+        if size == 4:
+            spans = matrix(np.array(list(run)))
+            for part in out.recognized(Beziers(spans, np.ones(spans.shape))):
                 out.add(
                     part.primitive("", *out.style)
                     if isinstance(part, Piece)
                     else spline_of("", part, *out.style)
                 )
-        else:
-            for segment in run:
-                if abs(segment.end - segment.start) > 1e-7:
-                    out.line(matrix(_at(segment.start)), matrix(_at(segment.end)))
-
-
-def _at(point: Any) -> complex:
-    return complex(point.x, point.y)
-
-
-def _cubic(segment: Any) -> list[complex]:
-    start, end = _at(segment.start), _at(segment.end)
-    if isinstance(segment, svgelements.CubicBezier):
-        return [start, _at(segment.control1), _at(segment.control2), end]
-    return [start, (start + 2 * _at(segment.control)) / 3, (end + 2 * _at(segment.control)) / 3, end]
-
-
-def _conics(arcs: list[Any]) -> Iterator[tuple[complex, complex, complex, float, float]]:
-    """Centre, half axes and span of each. SVG cannot say a whole turn, so the parts of one are joined."""
-    held = None
-    for arc in arcs:
-        center = _at(arc.center)
-        u, v = _at(arc.prx) - center, _at(arc.pry) - center
-        offset = _at(arc.start) - center
-        first = math.atan2((offset / v).real, (offset / u).real)
-        if held and (held[4] - held[3]) * arc.sweep > 0:
-            apart = abs(held[0] - center) + abs(held[1] - u) + abs(held[2] - v)
-            sweep = held[4] - held[3] + arc.sweep
-            whole = abs(abs(sweep) - math.tau) < 10 * _SAME_CIRCLE
-            if apart < (_SAME_CIRCLE if whole else _SAME_CIRCLE**2) * abs(u) and (
-                whole or abs(sweep) < math.tau
-            ):
-                held = *held[:4], held[3] + (math.copysign(math.tau, sweep) if whole else sweep)
-                continue
-        if held:
-            yield held
-        held = center, u, v, first, first + arc.sweep
-    if held:
-        yield held
+            continue
+        for each in run:
+            if isinstance(each, Conic):
+                out.conic(
+                    matrix(each.center), matrix.vector(each.u), matrix.vector(each.v), each.first, each.last
+                )
+            else:
+                out.line(*map(matrix, each))
 
 
 def text_runs(element: Element, context: Context, styles: Any) -> list[tuple[complex, str, Context]]:
