@@ -17,14 +17,22 @@ from shapelift.face.landmarks.detection import detect, is_face, same_face
 from shapelift.face.landmarks.locating import Detection, embedded_layers, locate, refine
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.dense_points import DENSE_POINTS
-from shapelift.face.tracking.reidentification import SAME_PERSON, Appearance, Gallery, appearance_of
+from shapelift.face.tracking.reidentification import (
+    OTHER_LIGHT,
+    SAME_PERSON,
+    Appearance,
+    Gallery,
+    appearance_of,
+    same_scene,
+)
 
 _WORKING_RADIUS = 110  # pixels of a crop; the close-ups see no finer
 _REACH = 2.2  # of the part of a frame that is read, over the crop's radius
 _STEADY = 0.12  # a crop that moved further than this share of its radius is read again
 # While the face is lost, every frame is searched for large faces, and one now and then for small ones.
 _GLANCE_SIDE, _SEARCH_SIDE, _SEARCH_SECONDS = 480, 1280, 0.3
-_ABRUPT = 0.12  # a change of appearance from one frame to the next that may be a cut
+_ABRUPT = 0.1  # a change of appearance from one frame to the next that may be a cut
+_MOST_TIMES_NAMED = 6
 _RECORD = (DENSE_POINTS, 3)
 
 
@@ -69,7 +77,7 @@ def follow(video: Video, face: int | None = None, interval: float = 0.0) -> Iter
         times, seen, cuts, uncertainties = map(np.array, zip(*rows, strict=True))
         if not seen.any():
             raise follower.failure()
-        yield LandmarkTrack(times, seen, cuts, uncertainties, tuple(follower.notes), file)
+        yield LandmarkTrack(times, seen, cuts, uncertainties, follower.all_notes(), file)
 
 
 class _Follower:
@@ -77,6 +85,10 @@ class _Follower:
         self.layers, self.rank, self.notes = embedded_layers(), rank, list[str]()
         self.person, self.others = Gallery(), Gallery()
         self.crop: Crop | None = None
+        self.frame: Frame | None = None
+        """The last one in which the face was found."""
+        self.unchecked: list[float] = []
+        """The times of the cuts after which a face was taken on trust."""
         self.look: Appearance | None = None
         """In the last frame, if the face was found there."""
         self.searched_at, self.most_faces = -math.inf, 0
@@ -92,10 +104,16 @@ class _Follower:
             self.look = None
             return None, False
         face, self.look = found
-        self.crop = face.crop
+        self.crop, self.frame = face.crop, frame
         self.person.add(self.look)
         goes_on = last and crop and same_face(crop, face.crop) and self.look.distance(last) < _ABRUPT
         return face, not goes_on
+
+    def all_notes(self) -> tuple[str, ...]:
+        times = ", ".join(f"{time:.1f}" for time in self.unchecked[:_MOST_TIMES_NAMED])
+        times += ", ..." * (len(self.unchecked) > _MOST_TIMES_NAMED)
+        note = f"The scene changes at {times} s, and the one face in it was taken for the same person."
+        return (*self.notes, note) if times else tuple(self.notes)
 
     def failure(self) -> ShapeliftError:
         if self.most_faces:
@@ -135,7 +153,7 @@ class _Follower:
         faces = detect(self.layers, pyramid, side**2)
         looks = [appearance_of(pyramid, face) for face in faces]
         self.most_faces = max(self.most_faces, len(faces))
-        chosen = self._recognise(looks) if self.person.looks else self._first_choice(len(faces))
+        chosen = self._recognise(looks, frame) if self.person.looks else self._first_choice(len(faces))
         if chosen is None:
             return None
         for look in looks[:chosen] + looks[chosen + 1 :]:
@@ -149,9 +167,22 @@ class _Follower:
             )
         return (self.rank or 1) - 1 if count >= (self.rank or 1) else None
 
-    def _recognise(self, looks: list[Appearance]) -> int | None:
+    def _recognise(self, looks: list[Appearance], frame: Frame) -> int | None:
         candidates = [index for index, look in enumerate(looks) if self._is_the_person(look)]
+        # In another scene the light is another, and colours say little. A face that is alone is trusted.
+        if (
+            not candidates
+            and len(looks) == 1
+            and self.frame
+            and self._may_be_the_person(looks[0])
+            and not same_scene(self.frame, frame)
+        ):
+            self.unchecked.append(frame.time)
+            return 0
         return min(candidates, key=lambda index: self.person.distance(looks[index]), default=None)
 
     def _is_the_person(self, look: Appearance) -> bool:
         return self.person.distance(look) < min(SAME_PERSON, self.others.distance(look))
+
+    def _may_be_the_person(self, look: Appearance) -> bool:
+        return self.person.distance(look) < OTHER_LIGHT and self.others.distance(look) > SAME_PERSON
