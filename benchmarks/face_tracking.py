@@ -121,7 +121,7 @@ def rendered_take(number: int) -> tuple[Path, np.ndarray]:
 
     def picture(weights: np.ndarray) -> np.ndarray:
         posed = head.with_expression(dict(zip(head.model.controls, weights, strict=True)))
-        photograph(posed.surface(), path.with_suffix(".png"), 0, np.random.default_rng(number), 9, 288)
+        photograph(posed.surface(), path.with_suffix(".png"), 0, np.random.default_rng(number), 4, 288)
         return read_image(path.with_suffix(".png")).pixels
 
     if not path.exists():

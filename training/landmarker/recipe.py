@@ -43,6 +43,10 @@ ROUNDS = [
     ("mouth-1", 0.3, 400, 6e-3),
     ("locator-1", 0.3, 600, 1.5e-3),
     ("locator-2", 0.3, 750, 1.3e-3),
+    ("segmenter-2", 0.08, 1000, 6e-3),
+    ("mouth-2", 0.35, 1600, 5e-3),
+    ("eye-2", 0.3, 550, 2.5e-3),
+    ("detector-1", 0.15, 300, 1.5e-3),
 ]
 
 
@@ -103,7 +107,7 @@ class Recipe:
     @cached_property
     def renders(self) -> list[Example]:
         return self._kept(
-            "renders", lambda: list(map(Studio(load_model()).render, range(self._scaled(1000))))
+            "renders", lambda: list(map(Studio(load_model()).render, range(self._scaled(1300))))
         )
 
     def _inherited(self) -> dict[str, np.ndarray]:
@@ -130,8 +134,9 @@ class Recipe:
 
     def _dataset(self, network: str, renders: float) -> Dataset:
         if network == "segmenter":
-            shares = {"hair": 0.7, "hat": 0.2, "glasses": 0.04, "bald": 0.06}
-            return Dataset([(share, self.parsed[kind]) for kind, share in shares.items()])
+            shares = {"hair": 0.66, "hat": 0.2, "glasses": 0.04, "bald": 0.1}
+            groups = [(share, self.parsed[kind]) for kind, share in shares.items()]
+            return Dataset(groups + ([(renders, self.renders)] if renders else []))
         photos, casual = self.photos, self.photos["casual"]
         shut = [each for each in casual if eye_openness(each.points).max() < 0.12]
         gaping = [each for each in casual if _lip_gap(each) > 0.12]

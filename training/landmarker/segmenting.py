@@ -17,7 +17,7 @@ from training.landmarker.parsing import UNKNOWN
 from training.landmarker.tasks import Batch, Task, jittered
 from training.landmarker.warping import random_warp
 
-_CLASS_WEIGHTS = (0.6, 1.2, 1.2, 1.5)  # most pixels are background, and few are occluders
+_CLASS_WEIGHTS = (0.6, 1.1, 1.0, 1.8)  # most pixels are background, and few are occluders
 
 
 def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
@@ -26,10 +26,12 @@ def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
         assert example.classes is not None
         view = jittered(example.crop.resized(MASK_RADIUS_MM), rng, 0.03, 0.07, 0.08)
         places = random_warp(example, rng, bumps=0, blink=0).trace(view, MASK_SIDE, rng.random() < 0.5)
-        covered = augmenter.paint(picture[0], example, places, rng, covers=0.4)
+        covered = augmenter.paint(picture[0], example, places, rng, covers=0.45)
         x, y = np.clip(places[..., :2], 0, len(example.classes) - 1).astype(int).T
         classes = example.classes[y.T, x.T]
-        classes[covered > 0.5] = Mask.OCCLUDER
+        # Off the head, a drawn arm is too like a bare shoulder to be called anything.
+        behind = classes[covered > 0.5]
+        classes[covered > 0.5] = np.where(np.isin(behind, (Mask.BACKGROUND, UNKNOWN)), UNKNOWN, Mask.OCCLUDER)
         return standardized(picture)[0], classes
 
     def loss(module: nn.Module, pictures: Tensor, classes: Tensor) -> Tensor:

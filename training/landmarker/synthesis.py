@@ -1,10 +1,13 @@
 """Renders of random heads in every pose, light and expression, whose labels are exact."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image
 
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh, unit
+from shapelift.face.landmarks import Mask
 from shapelift.face.landmarks.crops import CROP_CENTER_MM, CROP_RADIUS_MM, crop_around
 from shapelift.face.model.anatomy import Anatomy
 from shapelift.face.model.morphable import FaceModel, Region
@@ -15,8 +18,10 @@ from shapelift.face.rendering.renderer import GBuffer
 from training.landmarker.examples import Example, example_of
 from training.landmarker.expressions import random_controls
 from training.landmarker.labelling import POINT_WEIGHTS
+from training.landmarker.parsing import UNKNOWN
 
 _SIDE, _RADIUS, _SUPERSAMPLING = 240, 88, 2
+_NECKLINE_MM = -95  # below it a collar may be painted
 _SKULL_CENTER = (0, 35, 15)
 
 
@@ -55,21 +60,24 @@ class Studio:
         camera = Camera(
             (_SIDE, _SIDE), scale * distance * (1 - 25 / distance), distance, yaw, pitch, pivot=CROP_CENTER_MM
         )
-        sight = GBuffer(Mesh(dressed, faces), camera, Window.whole(camera.size).enlarged(_SUPERSAMPLING))
-        colors = self._shade(sight, albedo, rng)
-        layers = sight.raster.interpolate(faces, np.column_stack([colors, rough]))
+        gbuffer = GBuffer(Mesh(dressed, faces), camera, Window.whole(camera.size).enlarged(_SUPERSAMPLING))
+        colors = self._shade(gbuffer, albedo, rng)
+        layers = gbuffer.raster.interpolate(faces, np.column_stack([colors, rough, mean[:, 1]]))
         streaks = Image.fromarray(rng.standard_normal((40, 200), np.float32)).resize(layers.shape[1::-1], 2)
-        layers[..., :3] *= 1 + layers[..., 3:] * np.asarray(streaks)[..., None]
-        layers[..., 3] = sight.raster.mask
+        layers[..., :3] *= 1 + layers[..., 3:4] * np.asarray(streaks)[..., None]
+        kinds = [~gbuffer.raster.mask, layers[..., 4] < _NECKLINE_MM, layers[..., 3] > rough.max() / 2]
+        classes = np.select(kinds, [Mask.BACKGROUND, UNKNOWN, Mask.HAIR], Mask.SKIN).astype(np.uint8)
+        layers = np.dstack([layers[..., :3], gbuffer.raster.mask])
         small = np.array(
-            Image.frombytes("RGBa", sight.window.shape, to_uint8(layers).tobytes())
+            Image.frombytes("RGBa", gbuffer.window.shape, to_uint8(layers).tobytes())
             .reduce(_SUPERSAMPLING)
             .convert("RGBA")
         )
         small[small[..., 3] == 0, :3] = to_uint8(colors[::50].mean(axis=0))
 
         points = camera.project(model.landmarks["dense"].interpolate(model.mean.faces, vertices))
-        return example_of(small, points, POINT_WEIGHTS, crop_around(points, self.head))
+        example = example_of(small, points, POINT_WEIGHTS, crop_around(points, self.head), reach=np.inf)
+        return replace(example, classes=classes[::_SUPERSAMPLING, ::_SUPERSAMPLING].copy())
 
     def _dress(
         self, vertices: np.ndarray, albedo: np.ndarray, rng: np.random.Generator
@@ -92,7 +100,7 @@ class Studio:
         volume = rng.uniform(0, 28) * smoothstep(inside, 0, 35) * (1 + 0.25 * waves[:, 5])
         return vertices + volume[:, None] * unit(mean - _SKULL_CENTER), hair * rng.uniform(0.05, 0.4)
 
-    def _shade(self, sight: GBuffer, albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _shade(self, gbuffer: GBuffer, albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(V, 3) colours under an uneven sky and one lamp, exposed for the face."""
         sky = rng.uniform(0.04, 0.75)
         light = Light(
@@ -103,20 +111,20 @@ class Studio:
             specular=0.12 * rng.random() ** 2,
             harmonics=tuple(rng.normal(0, 0.3, 8) + np.array([0, 0.2, 0.3, 0, 0, 0, 0, 0])),
         )
-        shading = Shading(light, albedo, sight.normals, -unit(sight.seen), sight.lit(light))
+        shading = Shading(light, albedo, gbuffer.normals, -unit(gbuffer.seen), gbuffer.lit(light))
         hidden_sky = (
             shading.reflectance * np.outer(shading.sky * (1 - self.openness), light.ambient) * rng.random()
         )
-        exposure = np.quantile(shading.diffuse[sight.facing > 0.3, 1], 0.8) * rng.uniform(0.9, 1.5)
+        exposure = np.quantile(shading.diffuse[gbuffer.facing > 0.3, 1], 0.8) * rng.uniform(0.9, 1.5)
         return ((shading.linear - hidden_sky) / exposure) ** (1 / GAMMA)
 
 
 def _openness(mesh: Mesh) -> np.ndarray:
     """(V,) the share of the sky that each vertex sees."""
-    sight, rng = GBuffer(mesh, Camera(), Window.whole((8, 8))), np.random.default_rng(0)
+    gbuffer, rng = GBuffer(mesh, Camera(), Window.whole((8, 8))), np.random.default_rng(0)
     lights = [
         Light(azimuth=rng.uniform(0, 360), elevation=np.degrees(np.arcsin(z)))
         for z in rng.uniform(-1, 1, 150)
     ]
-    cosines = np.array([np.maximum(sight.normals @ light.frame[2], 0) for light in lights])
-    return (cosines * [sight.lit(light) for light in lights]).sum(axis=0) / cosines.sum(axis=0)
+    cosines = np.array([np.maximum(gbuffer.normals @ light.frame[2], 0) for light in lights])
+    return (cosines * [gbuffer.lit(light) for light in lights]).sum(axis=0) / cosines.sum(axis=0)

@@ -31,7 +31,9 @@ _REACH = 2.2  # of the part of a frame that is read, over the crop's radius
 _STEADY = 0.12  # a crop that moved further than this share of its radius is read again
 # While the face is lost, every frame is searched for large faces, and one now and then for small ones.
 _GLANCE_SIDE, _SEARCH_SIDE, _SEARCH_SECONDS = 480, 1280, 0.3
-_ABRUPT = 0.1  # a change of appearance from one frame to the next that may be a cut
+_ABRUPT = 0.08  # a change of appearance from one frame to the next that may be a cut
+# Points this much less sure than usual are behind something; what is usual then rises slowly, frame by frame.
+_COVERED, _HABITUATION = 1.3, 1.01
 _MOST_TIMES_NAMED = 6
 _RECORD = (DENSE_POINTS, 3)
 
@@ -91,23 +93,27 @@ class _Follower:
         """The times of the cuts after which a face was taken on trust."""
         self.look: Appearance | None = None
         """In the last frame, if the face was found there."""
-        self.searched_at, self.most_faces = -math.inf, 0
+        self.searched_at, self.most_faces, self.usual_spread = -math.inf, 0, math.inf
 
     def step(self, frame: Frame) -> tuple[Detection | None, bool]:
         """The face in the next frame, and whether it came there by a jump."""
         last, crop = self.look, self.crop
         found = self._read(frame, crop) if crop and last else None
-        if found and last and found[1].distance(last) > _ABRUPT and not self._is_the_person(found[1]):
+        is_abrupt = bool(found and last and found[1].distance(last) > _ABRUPT)
+        if found and is_abrupt and not (self._is_covered(found[0]) or self._is_the_person(found[1])):
             found = None
+        is_cut = is_abrupt or not found
         found = found or self._search(frame)
         if not found:
             self.look = None
             return None, False
         face, self.look = found
         self.crop, self.frame = face.crop, frame
-        self.person.add(self.look)
-        goes_on = last and crop and same_face(crop, face.crop) and self.look.distance(last) < _ABRUPT
-        return face, not goes_on
+        is_covered = self._is_covered(face)
+        self.usual_spread = _spread(face) if not is_covered else self.usual_spread * _HABITUATION
+        if not is_covered or not last:
+            self.person.add(self.look)
+        return face, is_cut and not (is_covered and last)
 
     def all_notes(self) -> tuple[str, ...]:
         times = ", ".join(f"{time:.1f}" for time in self.unchecked[:_MOST_TIMES_NAMED])
@@ -186,3 +192,10 @@ class _Follower:
 
     def _may_be_the_person(self, look: Appearance) -> bool:
         return self.person.distance(look) < OTHER_LIGHT and self.others.distance(look) > SAME_PERSON
+
+    def _is_covered(self, face: Detection) -> bool:
+        return _spread(face) > _COVERED * self.usual_spread
+
+
+def _spread(face: Detection) -> float:
+    return float(face.sigma.mean()) / abs(face.crop.axis)

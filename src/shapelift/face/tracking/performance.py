@@ -9,11 +9,12 @@ import numpy as np
 from shapelift.core.files import StrPath, atomic_path, format_of, write_bytes
 from shapelift.core.progress import report
 from shapelift.core.video import Video, write_video
+from shapelift.face.head.gltf import Animation, encode
 from shapelift.face.head.head import Head
-from shapelift.face.head.previews import render
 from shapelift.face.model.controls import SIDES, arkit_name
 from shapelift.face.model.rig import GAZE
 from shapelift.face.rendering.camera import Camera, rotation_matrix
+from shapelift.face.rendering.renderer import render_mesh
 from shapelift.face.tracking.live_link import live_link_lines
 
 PERFORMANCE_FORMATS = ("glb", "csv")
@@ -84,8 +85,6 @@ class Performance:
             with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
                 file.writelines(lines)
             return ()
-        from shapelift.face.head.gltf import Animation, encode
-
         rotations = np.array([rotation_matrix(*each) for each in np.radians(self.angles).tolist()])
         animation = Animation(
             self.times, self.controls, rotations, self.positions - np.median(self.positions, axis=0)
@@ -110,5 +109,6 @@ class Performance:
                 _LOST_BACKGROUND if self.lost[index] else _PREVIEW_BACKGROUND,
             )
             camera = head.portrait_camera(len(pixels), yaw=yaw, pitch=pitch, roll=roll)
-            yield frame.time, np.hstack([pixels, render(head, camera, background=background)])
+            drawn = render_mesh(head.surface(), camera, background=background, supersampling=1)
+            yield frame.time, np.hstack([pixels, drawn])
         report("Drawing the preview", 1, 1)

@@ -28,7 +28,7 @@ _BLACK_LEVEL = 20
 _WHITE_BALANCE = 0.7  # how much of the face's mean colour is put down to the light
 _DOUBLING_DEGREES = 45.0  # views this far apart differ twice as much as like ones
 
-SAME_PERSON, OTHER_LIGHT, NEW_LOOK = 0.125, 0.36, 0.07
+SAME_PERSON, OTHER_LIGHT, NEW_LOOK = 0.095, 0.29, 0.055
 """Distances: within one scene, at most in another, and enough to be worth keeping. They were chosen on the
 test clips and on London's sitters; `benchmarks/face_tracking.py` measures the first."""
 _MOST_LOOKS = 32
