@@ -3,17 +3,17 @@
 import statistics
 import time
 
-from harness.browser import browser, running_app
+from harness.browser import chromium, profile, running_app
 from shapelift import sketch
 
 _DRAG = """async (sketch) => {
-  const { post } = await import("./api.js");
+  const { post } = await import("./shared/api.js");
   const [x, y] = sketch.primitives[101].end;
-  const grabbed = await post("sketch/grab", { sketch, ref: `${sketch.primitives[101].id}.end`, at: [x, y] });
+  const drag = await post("sketch/grab", { sketch, ref: `${sketch.primitives[101].id}.end`, at: [x, y] });
   const times = [];
   for (let step = 0; step < 200; step++) {
     const start = performance.now();
-    await post("sketch/drag", { ...grabbed, to: [x + 3 * Math.sin(step / 9), y + 2 * Math.sin(step / 7)] });
+    await post("sketch/drag", { drag, to: [x + 3 * Math.sin(step / 9), y + 2 * Math.sin(step / 7)] });
     times.push(performance.now() - start);
   }
   return times;
@@ -35,7 +35,8 @@ def staircase(count):
 
 def main():
     chain = staircase(50)
-    with browser() as page:
+    with chromium() as browser:
+        page = profile(browser).new_page()
         start = time.perf_counter()
         with running_app() as (_, address):
             page.goto(address)

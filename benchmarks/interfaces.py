@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.app import staircase
+from harness.app_requests import Requests
 from harness.browser import running_app
 from shapelift import face, mesh, sketch
 from shapelift.core.images import write_image
@@ -36,26 +37,6 @@ def command(*arguments):
     subprocess.run([sys.executable, "-m", "shapelift", *map(str, arguments)], check=True, capture_output=True)
 
 
-class App:
-    """The requests that the page makes."""
-
-    def __init__(self, client):
-        self.client = client
-
-    def upload(self, path):
-        return self.client.post("/api/files", params={"name": path.name}, content=path.read_bytes()).json()[
-            "file"
-        ]
-
-    def ask(self, route, **body):
-        reply = self.client.post(f"/api/{route}", json=body).raise_for_status().json()
-        if "job" not in reply:
-            return reply
-        while "progress" in (state := self.client.get(f"/api/jobs/{reply['job']}").json()):
-            pass
-        return state["result"]
-
-
 def plate_of_brackets(count):
     brackets = [examples.bracket().scaled(1 + k / 50, (130 * (k % 5), 100 * (k // 5))) for k in range(count)]
     shapes = [shape for bracket in brackets for shape in bracket.primitives]
@@ -72,15 +53,14 @@ def cases(folder, app, run, large):
         faces,
         lambda: mesh.remesh(stl).save(folder / "out.obj"),
         (stl, "-o", folder / "out.obj"),
-        lambda: app.ask("mesh/open", file=app.upload(stl)),
+        lambda: app.remesh(stl),
     )
-    key = app.ask("mesh/open", file=app.upload(stl))["key"]
     yield (
         "mesh predict",
         faces,
         lambda: mesh.predict(run, stl).save(folder / "out.labels"),
         (run, stl, "-o", folder / "out"),
-        lambda: app.ask("mesh/predict", key=key, file=app.upload(run)),
+        lambda: app.predict(run, stl),
     )
 
     chain = staircase(500 if large else 50)
@@ -99,14 +79,14 @@ def cases(folder, app, run, large):
         f"{len(plate.primitives)} primitives",
         lambda: sketch.constrain(dxf).save(folder / "out.json"),
         (dxf, "-o", folder / "out.json"),
-        lambda: app.ask("sketch/constrain", sketch=plate.to_dict(), rough=False),
+        lambda: app.run("sketch/constrain", sketch=plate.to_dict(), rough=False),
     )
     yield (
         "sketch complete",
         f"{len(plate.primitives)} primitives",
         lambda: sketch.complete(dxf, 4),
         (dxf, "-n", 4, "-o", folder / "out"),
-        lambda: app.ask("sketch/complete", sketch=plate.to_dict()),
+        lambda: app.run("sketch/complete", sketch=plate.to_dict()),
     )
 
     def photo(name, pixels):
@@ -121,7 +101,7 @@ def cases(folder, app, run, large):
         size,
         lambda: sketch.trace(napkin, 80).save(folder / "out.json"),
         (napkin, "--width", 80, "-o", folder / "out.json"),
-        lambda: app.ask("sketch/open", file=app.upload(napkin), width=80),
+        lambda: app.trace(napkin, width="80"),
     )
     portrait, size = photo("portrait.jpg", examples.astronaut())
     yield (
@@ -129,7 +109,7 @@ def cases(folder, app, run, large):
         size,
         lambda: face.fit(portrait).save(folder / "out.glb"),
         (portrait, "-o", folder / "out.glb"),
-        lambda: app.ask("face/fit", files=[app.upload(portrait)]),
+        lambda: app.fit(portrait),
     )
 
 
@@ -144,7 +124,7 @@ def main():
         folder = Path(scratch)
         train_segmenter(folder).model.save(run := folder / "segmenter.safetensors")
         for large in (False, True):
-            for name, size, in_python, arguments, in_app in cases(folder, App(client), run, large):
+            for name, size, in_python, arguments, in_app in cases(folder, Requests(client), run, large):
                 times = map(seconds, (in_python, partial(command, *name.split(), *arguments), in_app))
                 print(
                     f"| `{name}` | {size} | {' | '.join(f'{each * 1000:,.0f} ms' for each in times)} |",

@@ -1,10 +1,11 @@
 """Keeps other web sites away from the local server."""
 
+from fastapi import APIRouter
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_UPLOAD_BYTES = 256_000_000
+MAX_UPLOAD_BYTES = 1_000_000_000  # ten minutes of a phone's 1080p video
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _RESPONSE_HEADERS = {
@@ -13,6 +14,14 @@ _RESPONSE_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",  # or the browser would keep photos on disk
 }
+
+routes = APIRouter(prefix="/api")
+
+
+@routes.post("/upload-limit")
+def upload_limit() -> int:
+    """For the page, which refuses a larger file before it sends any of it."""
+    return MAX_UPLOAD_BYTES
 
 
 class Guard:

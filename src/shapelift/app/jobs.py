@@ -5,20 +5,34 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastapi import APIRouter
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Response
 
-from shapelift import ShapeliftError, reporting
-from shapelift.app.store import Store
-from shapelift.core.batch import attempt
+import shapelift
+from shapelift import ShapeliftError
+from shapelift.app.files import without_paths
+from shapelift.app.replies import packed
+from shapelift.app.store import store
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 
 routes = APIRouter(prefix="/api/jobs")
 
 
 class _Cancelled(BaseException):
     """Not an Exception, so that no handler on the way up takes it for a failure."""
+
+
+def failure(error: ShapeliftError) -> dict[str, Any]:
+    """An error as the page takes it."""
+    return {"error": without_paths(str(error)), "option": error.option}
+
+
+def sorted_out(outcomes: list[Any]) -> tuple[list[Any], list[str]]:
+    """The results among what `attempt` gave, and the errors in words. With no result, the first is raised."""
+    results = [each for each in outcomes if not isinstance(each, ShapeliftError)]
+    if not results:
+        raise outcomes[0]
+    return results, [without_paths(str(each)) for each in outcomes if isinstance(each, ShapeliftError)]
 
 
 @dataclass
@@ -37,35 +51,31 @@ class Job:
 
     def run(self, work: Callable[["Job"], Any]) -> None:
         try:
-            with reporting(self.listen):
-                result = attempt(work, self)
-            self.outcome = (
-                {"error": str(result)} if isinstance(result, ShapeliftError) else {"result": result}
-            )
+            with shapelift.reporting(self.listen):
+                result = shapelift.attempt(work, self)
+            self.outcome = failure(result) if isinstance(result, ShapeliftError) else {"result": result}
         except _Cancelled:
             self.outcome = {"error": "Cancelled."}
         self.ended.set()
 
 
-_jobs: Store[Job] = Store("job", 8)
-
-
-def start(work: Callable[[Job], Any]) -> dict[str, str]:
-    """Start `work`, whose result is JSON, and return the reply that tells the page where to follow it."""
+def start(work: Callable[[Job], Any]) -> str:
+    """Start `work`, whose result `packed` can take, and return the key under which the page follows it."""
     job = Job()
     threading.Thread(target=job.run, args=(work,), daemon=True).start()
-    return {"job": _jobs.add(job)}
+    return store.add(job)
 
 
 @routes.get("/{key}")
-def follow(key: str) -> JSONResponse:
-    job = _jobs[key]
+def follow(key: str) -> Response:
+    job = store.get(key, Job)
     if job.ended.wait(_POLL_SECONDS):
-        return JSONResponse(job.outcome)
+        store.discard(key)
+        return packed(job.outcome)
     interim, job.interim = job.interim, None
-    return JSONResponse({"progress": job.progress, "interim": interim})
+    return packed({"progress": job.progress, "interim": interim})
 
 
 @routes.delete("/{key}")
 def cancel(key: str) -> None:
-    _jobs[key].cancelled = True
+    store.get(key, Job).cancelled = True

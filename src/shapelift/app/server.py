@@ -1,5 +1,6 @@
 """The server: one page, and the routes of its three workspaces."""
 
+import mimetypes
 import signal
 import socket
 import sys
@@ -10,27 +11,37 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from shapelift import ShapeliftError
-from shapelift.app import face, jobs, mesh, sketch, transfer
-from shapelift.app.guard import Guard
+from shapelift.app import face, files, guard, jobs, labels, mesh, sketch, store, tracing, video
 
 _LOOPBACK = "127.0.0.1"
-_USUAL_PORT = 8765  # a fixed one lets the browser find the sketch that it kept
+_USUAL_PORT = 8765  # a fixed one lets the browser find the documents that it kept
+# The Windows registry may call these plain text, and a browser then refuses them.
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app() -> FastAPI:
+    for extension, type in _TYPES.items():
+        mimetypes.add_type(type, extension)
     app = FastAPI(openapi_url=None)
-    app.add_middleware(Guard)
-    for module in (jobs, transfer, sketch, face, mesh):
+    app.add_middleware(guard.Guard)
+    for module in (guard, store, jobs, files, sketch, tracing, face, video, mesh, labels):
         app.include_router(module.routes)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
 
     @app.exception_handler(ShapeliftError)
     async def explain(_: Request, error: ShapeliftError) -> JSONResponse:
-        return JSONResponse({"error": str(error)}, 400)
+        return JSONResponse(jobs.failure(error), 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def explain_value(_: Request, error: RequestValidationError) -> JSONResponse:
+        fault = error.errors()[0]
+        option = str(fault["loc"][-1])
+        return JSONResponse({"error": f"`{option}`: {fault['msg'].lower()}.", "option": option}, 400)
 
     return app
 
@@ -41,7 +52,8 @@ def serve(port: int | None, browser: bool, announce: Callable[[str], None]) -> N
         listener = socket.create_server((_LOOPBACK, _USUAL_PORT if port is None else port))
     except OSError as error:
         if port is not None:
-            raise ShapeliftError(f"port {port} is in use or not allowed. Choose another --port.") from error
+            message = f"port {port} is in use or not allowed. Choose another `port`."
+            raise ShapeliftError(message, option="port") from error
         listener = socket.create_server((_LOOPBACK, 0))
     # Accepted sockets inherit this; without it a reply waits 40 ms for the browser's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

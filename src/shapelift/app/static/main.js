@@ -1,17 +1,16 @@
 // Shows the workspace that the address names, and loads its code on first use.
 
-import { $ } from "./dom.js";
+import { $ } from "./shared/dom.js";
 
-const WORKSPACES = { sketch: "./sketch/workspace.js", face: "./face/workspace.js", mesh: "./mesh.js" };
+const WORKSPACES = ["sketch", "face", "mesh"];
 
 async function show() {
-  const wanted = location.hash.slice(1);
-  const current = Object.hasOwn(WORKSPACES, wanted) ? wanted : "sketch";
-  for (const name of Object.keys(WORKSPACES)) {
+  const current = WORKSPACES.find((name) => location.hash === `#${name}`) ?? WORKSPACES[0];
+  for (const name of WORKSPACES) {
     $(name).hidden = name !== current;
     $(`${name}-tab`).ariaCurrent = name === current ? "page" : null;
   }
-  await import(WORKSPACES[current]);
+  await import(`./${current}/workspace.js`);
   $(current).inert = false;
 }
 

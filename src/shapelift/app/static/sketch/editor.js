@@ -1,106 +1,202 @@
-// The sketch being edited: its history, selection and picture. Every change goes through the solver.
+// The sketch on screen: its picture and selection, and the edits, each of which goes through the solver.
 
-import { newestOnly, post } from "../api.js";
+import { newestOnly, post, Refusal } from "../shared/api.js";
 import { Canvas } from "./canvas.js";
-import { allPoints } from "./geometry.js";
-import { History } from "./history.js";
+import { allPoints, drawable, ownerOf } from "./geometry.js";
+import { shownPart, withSolved } from "./state.js";
+
+/** @typedef {import("../shared/plane.js").XY} XY */
+/** @typedef {import("./state.js").State} State */
+
+// Beyond these, labels and marks bury a drawing. The rest show with what is selected.
+const MOST_LABELS = 14;
+const MOST_MARKED_CONSTRAINTS = 30;
+const MOST_SELECTED = 3; // as many as a constraint takes
 
 export class Editor {
-  /** `changed()` is told of each new state or selection; `chooseDimension(index, [x, y])` of a click on one. */
-  constructor(element, activity, { changed, chooseDimension }) {
-    Object.assign(this, { activity, changed, chooseDimension, selection: [], ghosts: [], queue: Promise.resolve() });
-    this.history = new History((message) => activity.fail(message));
+  /** @type {string[]} */
+  selection = [];
+  /** @type {import("./geometry.js").Primitive[]} */
+  primitives = [];
+  /** @type {import("./geometry.js").Shape[]} A suggestion. */
+  ghosts = [];
+  showsAllMarks = false;
+  /** @type {(() => unknown)[]} Told of each new state or selection. */
+  onChange = [];
+  /** @type {(() => unknown)[]} */
+  onDraw = [];
+  /** @type {{ part: unknown, request: string, marks: import("./canvas.js").Mark[] } | null} */
+  #annotated = null;
+  #isDragging = false;
+  /** What the view was last framed for. */
+  #framed = "";
+
+  /** @param {HTMLElement} element @param {import("../shared/document.js").Doc<State>} doc */
+  constructor(element, doc) {
+    this.doc = doc;
     this.canvas = new Canvas(element);
-    this.canvas.frame(this.sketch.primitives);
-    this.annotate = newestOnly(async () => {
-      const state = this.state;
-      const marks = await post("sketch/annotate", { sketch: state.sketch, pixel: this.canvas.pixel });
-      if (state === this.state && !this.dragged) this.canvas.drawMarks(marks, state, this.chooseDimension);
-    });
-    new ResizeObserver(() => {
-      this.canvas.size = [element.clientWidth, element.clientHeight];
-      if (element.clientWidth) this.draw();
-    }).observe(element);
+    this.canvas.attach(element, () => this.draw());
+    doc.listen(() => this.#refresh());
   }
 
-  get state() {
-    return this.history.present;
+  get part() {
+    return shownPart(this.doc.state);
   }
 
-  get sketch() {
-    return this.state.sketch;
+  #refresh() {
+    const { name, current, photo } = this.doc.state;
+    this.primitives = drawable(this.part.sketch.primitives, this.part.outlines);
+    this.#isDragging = false;
+    const subject = JSON.stringify([name, current, photo?.toSketch, this.part.sketch.units]);
+    if (subject !== this.#framed) this.canvas.frameShapes(this.primitives);
+    this.#framed = subject;
+    const refs = new Set([
+      ...this.primitives.map(({ id }) => id),
+      ...allPoints(this.primitives).map(([ref]) => ref),
+    ]);
+    this.select(this.selection.filter((ref) => refs.has(ref)));
+  }
+
+  /** @param {string[]} selection */
+  select(selection) {
+    this.selection = selection.slice(-MOST_SELECTED);
+    this.ghosts = [];
+    for (const listener of this.onChange) listener();
+    this.draw();
+  }
+
+  /** @param {string[]} ids */
+  light(ids) {
+    const lit = new Set(ids);
+    this.canvas.drawLit(this.primitives.filter(({ id }) => lit.has(id)));
+  }
+
+  /** @param {import("./geometry.js").Shape[]} shapes */
+  frame(shapes = this.primitives) {
+    this.canvas.frameShapes(shapes);
+    this.draw();
   }
 
   draw() {
-    this.canvas.layers.marks.replaceChildren();
-    this.canvas.drawGeometry(this.state, this.selection);
-    this.canvas.drawOverlay(this.ghosts);
-    if (this.sketch.constraints.length) this.annotate().catch(() => {}); // the next edit reports any failure
+    const { canvas, part } = this;
+    canvas.drawGeometry(this.primitives, part, this.selection);
+    canvas.drawOverlay(this.ghosts);
+    canvas.drawLit([]);
+    this.#drawMarks();
+    for (const listener of this.onDraw) listener();
+    if (part.sketch.constraints.length && !this.#isDragging) this.doc.activity.follow(this.#annotate());
   }
 
-  refresh() {
-    const refs = new Set([...this.sketch.primitives.map(({ id }) => id), ...allPoints(this.sketch).map(([ref]) => ref)]);
-    this.selection = this.selection.filter((ref) => refs.has(ref));
-    this.ghosts = [];
-    this.draw();
-    this.changed();
+  #drawMarks() {
+    const isCurrent = this.#annotated?.part === this.part && !this.#isDragging;
+    this.canvas.drawMarks(isCurrent ? (this.#annotated?.marks ?? []) : [], this.part);
   }
 
-  select(selection) {
-    this.selection = selection;
-    this.canvas.drawGeometry(this.state, selection);
-    this.changed();
+  /** The constraints to draw whatever their number: those in trouble, and those of the selection. */
+  #wanted() {
+    const { sketch, conflicting, redundant } = this.part;
+    const owners = this.selection.map(ownerOf);
+    const isSmall = sketch.constraints.length <= MOST_MARKED_CONSTRAINTS;
+    const isWanted = (/** @type {import("./geometry.js").Constraint} */ { refs, value }) =>
+      this.showsAllMarks ||
+      (isSmall && value === undefined) ||
+      refs.some((ref) => owners.includes(ownerOf(ref)));
+    return [
+      ...conflicting,
+      ...redundant.slice(0, MOST_LABELS),
+      ...sketch.constraints.flatMap((each, index) => (isWanted(each) ? [index] : [])),
+    ];
   }
 
-  frame(primitives = this.sketch.primitives) {
-    this.canvas.frame(primitives);
-    this.draw();
+  #annotate = newestOnly(async () => {
+    const part = this.part;
+    const view = { pixel: this.canvas.pixel, constraints: this.#wanted(), parameters: MOST_LABELS };
+    const request = JSON.stringify(view);
+    if (this.#annotated?.part === part && this.#annotated.request === request) return;
+    this.#annotated = {
+      part,
+      request,
+      marks: await post("sketch/annotate", { sketch: part.sketch, ...view }),
+    };
+    this.#drawMarks();
+  });
+
+  /** The change that a request about the present sketch makes. @param {string} path @param {object} body */
+  request(path, body) {
+    return async (/** @type {State} */ state) =>
+      withSolved(state, await post(`sketch/${path}`, { sketch: shownPart(state).sketch, ...body }));
   }
 
-  /** Make `next()` the present state. Changes wait their turn, so that quick clicks build on each other. */
-  change(next) {
-    const step = this.activity.guard(async () => {
-      try {
-        this.history.push(await next());
-      } finally {
-        this.dragged = null;
-        this.refresh();
-      }
+  /** @param {{ remove?: string[], relation?: [string, string[]], toggle?: string[] }} body */
+  edit(body) {
+    this.select([]);
+    return this.doc.change(this.request("edit", body));
+  }
+
+  /** It is sought again when its turn comes, since earlier changes may have moved it in the list. @param {import("./geometry.js").Constraint} constraint */
+  removeConstraint({ type, refs }) {
+    return this.doc.change((state) => {
+      const index = shownPart(state).sketch.constraints.findLastIndex(
+        (each) => each.type === type && `${each.refs}` === `${refs}`,
+      );
+      return index < 0 ? state : this.request("edit", { remove: [index] })(state);
     });
-    return (this.queue = this.queue.then(step));
   }
 
-  edit(request) {
-    return this.change(() => post("sketch/edit", { sketch: this.sketch, ...request }));
+  /** @param {string} name @param {string} value */
+  async setParameter(name, value) {
+    const wasInView = this.canvas.shows(this.part.bounds);
+    try {
+      await this.doc.attempt(async (state) => {
+        const { sketch, estimated } = shownPart(state);
+        const solved = await post("sketch/set", { sketch, name, value });
+        return withSolved(state, { ...solved, estimated: estimated.filter((each) => each !== name) });
+      });
+    } catch (error) {
+      if (error instanceof Refusal && error.place) this.canvas.drawFault(error.place);
+      throw error;
+    }
+    if (wasInView && !this.canvas.shows(this.part.bounds)) this.frame();
   }
 
-  step(by) {
-    this.queue = this.queue.then(() => {
-      this.history.step(by);
-      this.refresh();
-    });
+  /** Move a point by a step from wherever the steps before have left it. @param {string} ref @param {XY} step */
+  nudge(ref, step) {
+    return this.doc.change(this.request("nudge", { ref, step }));
   }
 
-  /** Solve the sketch that the browser kept, to learn its freedom. */
-  restore() {
-    const solve = async () => Object.assign(this.state, await post("sketch/edit", { sketch: this.sketch }));
-    if (this.sketch.primitives.length) this.queue = this.activity.guard(solve)().then(() => this.refresh());
-    this.refresh();
-  }
-
-  /** Start dragging `ref` from `at`. Returns { to(point), end() }. */
+  /** Start dragging `ref` from `at`. The whole drag is one change. @param {string} ref @param {XY} at */
   grab(ref, at) {
-    const grabbed = this.queue.then(() => post("sketch/grab", { sketch: this.sketch, ref, at }));
-    const to = newestOnly(async (point) => {
-      const primitives = await post("sketch/drag", { ...(await grabbed), to: point });
-      this.dragged = { ...this.sketch, primitives };
-      this.canvas.layers.marks.replaceChildren();
-      this.canvas.drawGeometry({ ...this.state, sketch: this.dragged }, this.selection);
+    /** @type {XY | null} */
+    let target = null;
+    let isHeld = true;
+    let wake = () => {};
+    this.doc.change(async (state) => {
+      const drag = await post("sketch/grab", { sketch: shownPart(state).sketch, ref, at });
+      this.#isDragging = true;
+      while (isHeld || target) {
+        if (!target)
+          await new Promise((resolve) => {
+            wake = () => resolve(null);
+          });
+        if (!target) continue;
+        const to = target;
+        target = null;
+        const { primitives, outlines } = await post("sketch/drag", { drag, to });
+        this.primitives = drawable(primitives, outlines);
+        this.draw();
+      }
+      return withSolved(state, await post("sketch/drop", { drag }));
     });
-    let moving;
     return {
-      to: (point) => (moving = to(point)).catch(() => {}),
-      end: () => this.change(() => moving.then(() => post("sketch/edit", { sketch: this.dragged }))),
+      /** @param {XY} point */
+      to(point) {
+        target = point;
+        wake();
+      },
+      end() {
+        isHeld = false;
+        wake();
+      },
     };
   }
 }

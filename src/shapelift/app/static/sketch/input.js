@@ -1,120 +1,176 @@
 // Pointer and keyboard on the canvas: selecting, dragging, panning and drawing.
 
-import { post } from "../api.js";
-import { allPoints, distance, merged, nearest } from "./geometry.js";
-import { TOOLS, asAddition } from "./tools.js";
+import { ARROWS, boxOf, cornersOf, distance, pixelOf } from "../shared/plane.js";
+import { allPoints, nearest, smoothed } from "./geometry.js";
+import { aligned, asAddition, TOOLS } from "./tools.js";
 
-const REACH = 9; // pixels within which a click meets a point or curve
+/** @typedef {import("../shared/plane.js").XY} XY */
+/** @typedef {{ from: XY, points: XY[], pans: boolean, moved: boolean, drag?: { to(point: XY): void, end(): void } }} Gesture */
+
+// In pixels.
+const REACH = 9; // within which a click meets a point or curve
+const SLOP = 4; // that a click may travel
 const KEY_STEP = 10;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Input {
-  constructor(editor) {
-    Object.assign(this, { editor, canvas: editor.canvas, tool: "select", clicks: [], gesture: null, cursor: null });
+  tool = "select";
+  /** @type {XY[]} Of the shape being drawn. */
+  #clicks = [];
+  /** @type {XY | null} */
+  #chainStart = null;
+  /** @type {Gesture | null} */
+  #gesture = null;
+  /** @type {XY | null} */
+  #cursor = null;
+
+  /** @param {import("./editor.js").Editor} editor @param {import("./photo.js").TracedPhoto} photo */
+  constructor(editor, photo) {
+    this.editor = editor;
+    this.photo = photo;
+    this.canvas = editor.canvas;
     const element = this.canvas.element;
     element.addEventListener("pointerdown", (event) => this.#press(event));
-    element.addEventListener("pointermove", (event) => this.#move(this.canvas.pointerAt(event)));
+    element.addEventListener("pointermove", (event) => this.#move(event));
     element.addEventListener("pointerup", () => this.#release());
     element.addEventListener("pointercancel", () => this.#release());
     element.addEventListener("keydown", (event) => this.#key(event));
-    element.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.zoom(Math.exp(-event.deltaY / 600), this.canvas.pointerAt(event));
-    });
+    element.addEventListener("contextmenu", (event) => event.preventDefault());
   }
 
   get #reach() {
     return REACH * this.canvas.pixel;
   }
 
+  /** @param {XY} at */
   #under(at) {
-    return nearest(this.editor.sketch, at, this.#reach);
+    return nearest(this.editor.primitives, at, this.#reach);
   }
 
+  /** @param {string} tool */
   use(tool) {
-    Object.assign(this, { tool, clicks: [] });
+    this.tool = tool;
+    this.#clicks = [];
     this.canvas.drawOverlay(this.editor.ghosts);
   }
 
-  zoom(factor, about = this.canvas.center) {
-    this.canvas.zoom(factor, about);
-    this.editor.draw();
-  }
-
+  /** @param {PointerEvent} event */
   #press(event) {
-    if (event.button > 1 || (this.tool === "select" && event.target.closest("text"))) return;
+    if (/** @type {Element} */ (event.target).closest("[data-parameter], [data-size]") && !event.button)
+      return;
     this.canvas.element.setPointerCapture(event.pointerId);
     const at = this.canvas.pointerAt(event);
-    this.gesture = { from: at, points: [at], pans: event.button === 1, moved: false };
+    this.#gesture = { from: at, points: [at], pans: event.button > 0, moved: false };
   }
 
-  #move(at) {
-    const { gesture, editor, canvas } = this;
-    if (gesture) gesture.moved ||= distance(at, gesture.from) > 4 * canvas.pixel;
-    if (!gesture?.moved || (TOOLS[this.tool].clicks && !gesture.pans)) return this.#hover(at, false);
-    if (this.tool === "freehand" && !gesture.pans) {
-      gesture.points.push(at);
-      return canvas.drawOverlay([{ type: "stroke", points: gesture.points }]);
+  /** @param {PointerEvent} event */
+  #move(event) {
+    const { editor, canvas, tool } = this;
+    const [gesture, at] = [this.#gesture, canvas.pointerAt(event)];
+    this.#cursor = at;
+    if (gesture) gesture.moved ||= distance(at, gesture.from) > SLOP * canvas.pixel;
+    if (!gesture?.moved || (TOOLS[tool].clicks && !gesture.pans)) return this.#hover(at, false);
+    if (tool === "freehand" && !gesture.pans) {
+      const samples = event.getCoalescedEvents?.() ?? [];
+      gesture.points.push(...samples.map((sample) => canvas.pointerAt(sample)), at);
+      return canvas.drawOverlay([{ type: "polyline", points: gesture.points }]);
+    }
+    if (tool === "region" && !gesture.pans) {
+      const corners = cornersOf(boxOf([gesture.from, at]));
+      return canvas.drawOverlay([{ type: "polyline", points: [...corners, corners[0]] }]);
     }
     if (!gesture.drag && !gesture.pans) {
-      const held = this.#under(gesture.from);
-      if (held && held.ref !== "origin") gesture.drag = editor.grab(held.ref, gesture.from);
+      const held = tool === "select" && this.#under(gesture.from);
+      if (held && held.ref !== "origin" && !editor.doc.activity.isRunning)
+        gesture.drag = editor.grab(held.ref, gesture.from);
       else gesture.pans = true;
     }
     if (gesture.drag) return gesture.drag.to(at);
-    canvas.center = canvas.center.map((value, axis) => value + gesture.from[axis] - at[axis]);
+    canvas.pan(gesture.from, pixelOf(canvas.element, event));
     editor.draw();
   }
 
+  /** Where a click at `at` would land: on what it meets, or level with the click before. @param {XY} at */
+  #snapped(at) {
+    return (
+      this.#under(at)?.at ?? (this.tool === "line" && this.#clicks.length ? aligned(this.#clicks[0], at) : at)
+    );
+  }
+
+  /** @param {XY} at @param {boolean} showCursor */
   #hover(at, showCursor) {
-    this.cursor = at;
-    const met = TOOLS[this.tool].clicks && this.#under(at);
-    const shape = this.clicks.length ? TOOLS[this.tool].shape([...this.clicks, met?.at ?? at]) : null;
-    this.canvas.drawOverlay(shape ? [shape] : this.editor.ghosts, met?.at ?? (showCursor ? at : null));
+    const { shape } = TOOLS[this.tool];
+    this.#cursor = at;
+    const ghost = this.#clicks.length ? shape?.([...this.#clicks, this.#snapped(at)]) : null;
+    this.canvas.drawOverlay(
+      ghost ? [ghost] : this.editor.ghosts,
+      (shape && this.#under(at)?.at) ?? (showCursor ? at : null),
+    );
   }
 
   #release() {
-    const gesture = this.gesture;
-    this.gesture = null;
+    const gesture = this.#gesture;
+    this.#gesture = null;
     if (!gesture || gesture.pans) return;
-    if (gesture.drag) return gesture.drag.end();
-    if (this.tool === "freehand") return gesture.moved && this.#add(() => post("sketch/freehand", { points: gesture.points }));
-    // With a drawing tool, a press and a release in two places count as two clicks.
-    if (!gesture.moved || !this.clicks.length) this.#click(gesture.from);
-    if (gesture.moved) this.#click(this.cursor);
-  }
-
-  #click(at) {
-    const [met, tool, selection] = [this.#under(at), TOOLS[this.tool], this.editor.selection];
-    if (!tool.clicks) {
-      const others = selection.filter((ref) => ref !== met?.ref);
-      return this.editor.select(!met ? [] : others.length < selection.length ? others : [...others, met.ref].slice(-3));
+    const end = this.#cursor ?? gesture.from;
+    if (gesture.drag) gesture.drag.end();
+    else if (!gesture.moved) this.#click(gesture.from);
+    else if (this.tool === "freehand") this.#add({ stroke: smoothed(gesture.points) });
+    else if (this.tool === "region") this.photo.traceRegion(cornersOf(boxOf([gesture.from, end])));
+    else {
+      // With a drawing tool, a press and a release in two places count as two clicks.
+      if (!this.#clicks.length) this.#click(gesture.from);
+      this.#click(end);
     }
-    if (this.clicks.length && distance(at, this.clicks.at(-1)) < this.#reach) return this.use(this.tool);
-    this.clicks.push(met?.at ?? at);
-    if (this.clicks.length < tool.clicks) return;
-    const shape = tool.shape(this.clicks);
-    const addition = shape && asAddition(shape, !met);
-    this.clicks = tool.chains && !met ? [addition.primitives[0].end] : [];
-    if (addition) this.#add(() => addition);
   }
 
-  #add(addition) {
-    const { editor } = this;
-    editor.change(async () => post("sketch/edit", { sketch: merged(editor.sketch, await addition(), this.#reach) }));
+  /** @param {XY} at */
+  #click(at) {
+    if (this.tool === "select") this.#toggle(this.#under(at)?.ref);
+    else if (this.tool === "region") this.photo.traceViewAt(at);
+    else if (this.tool === "ink") this.photo.toggleInk(at, this.#reach);
+    else this.#place(this.#snapped(at));
   }
 
+  /** @param {string | undefined} ref */
+  #toggle(ref) {
+    const { selection } = this.editor;
+    if (!ref) this.editor.select([]);
+    else
+      this.editor.select(
+        selection.includes(ref) ? selection.filter((other) => other !== ref) : [...selection, ref],
+      );
+  }
+
+  /** @param {XY} at */
+  #place(at) {
+    const { clicks, shape } = TOOLS[this.tool];
+    const last = this.#clicks.at(-1);
+    if (!clicks || (last && distance(at, last) < this.#reach)) return this.use(this.tool);
+    if (!last) this.#chainStart = at;
+    this.#clicks.push(at);
+    if (this.#clicks.length < clicks) return;
+    const drawn = shape?.(this.#clicks);
+    const goesOn = this.tool === "line" && this.#chainStart && distance(at, this.#chainStart) >= this.#reach;
+    this.#clicks = goesOn ? [at] : [];
+    if (drawn) this.#add({ addition: asAddition(drawn) });
+  }
+
+  /** @param {object} drawn */
+  #add(drawn) {
+    this.editor.doc.change(this.editor.request("draw", { ...drawn, reach: this.#reach }));
+  }
+
+  /** @param {KeyboardEvent} event */
   #key(event) {
     const { editor, canvas } = this;
-    if (event.key === "Enter") return this.#click(this.cursor ?? canvas.center);
+    const cursor = this.#cursor ?? canvas.center;
+    if (event.key === "Enter") return this.#click(cursor);
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
-    const step = (event.shiftKey ? 1 : KEY_STEP) * canvas.pixel;
-    const stepped = (at) => at.map((value, axis) => value + ARROWS[event.key][axis] * step);
-    const point = editor.selection.length === 1 && allPoints(editor.sketch).find(([ref]) => ref === editor.selection[0]);
-    if (!point || this.tool !== "select") return this.#hover(stepped(this.cursor ?? canvas.center), true);
-    const drag = editor.grab(...point);
-    drag.to(stepped(point[1]));
-    drag.end();
+    const [dx, dy] = ARROWS[event.key].map((sign) => sign * (event.shiftKey ? 1 : KEY_STEP) * canvas.pixel);
+    const [ref, ...others] = editor.selection;
+    const isPoint = ref !== "origin" && allPoints(editor.primitives).some(([point]) => point === ref);
+    if (isPoint && !others.length && this.tool === "select") editor.nudge(ref, [dx, dy]);
+    else this.#hover([cursor[0] + dx, cursor[1] + dy], true);
   }
 }

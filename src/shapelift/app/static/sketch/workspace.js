@@ -1,128 +1,207 @@
 // The sketch workspace: wires the editor to the page's buttons and keys.
 
-import { Activity, download, post, upload } from "../api.js";
-import { $, acceptFiles, formatButtons, html } from "../dom.js";
+import { post } from "../shared/api.js";
+import { Field } from "../shared/controls.js";
+import { $, $input, html, icon, iconButton } from "../shared/dom.js";
+import { Shell } from "../shared/shell.js";
+import { formatOf, stemOf } from "../shared/wording.js";
 import { Editor } from "./editor.js";
 import { ownerOf } from "./geometry.js";
-import { blank } from "./history.js";
 import { Input } from "./input.js";
-import { setDimension, showPanel, shownValue } from "./panel.js";
+import { editLabelsInPlace } from "./labels.js";
+import { offerForSelection, suggest } from "./offers.js";
+import { Panel } from "./panel.js";
+import { TracedPhoto, traced } from "./photo.js";
+import { downloadName, partOf, SKETCHES, shownPart, withSolved } from "./state.js";
 import { TOOLS } from "./tools.js";
 
-const { signatures, formats } = await post("sketch/vocabulary");
-const activity = new Activity($("sketch-stage"));
-const editor = new Editor($("sketch-canvas"), activity, { changed, chooseDimension });
-const input = new Input(editor);
+/** @typedef {import("./state.js").State} State */
 
-function changed() {
-  showPanel(editor, signatures);
-  if (!editor.ghosts.length) $("sketch-suggestions").replaceChildren();
-  $("sketch-undo").disabled = !editor.history.canStep(-1);
-  $("sketch-redo").disabled = !editor.history.canStep(1);
+const ZOOM_STEP = 1.25;
+const FIRST_RELEASE_KEY = "shapelift.sketch"; // where version 0.1 kept its one sketch
+const OFFERS = [
+  { format: "dxf", about: "For cutters and CAD programs" },
+  { format: "svg", about: "For cutters and drawing programs" },
+  { format: "fcstd", label: "FCStd", about: "FreeCAD, with live parameters" },
+  { format: "step", about: "An exact solid, for any CAD program" },
+  { format: "stl", about: "A solid to print" },
+  { format: "3mf", about: "A solid to print, with its units" },
+  { format: "scad", about: "OpenSCAD, with parameters" },
+  { format: "slvs", about: "SolveSpace, with constraints" },
+  { format: "json", about: "Everything, to open here again" },
+  { format: "png", about: "A picture with its dimensions" },
+];
+
+const vocabulary = await post("sketch/vocabulary");
+const shell = new Shell(SKETCHES);
+const { doc, activity } = shell;
+const editor = new Editor($("sketch-canvas"), doc);
+const photo = new TracedPhoto(editor);
+const input = new Input(editor, photo);
+new Panel(editor, vocabulary.units);
+editLabelsInPlace(editor, photo);
+editor.onChange.push(() => offerForSelection(editor, vocabulary.signatures));
+
+const toolButtons = Object.entries(TOOLS).map(([name, { label, key, hint }]) =>
+  html(
+    "button",
+    { value: name, title: `${hint} (${key.toUpperCase()})`, onclick: () => useTool(name) },
+    icon(name),
+    label,
+  ),
+);
+for (const [name, option] of [
+  ["region", "region"],
+  ["ink", "keep drop"],
+]) {
+  Object.assign(toolButtons[Object.keys(TOOLS).indexOf(name)].dataset, { option, label: TOOLS[name].label });
 }
 
-function chooseDimension(index, [x, y]) {
-  if (input.tool !== "select") return;
-  const box = Object.assign($("sketch-editor"), { hidden: false, value: shownValue(editor.sketch.constraints[index]) });
-  Object.assign(box.style, { left: `${x}px`, top: `${y}px` });
-  box.onblur = () => (box.hidden = true);
-  box.onkeydown = ({ key }) => {
-    if (key === "Enter") setDimension(editor, index, box.value);
-    if (key === "Enter" || key === "Escape") editor.canvas.element.focus();
-  };
-  box.focus();
-  box.select();
-}
-
+/** @param {string} name */
 function useTool(name) {
   input.use(name);
-  for (const tool of Object.keys(TOOLS)) $(`sketch-${tool}-tool`).ariaPressed = tool === name;
+  photo.tool = name;
+  for (const button of toolButtons) button.ariaPressed = String(button.value === name);
+  shell.section.classList.toggle("drawing", name !== "select");
+  $("sketch-hint").textContent = TOOLS[name].hint;
+  if (name === "region") photo.frame();
+  else editor.draw();
 }
 
-async function replaceWith(state) {
-  await editor.change(() => state);
-  editor.frame();
+/** @param {number} factor */
+function zoom(factor) {
+  editor.canvas.zoom(factor);
+  editor.draw();
 }
 
-async function open(label, path, request) {
-  const states = await activity.run(label, path, request);
-  const parts = $("sketch-parts");
-  parts.replaceChildren(...states.map(({ sketch }, index) => html("option", {}, sketch.name ?? `${index + 1}`)));
-  parts.parentElement.hidden = states.length < 2;
-  parts.onchange = () => replaceWith(states[parts.selectedIndex]);
-  useTool("select");
-  await replaceWith(states[0]);
+function showAll() {
+  if (doc.state.photo && !editor.primitives.length) photo.frame();
+  else editor.frame();
 }
 
-/** The result of a job on the present sketch, unless the user has changed the sketch meanwhile. */
-async function consult(label, path, request) {
-  await editor.queue;
-  const sketch = editor.sketch;
-  const result = await activity.run(label, path, { sketch, ...request });
-  if (sketch !== editor.sketch) throw new Error("The sketch changed meanwhile. Try again.");
-  return result;
-}
-
-async function constrain(rough) {
-  const state = await consult("Constraining", "sketch/constrain", { rough });
-  await editor.change(() => state);
-}
-
-async function suggest() {
-  const states = await consult("Completing", "sketch/complete");
-  const own = new Set(editor.sketch.primitives.map(({ id }) => id));
-  const show = (chosen) => {
-    editor.ghosts = states[chosen].sketch.primitives.filter(({ id }) => !own.has(id));
-    editor.canvas.drawOverlay(editor.ghosts);
-    buttons.forEach((button, index) => (button.ariaPressed = index === chosen));
-    accept.onclick = () => editor.change(() => states[chosen]);
-  };
-  const buttons = states.map((_, index) => html("button", { "aria-label": `Suggestion ${index + 1}`, onclick: () => show(index) }, `${index + 1}`));
-  const accept = html("button", {}, "Accept");
-  $("sketch-suggestions").replaceChildren(...buttons, accept);
-  editor.frame(states.flatMap(({ sketch }) => sketch.primitives));
-  show(0);
-}
-
-function shortcut(event) {
-  if ($("sketch").hidden || event.target.matches("input, select")) return;
-  const key = event.key.toLowerCase();
-  const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === key);
-  if (event.ctrlKey || event.metaKey) {
-    if (key !== "z" && key !== "y") return;
-    editor.step(key === "y" || event.shiftKey ? 1 : -1);
-  } else if (tool) useTool(tool);
-  else if (key === "escape") {
-    useTool("select");
-    editor.select([]);
-  } else if ((key === "delete" || key === "backspace") && editor.selection.length) editor.edit({ remove: editor.selection.map(ownerOf) });
-  else if (key === "+" || key === "=" || key === "-") input.zoom(key === "-" ? 0.8 : 1.25);
-  else return;
-  event.preventDefault();
-}
-
-const toolButton = ([name, { key, hint }]) =>
-  html("button", { id: `sketch-${name}-tool`, title: `${hint} (${key})`, onclick: () => useTool(name) }, name[0].toUpperCase() + name.slice(1));
-$("sketch-toolbar").append(
-  ...Object.entries(TOOLS).map(toolButton),
-  html("button", { id: "sketch-undo", onclick: () => editor.step(-1) }, "Undo"),
-  html("button", { id: "sketch-redo", onclick: () => editor.step(1) }, "Redo"),
-  html("button", { "aria-label": "Zoom in", onclick: () => input.zoom(1.25) }, "+"),
-  html("button", { "aria-label": "Zoom out", onclick: () => input.zoom(0.8) }, "−"),
-  html("button", { onclick: () => editor.frame() }, "Show all"),
+const marksButton = iconButton("marks", "Show every dimension and constraint", () => {
+  editor.showsAllMarks = !editor.showsAllMarks;
+  marksButton.ariaPressed = String(editor.showsAllMarks);
+  editor.draw();
+});
+$("sketch-tools").append(...toolButtons);
+$("sketch-view-tools").append(
+  marksButton,
+  iconButton("minus", "Zoom out", () => zoom(1 / ZOOM_STEP)),
+  iconButton("plus", "Zoom in", () => zoom(ZOOM_STEP)),
+  iconButton("frame", "Show all", showAll),
 );
 
-const openFile = async ([file]) => open("Reading", "sketch/open", { file: await upload(file), width: $("sketch-width").valueAsNumber });
-const save = (format) =>
-  editor.queue.then(() => download("sketch/download", { sketch: editor.sketch, format, extrude: $("sketch-extrude").valueAsNumber }));
-acceptFiles($("sketch"), $("sketch-open"), activity.guard(openFile));
-formatButtons($("sketch-downloads"), formats, activity.guard(save));
-$("sketch-example").onclick = activity.guard(() => open("Opening", "sketch/example"));
-$("sketch-new").onclick = () => replaceWith(blank());
-$("sketch-constrain").onclick = activity.guard(() => constrain(false));
-$("sketch-tidy").onclick = activity.guard(() => constrain(true));
-$("sketch-complete").onclick = activity.guard(suggest);
-$("sketch-select").onchange = ({ target }) => editor.select(target.value ? [...new Set([...editor.selection, target.value])].slice(-3) : []);
-addEventListener("keydown", shortcut);
-useTool("select");
-editor.restore();
+/** @param {"extrude" | "kerf"} option */
+function outputField(option) {
+  const apply = (/** @type {string} */ text) =>
+    doc.attempt(async (state) => {
+      if (text) await post("sketch/length", { text });
+      return { ...state, output: { ...state.output, [option]: text } };
+    });
+  const field = new Field($input(`sketch-${option}`), activity, apply);
+  doc.listen(() => field.show(doc.state.output[option]));
+}
+outputField("extrude");
+outputField("kerf");
+
+/** @type {string | undefined} */
+let shownInk;
+doc.listen(() => {
+  const { photo: page } = doc.state;
+  for (const button of toolButtons) button.hidden = Boolean(TOOLS[button.value].needsPhoto) && !page;
+  const isNewTrace = page?.ink !== shownInk;
+  shownInk = page?.ink;
+  if (page && isNewTrace && !editor.primitives.length) useTool(input.tool === "ink" ? "ink" : "region");
+  else if ((input.tool === "region" && isNewTrace) || (!page && TOOLS[input.tool].needsPhoto))
+    useTool("select");
+});
+
+/** @param {(state: State) => Promise<State>} next */
+async function replace(next) {
+  useTool("select");
+  editor.select([]);
+  if (await doc.change((state) => next({ ...SKETCHES.blank, output: state.output }))) showAll();
+}
+
+/** @param {File[]} files */
+function open([file, ...others]) {
+  return replace(async (blank) => {
+    const [key] = await activity.upload([file]);
+    const state = { ...blank, name: file.name };
+    if (others.length) activity.tell(`Only ${file.name} is opened, since a tab holds one drawing.`);
+    if (vocabulary.pictures.includes(formatOf(file.name)))
+      return traced(activity, state, await activity.run("Reading", "tracing/open", { key }), {});
+    const parts = (await activity.run("Reading", "sketch/open", { key })).map(partOf);
+    return { ...state, parts, original: formatOf(file.name) === "fcstd" ? key : null };
+  });
+}
+
+/** @param {boolean} rough */
+const constrain = (rough) =>
+  doc.change(async (state) =>
+    withSolved(
+      state,
+      await activity.run("Constraining", "sketch/constrain", { sketch: shownPart(state).sketch, rough }),
+    ),
+  );
+$("sketch-constrain").onclick = () => constrain(false);
+$("sketch-tidy").onclick = () => constrain(true);
+$("sketch-complete").onclick = () => activity.guard(() => suggest(editor));
+
+/** @param {KeyboardEvent} event */
+function shortcut({ key }) {
+  const tool = toolButtons.find(({ value, hidden }) => !hidden && TOOLS[value].key === key.toLowerCase());
+  if (tool) useTool(tool.value);
+  else if (key === "Escape") {
+    useTool("select");
+    editor.select([]);
+  } else if ((key === "Delete" || key === "Backspace") && editor.selection.length)
+    editor.edit({ remove: editor.selection.map(ownerOf) });
+  else if (key === "+" || key === "=" || key === "-") zoom(key === "-" ? 1 / ZOOM_STEP : ZOOM_STEP);
+  else if (key === "0") showAll();
+  else return false;
+  return true;
+}
+
+await shell.start({
+  open,
+  example: () =>
+    replace(async (blank) => ({
+      ...blank,
+      name: "bracket",
+      parts: [partOf(await activity.run("Opening", "sketch/example"))],
+    })),
+  key: shortcut,
+  offered(state) {
+    const { sketch } = shownPart(state);
+    const title = state.parts.length > 1 ? `${sketch.name} of ${state.name}` : SKETCHES.nameOf(state);
+    const offers = OFFERS.filter(
+      ({ format }) => sketch.primitives.length && vocabulary.formats.includes(format),
+    );
+    const about = "Your FreeCAD document, with every edited sketch";
+    return {
+      title,
+      offers: offers.map((offer) =>
+        offer.format === "fcstd" && state.original ? { ...offer, about } : offer,
+      ),
+    };
+  },
+  request(state, format) {
+    const request = { sketch: shownPart(state).sketch, name: downloadName(state), format, ...state.output };
+    if (format !== "fcstd" || !state.original) return ["sketch/export", request];
+    const others = state.parts
+      .filter((part) => part.isEdited && part !== shownPart(state))
+      .map(({ sketch }) => sketch);
+    return ["sketch/export", { ...request, name: stemOf(state.name), original: state.original, others }];
+  },
+});
+useTool(input.tool);
+
+const kept = localStorage.getItem(FIRST_RELEASE_KEY);
+const adopt = async (/** @type {State} */ state) =>
+  withSolved(state, await post("sketch/edit", { sketch: JSON.parse(kept ?? "") }));
+if (kept && (await doc.change(() => adopt(SKETCHES.blank)))) {
+  localStorage.removeItem(FIRST_RELEASE_KEY);
+  showAll();
+}
