@@ -82,12 +82,12 @@ class Mesh:
     @cached_property
     def area_vectors(self) -> np.ndarray:
         """(F, 3) normals as long as their faces' areas."""
-        a, b, c = (self.vertices[self.faces[:, k]] for k in range(3))
+        a, b, c = (self.vertices.take(self.faces[:, k], axis=0) for k in range(3))
         return read_only(np.cross(b - a, c - a) / 2)
 
     @cached_property
     def face_areas(self) -> np.ndarray:
-        return read_only(np.linalg.norm(self.area_vectors, axis=1))
+        return read_only(np.sqrt(np.einsum("fx,fx->f", self.area_vectors, self.area_vectors)))
 
     @cached_property
     def face_normals(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Mesh:
 
     @cached_property
     def face_centers(self) -> np.ndarray:
-        return read_only(sum(self.vertices[self.faces[:, k]] for k in range(3)) / 3)
+        return read_only(sum(self.vertices.take(self.faces[:, k], axis=0) for k in range(3)) / 3)
 
     @cached_property
     def vertex_normals(self) -> np.ndarray:

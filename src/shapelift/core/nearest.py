@@ -16,7 +16,7 @@ class SurfaceIndex:
         depth = int(np.ceil(np.log2(max(1.0, len(mesh.faces) / _LEAF_FACES))))
         self._order = np.arange(len(mesh.faces), dtype=np.int32)
         _halve(mesh.face_centers, self._order, 1 << depth)
-        self._corners = mesh.vertices[mesh.faces[self._order]]  # (F, 3, 3)
+        self._corners = mesh.vertices.take(mesh.faces.take(self._order, axis=0), axis=0)  # (F, 3, 3)
         self._boxes = np.empty((2 << depth, 6))
         _fit_boxes(self._corners, self._boxes)
 

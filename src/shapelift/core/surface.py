@@ -28,7 +28,9 @@ class SurfacePoints:
 
     def interpolate(self, faces: np.ndarray, vertex_values: np.ndarray) -> np.ndarray:
         """(N, ...) blends of (V, ...) values, given the mesh's (F, 3) faces."""
-        return np.einsum("nk,nk...->n...", self.weights, vertex_values[faces[self.faces]])
+        return np.einsum(
+            "nk,nk...->n...", self.weights, vertex_values.take(faces.take(self.faces, axis=0), axis=0)
+        )
 
     def positions(self, mesh: Mesh) -> np.ndarray:
         return self.interpolate(mesh.faces, mesh.vertices)

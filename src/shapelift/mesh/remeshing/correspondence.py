@@ -37,16 +37,15 @@ class Target:
         return AdjacencyMesh(self.surface.to_unit(self.source.vertices), faces, np.full_like(faces, -1))
 
     @cached_property
-    def _index(self) -> tuple[SurfaceIndex, np.ndarray]:
-        kept = np.flatnonzero(~self.set_aside)
-        return SurfaceIndex(Mesh(self.unit_source.points, self.source.faces[kept])), kept
+    def index(self) -> SurfaceIndex:
+        """Of the source's triangles that are not set aside, at unit size."""
+        return SurfaceIndex(Mesh(self.unit_source.points, self.source.faces[~self.set_aside]))
 
     def on_source(self, points: np.ndarray, under: np.ndarray) -> SurfacePoints:
         """Where on the source lie (N, 3) points at unit size, given the faces of `surface` under them."""
         if self.wrapped:
-            index, kept = self._index
-            feet = index.closest(points)[0]
-            return SurfacePoints(kept[feet.faces], feet.weights)
+            feet = self.index.closest(points)[0]
+            return SurfacePoints(np.flatnonzero(~self.set_aside)[feet.faces], feet.weights)
         faces = self.surface.repaired.source_faces[under]
         return SurfacePoints(faces, walk(self.unit_source, points, foot_points_on(faces)).weights)
 

@@ -9,7 +9,7 @@ import numpy as np
 from shapelift.core.jit import bare_kernel, inner
 from shapelift.core.progress import report
 from shapelift.mesh.connectivity import wide
-from shapelift.mesh.remeshing.foot_points import FitState, place, shape, spokes, update_foot_points
+from shapelift.mesh.remeshing.foot_points import FitState, place, spokes, update_foot_points
 from shapelift.mesh.remeshing.goals import Goals
 from shapelift.mesh.remeshing.vectors import ZERO, Vector, cross, dot, minus, norm, plus, row, times
 from shapelift.mesh.remeshing.walking import descend
@@ -19,6 +19,7 @@ Planes = tuple[Vector, Vector, Vector]
 
 _MAX_SWEEPS, _POLISHES = 40, 2
 _DENSE = 50_000  # vertices, above which the map alone is nearly good enough
+_UPRIGHT = 0.02  # the least shape, seen along the surface's normal, that is safely not turned over
 _POLISHED = 0.002  # gaps, in tolerances, that a move could only spoil
 # Weights beside that of the planes.
 _DAMPING, _PULL, _POLISH_PULL = 0.02, 1.0, 0.5
@@ -84,12 +85,28 @@ def _fits(state: FitState, vertex: int, tolerances: float, least_shape: float) -
 
 
 @inner
-def _keeps_shape(state: FitState, vertex: int, point: Vector, least: float) -> bool:
-    keeps = True
+def _worst_shapes(state: FitState, vertex: int, point: Vector) -> tuple[float, float]:
+    """With the vertex at `point`, the least `shape` of its faces along the surface's normal, and in space."""
+    projected, true = np.inf, np.inf
     for ring in range(state.starts[vertex], state.starts[vertex + 1]):
         a, b = spokes(state, ring, point)
-        keeps &= shape(a, b, row(state.target_normals, state.rings[ring, 0])) >= least
-    return keeps
+        normal, sides = cross(a, b), dot(a, a) + dot(b, b) - dot(a, b) + 1e-100
+        projected = min(projected, dot(normal, row(state.target_normals, state.rings[ring, 0])) / sides)
+        true = min(true, dot(normal, normal) / (sides * sides))
+    return projected, np.sqrt(true)
+
+
+@inner
+def _keeps_shape(state: FitState, vertex: int, point: Vector, goals: Goals) -> bool:
+    """Whether a move turns no face over and makes no needle."""
+    least = goals.least_shape
+    projected, true = _worst_shapes(state, vertex, point)
+    if projected >= _UPRIGHT and true >= least:
+        return True
+    projected_before, true_before = _worst_shapes(state, vertex, row(state.mesh.points, vertex))
+    return projected >= min(projected_before, _UPRIGHT) and true >= (
+        least if true_before >= least else goals.worsening * true_before
+    )
 
 
 @inner
@@ -116,7 +133,7 @@ def _relax(state: FitState, goals: Goals) -> None:
         if _fits(state, vertex, goals.settled, goals.least_shape):
             continue
         here, planes, middle, own = row(points, vertex), (ZERO, ZERO, ZERO), ZERO, ZERO
-        total, worst, reach = 1e-60, np.inf, 0.0
+        total, reach = 1e-60, 0.0
         for ring in range(state.starts[vertex], state.starts[vertex + 1]):
             face, neighbor = state.rings[ring, 0], state.rings[ring, 1]
             (a, b), normal = spokes(state, ring, here), row(state.target_normals, face)
@@ -127,7 +144,7 @@ def _relax(state: FitState, goals: Goals) -> None:
             offset = dot(normal, minus(row(state.center_feet.points, face), here))
             planes = _with_plane(planes, weight, normal, offset)
             middle, own = plus(middle, weight, plus(a, 1.0, b)), plus(own, 1.0, cross(a, b))
-            total, worst, reach = total + weight, min(worst, area / sides), max(reach, sides)
+            total, reach = total + weight, max(reach, sides)
             active[neighbor] = max(active[neighbor], active[vertex] - 1)
         if state.rim[vertex, 0] >= 0:
             step = _slide(state, vertex)
@@ -141,7 +158,7 @@ def _relax(state: FitState, goals: Goals) -> None:
         for _ in range(2):
             start, goal = wide(state.anchors[vertex]), plus(here, share, step)
             anchor, _, _, there, _ = descend(state.surface, goal, start, state.scratch, np.inf)
-            if _keeps_shape(state, vertex, there, min(worst, goals.least_shape)):
+            if _keeps_shape(state, vertex, there, goals):
                 state.anchors[vertex] = anchor
                 place(state, vertex, there)
                 break
@@ -159,7 +176,7 @@ def _polish(state: FitState, goals: Goals) -> None:
     for vertex in range(len(points)):
         if state.rim[vertex, 0] >= 0 or _fits(state, vertex, _POLISHED, 0.0):
             continue
-        here, planes, total, worst = row(points, vertex), (ZERO, ZERO, ZERO), 1e-60, np.inf
+        here, planes, total = row(points, vertex), (ZERO, ZERO, ZERO), 1e-60
         anchor, _, _, foot, off = descend(
             state.surface, here, wide(state.anchors[vertex]), state.scratch, np.inf
         )
@@ -171,11 +188,7 @@ def _polish(state: FitState, goals: Goals) -> None:
             planes = _with_plane(
                 planes, weight, normal, 3 * dot(normal, to_foot) - dot(normal, plus(a, 1.0, b))
             )
-            total, worst, reach = (
-                total + weight,
-                min(worst, shape(a, b, normal)),
-                max(reach, state.gaps[face]),
-            )
+            total, reach = total + weight, max(reach, state.gaps[face])
         normal = times(1 / off, minus(foot, here)) if off > 1e-7 else row(state.normals, anchor)
         planes = _with_plane(planes, total, normal, dot(normal, minus(foot, here)))
         if state.worst_probes[vertex] >= 0:
@@ -183,7 +196,7 @@ def _polish(state: FitState, goals: Goals) -> None:
         step = _solve(_with_pull(planes, state, vertex, _POLISH_PULL * total, 2.0), _DAMPING * total, ZERO)
         share = min(1.0, 2 * reach / (norm(step) + 1e-100))
         for _ in range(2):
-            if _keeps_shape(state, vertex, plus(here, share, step), min(worst, goals.least_shape)):
+            if _keeps_shape(state, vertex, plus(here, share, step), goals):
                 place(state, vertex, plus(here, share, step))
                 break
             share *= 0.35

@@ -26,7 +26,7 @@ from shapelift.mesh.remeshing.search import (
     Result,
     find_sound_result,
 )
-from shapelift.mesh.remeshing.soundness import TOLERANCE, USUAL_BASE
+from shapelift.mesh.remeshing.soundness import TOLERANCE, USUAL_BASE, Tolerance
 from shapelift.mesh.remeshing.surface import Surface, normalize
 from shapelift.mesh.repairing import Repaired, repair
 
@@ -37,7 +37,7 @@ _PIECE_FACES, _HANDLE_FACES, _HOLE_FACES = 10, 16, 4  # in a default base: about
 _SPECK_FACES = 4
 _DUSTY = 0.15  # the share of the base that specks may take before they are counted apart
 _BODY_OVER_SPECKS = 1.5
-_WRAP_TOLERANCE = TOLERANCE._replace(max=0.007)  # which leaves 0.3% of the diagonal for the wrap itself
+_WRAP_TOLERANCE = Tolerance(0.003, 0.009)  # a wrap itself stands 0.1% of the diagonal off its input
 
 
 def remesh(
@@ -116,7 +116,7 @@ def remesh_variants(
         exact = base is not None and size <= base + 1
         request = Request(size, exact, most, depth, split, goals, tolerance)
         for own_seed in range(seed, seed + count):
-            result = find_sound_result(surface, request, np.random.default_rng(own_seed))
+            result = find_sound_result(target, request, np.random.default_rng(own_seed))
             maps = Correspondence.of(target, result.state, result.probes, goals)
             yield Hierarchy(
                 result.plan.levels(surface.from_unit(maps.result.points)),

@@ -7,25 +7,29 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.limits import check_limit
+from shapelift.mesh.remeshing.correspondence import Target
 from shapelift.mesh.remeshing.decimation import Decimation, Stage, decimate
 from shapelift.mesh.remeshing.fitting import fit
 from shapelift.mesh.remeshing.foldovers import remove_foldovers
 from shapelift.mesh.remeshing.foot_points import FitState, Probes, restart_walks, start_fit
 from shapelift.mesh.remeshing.goals import Goals
 from shapelift.mesh.remeshing.soundness import MOST_AREA, Tolerance, error_excess, keeps_area, shape_excess
-from shapelift.mesh.remeshing.surface import Surface, measure_faces
+from shapelift.mesh.remeshing.surface import measure_faces
 from shapelift.mesh.subdivision import Subdivision, plan_subdivision
 
 MAX_RESULT_FACES = 8_000_000
 DEFAULT_DEPTH = 3
 
-_USUAL_RESULT_FACES = 1_000_000  # the default depth is lowered, and growth stops, to stay under this
+_DEFAULT_FACES = {3: 100_000, 2: 1_000_000}  # the most in a result of each default depth
+_MOST_GROWN_FACES = 1_000_000
 _TRIES = 3  # at the base size that was asked for
 _LUCKY = 1.4  # the excess that another seed may well mend
-_LEAST_GROWTH, _MOST_GROWTH = 1.25, 2.5
+_LEAST_GROWTH, _MOST_GROWTH = 1.25, 3.0
 _MOST_FITS, _MOST_STALLS = 9, 2
 _PROGRESS = 0.88  # the most of its excess that a larger base may keep and be worth its faces
 _REUSE = 4.0  # a decimation's stages are good up to this many times the base that it aimed at
+_AMPLE = 12.0  # or to any size, if the input has this many times its faces
+_OVERSHOOT = 1.5
 _WORTH_FITTING = 1.6  # `MOST_AREA` before the fit, for the base that was asked for
 _MIN_PROBES = 3000
 
@@ -43,7 +47,7 @@ class Request:
 
     def depth_for(self, base: int) -> int:
         fitting = (
-            d for d in range(DEFAULT_DEPTH, 1, -1) if base * self.split ** (2 * d) <= _USUAL_RESULT_FACES
+            depth for depth, most in _DEFAULT_FACES.items() if base * self.split ** (2 * depth) <= most
         )
         return next(fitting, 1) if self.depth is None else self.depth
 
@@ -63,12 +67,12 @@ class Result:
         return 100 * self.error_excess if self.error_excess > 1 else self.shape_excess
 
 
-def find_sound_result(surface: Surface, request: Request, rng: np.random.Generator) -> Result:
+def find_sound_result(target: Target, request: Request, rng: np.random.Generator) -> Result:
     """The first result that passes all checks; or, where the base may grow no further, the best valid one."""
-    aim, tries = request.base, 1
+    surface, aim, tries = target.surface, request.base, 1
     limit = min(
         request.most_base,
-        max(aim, _USUAL_RESULT_FACES // request.split ** (2 * request.depth_for(request.most_base))),
+        max(aim, _MOST_GROWN_FACES // request.split ** (2 * request.depth_for(request.most_base))),
     )
     decimation = decimate(surface, aim, rng, request.goals)
     stage, best, fits, stalls = decimation.stages[-1], None, 0, 0
@@ -77,7 +81,7 @@ def find_sound_result(surface: Surface, request: Request, rng: np.random.Generat
         as_asked = request.exact and stage.faces == request.base
         near_miss = request.exact and request.base < stage.faces <= _LEAST_GROWTH * request.base
         retry = tries < _TRIES and aim == request.base and stage is decimation.stages[-1]
-        result = None if near_miss and retry else _attempt(surface, decimation, stage, request, as_asked)
+        result = None if near_miss and retry else _attempt(target, decimation, stage, request, as_asked)
         growth = _LEAST_GROWTH
         if result:
             fits += 1
@@ -87,7 +91,7 @@ def find_sound_result(surface: Surface, request: Request, rng: np.random.Generat
                 stalls += best.error_excess <= 1
             if result.excess <= 1:
                 return replace(result, grew_for=grew_for)
-            wanted = result.error_excess if result.error_excess > 1 else result.shape_excess**0.6
+            wanted = result.error_excess**1.5 if result.error_excess > 1 else result.shape_excess**0.6
             growth = min(max(1.1 * wanted, _LEAST_GROWTH), _MOST_GROWTH)
         if retry and (near_miss or as_asked) and (not result or 1 < result.error_excess < _LUCKY):
             decimation, tries = decimate(surface, aim, rng, request.goals), tries + 1
@@ -101,7 +105,8 @@ def find_sound_result(surface: Surface, request: Request, rng: np.random.Generat
         larger = next(
             (each for each in reversed(decimation.stages) if each.faces >= size), decimation.stages[0]
         )
-        if best and not size <= larger.faces <= min(limit, _LEAST_GROWTH * size, _REUSE * aim):
+        usable = max(_REUSE * aim, len(surface.areas) / _AMPLE)
+        if best and not size <= larger.faces <= min(limit, _OVERSHOOT * size, usable):
             aim = size - (0 if surface.holes else size % 2)
             decimation = decimate(surface, aim, rng, request.goals)
             larger, fits = decimation.stages[-1], fits + (not result)
@@ -114,10 +119,10 @@ def find_sound_result(surface: Surface, request: Request, rng: np.random.Generat
 
 
 def _attempt(
-    surface: Surface, decimation: Decimation, stage: Stage, request: Request, as_asked: bool
+    target: Target, decimation: Decimation, stage: Stage, request: Request, as_asked: bool
 ) -> Result | None:
     """The fitted and graded result on one base; None if it is folded or has lost its area."""
-    depth, goals = request.depth_for(stage.faces), request.goals
+    surface, depth, goals = target.surface, request.depth_for(stage.faces), request.goals
     remedy = f"Its shape needs a base of {stage.faces:,} faces: lower `depth`."
     check_limit(stage.faces * request.split ** (2 * depth), MAX_RESULT_FACES, "faces in the result", remedy)
     base, numbers = decimation.base(stage)
@@ -142,7 +147,7 @@ def _attempt(
     if not goals.adaptive:
         return Result(plan, state, probes)
     tolerance = request.tolerance.for_base(stage.faces) if as_asked else request.tolerance
-    error = error_excess(surface, state, decimation.fine.vertices, tolerance)
+    error = error_excess(target, state, decimation.fine.vertices, tolerance)
     return Result(
         plan, state, probes, error, 0.0 if as_asked else shape_excess(state.mesh.points, faces, goals)
     )

@@ -7,6 +7,7 @@ import numpy as np
 from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import sample_surface
+from shapelift.mesh.remeshing.correspondence import Target
 from shapelift.mesh.remeshing.foot_points import FitState
 from shapelift.mesh.remeshing.goals import Goals
 from shapelift.mesh.remeshing.quality import smallest_angles
@@ -46,7 +47,7 @@ def keeps_area(surface: Surface, state: FitState) -> bool:
     return ratio <= MOST_AREA and (ratio >= _LEAST_AREA or state.misses.mean() <= _NOISE)
 
 
-def error_excess(surface: Surface, state: FitState, corners: np.ndarray, tolerance: Tolerance) -> float:
+def error_excess(target: Target, state: FitState, corners: np.ndarray, tolerance: Tolerance) -> float:
     """The error in tolerances, so 1 or less is sound. `corners` are (N, 3) points all over the surface."""
     points, faces, _ = state.mesh
     areas = measure_faces(points, faces)[1]
@@ -58,12 +59,11 @@ def error_excess(surface: Surface, state: FitState, corners: np.ndarray, toleran
     if (rough := max(mean / tolerance.mean, worst / tolerance.max)) < _CLEARLY:
         return rough
     result, rng, excess = Mesh(points, faces), np.random.default_rng(0), 0.0
-    midpoints = (points[faces] + points[faces[:, [1, 2, 0]]])[state.gaps > tolerance.max / 8].reshape(
-        -1, 3
-    ) / 2
+    doubtful = points[faces[state.gaps > tolerance.max / 8]]  # (N, 3, 3)
+    within = np.vstack([(doubtful + doubtful[:, [1, 2, 0]]).reshape(-1, 3) / 2, doubtful.mean(axis=1)])
     for start, index, extremes in (
-        (surface.mesh, SurfaceIndex(result), corners),
-        (result, surface.index, np.vstack([midpoints, result.face_centers[state.gaps > tolerance.max / 2]])),
+        (target.surface.mesh, SurfaceIndex(result), corners),
+        (result, target.index, within),
     ):
         distances = index.closest(sample_surface(start, _SAMPLES, rng).positions(start))[1]
         worst = index.closest(extremes, _CLEARLY * tolerance.max)[1].max(initial=distances.max())

@@ -7,7 +7,6 @@ import numpy as np
 
 from shapelift.core.jit import bare_kernel
 from shapelift.core.mesh import Mesh
-from shapelift.core.nearest import SurfaceIndex
 from shapelift.mesh.connectivity import count_holes
 from shapelift.mesh.remeshing.vectors import cross, minus, norm, row, store, times
 from shapelift.mesh.remeshing.walking import AdjacencyMesh, adjacency_mesh
@@ -31,10 +30,6 @@ class Surface:
     @cached_property
     def mesh(self) -> Mesh:
         return Mesh(self.shape.points, self.shape.faces)
-
-    @cached_property
-    def index(self) -> SurfaceIndex:
-        return SurfaceIndex(self.mesh)
 
     @property
     def pieces(self) -> int:
