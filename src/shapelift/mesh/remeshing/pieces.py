@@ -12,6 +12,7 @@ _SPECK_AREA, _SPECK_SIZE = 0.005, 0.06
 _MOST_DUST = 0.3  # of the area: with more, the small pieces are the shape
 _VIEW_PIXELS = 160
 _SOUP_PIECES, _SOUP_SHARE = 3, 0.9  # at least so many, of which the largest has at most this of the area
+_SOUP_CUTS, _SOUP_CUT_SHARE = 20, 0.005  # or more vertices than both that repair had to split
 
 
 def find_specks(repaired: Repaired) -> np.ndarray:
@@ -47,8 +48,12 @@ def find_hidden(repaired: Repaired, specks: np.ndarray) -> np.ndarray:
 
 
 def is_soup(mesh: Mesh) -> bool:
-    """Whether a mesh is a polygon soup, of several overlapping open sheets, which `wrap` serves better."""
+    """Whether a mesh is a polygon soup, of open sheets or non-manifold joints, which `wrap` serves better."""
     repaired = repair(mesh)
+    vertices = repaired.mesh.vertices
+    cut_apart = len(vertices) - len(np.unique(vertices @ (1, np.e, np.pi)))
+    if cut_apart > max(_SOUP_CUTS, _SOUP_CUT_SHARE * len(vertices)):
+        return True
     real = ~find_specks(repaired)
     areas = np.bincount(repaired.pieces, repaired.mesh.face_areas)[real]
     is_open = real[repaired.pieces[np.flatnonzero(repaired.twins < 0) // 3]].any()

@@ -38,7 +38,7 @@ _MIN_PROBES = 3000
 class Request:
     base: int
     exact: bool
-    """Whether the user gave that size. Only a base that is already another one grows to avoid needles."""
+    """Whether the user gave that size. If so, needles alone do not make it grow."""
     most_base: int
     depth: int | None
     split: int
@@ -148,6 +148,5 @@ def _attempt(
         return Result(plan, state, probes)
     tolerance = request.tolerance.for_base(stage.faces) if as_asked else request.tolerance
     error = error_excess(target, state, decimation.fine.vertices, tolerance)
-    return Result(
-        plan, state, probes, error, 0.0 if as_asked else shape_excess(state.mesh.points, faces, goals)
-    )
+    shapes = shape_excess(state.mesh.points, faces, goals) if goals.insistent or not as_asked else 0.0
+    return Result(plan, state, probes, error, shapes)

@@ -11,7 +11,9 @@ from shapelift.core.nearest import SurfaceIndex, closest_on_triangle
 from shapelift.core.progress import report
 from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, row
 
-_CELL = 0.0055  # of the diagonal. Gaps narrower than two offsets, about 1% of it, are closed
+# A cell's side, in diagonals. Gaps narrower than two offsets, 0.7% to 1% of the diagonal, are closed.
+_FINEST, _COARSEST = 0.004, 0.0057
+_CELLS_ON_SURFACE = 40_000  # which sets the side between those two, and with it the time
 _OFFSET = 0.87  # cells: half a cell's diagonal, so that the thinnest wire is an unbroken chain of nodes
 _REACH = 1.4  # cells, within which distances are exact
 _LEFT = 0.2  # of the offset, which keeps the two sides of a sheet apart
@@ -22,7 +24,8 @@ def wrap_surface(mesh: Mesh) -> Mesh:
     """A closed surface, wound outward, that follows whatever of `mesh` can be reached from outside."""
     from skimage.measure import marching_cubes
 
-    cell = _CELL * mesh.diagonal
+    cell = np.sqrt(mesh.face_areas.sum() / _CELLS_ON_SURFACE)
+    cell = np.clip(cell, _FINEST * mesh.diagonal, _COARSEST * mesh.diagonal)
     origin = mesh.bounds[0] - _BORDER * cell
     grid_mesh = Mesh((mesh.vertices - origin) / cell, mesh.faces)
     squared = np.full(np.ceil(grid_mesh.bounds[1]).astype(int) + _BORDER + 1, _REACH**2, np.float32)
