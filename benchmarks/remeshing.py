@@ -1,4 +1,4 @@
-"""Remeshing beside its peers: `python -m benchmarks.remeshing [wild|labelled|scale|command]...`.
+"""Remeshing beside its peers: `python -m benchmarks.remeshing [wild|labelled|scale|command|first_run]...`.
 
 Times are CPU times of one thread.
 """
@@ -44,10 +44,14 @@ def peer_time(mesh):
     return timed(fast_simplification.simplify, *arrays, target_count=256, repeats=3)[1]
 
 
+def peer_figures():
+    with (DATA / "mesh" / "peer_remesh.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
 def wild():
     print("Wild meshes, base 256, depth 3. In brackets: over Liu et al., and over fast_simplification.")
-    with (DATA / "mesh" / "peer_remesh.csv").open() as file:
-        peers = list(csv.DictReader(file))
+    peers = peer_figures()
     ratios, slowness = {"adaptive": [], "maps": []}, []
     for peer in peers:
         mesh = read_mesh(unpacked("mesh/wild") / "wild" / peer["file"]).mesh
@@ -58,10 +62,12 @@ def wild():
         line += f"{error.mean:.4f}% / {error.max:.2f}%"
         if peer["base_reached"]:
             theirs = np.array([float(peer["mean_error_pct"]), float(peer["max_error_pct"])])
-            size = min(256, int(peer["base_reached"]))
+            most = int(peer["base_reached"])
             for method, found in ratios.items():
-                same = method == "adaptive" and size == base
-                error = (hierarchy if same else remesh(mesh, size, 3, method=method)).error
+                same = method == "adaptive" and 256 <= base <= most
+                error = (
+                    hierarchy if same else remesh(mesh, min(256, most), 3, method=method, max_base=most)
+                ).error
                 found.append((error.mean, error.max) / theirs)
             line += " ({:.2f} / {:.2f})".format(*ratios["adaptive"][-1])
         if large:
@@ -114,21 +120,40 @@ def scale():
         )
 
 
+def _process_seconds(source, folder, **environment):
+    arguments = [sys.executable, "-m", "shapelift", "mesh", "remesh", source, "-o", f"{folder}/out.obj"]
+    start = sum(os.times()[2:4])
+    subprocess.run(
+        [*arguments, "--base", "256"], env=os.environ | environment, check=True, capture_output=True
+    )
+    return sum(os.times()[2:4]) - start
+
+
 def command():
-    print("The whole command on spot.obj.")
-    source = unpacked("mesh/wild") / "wild" / "spot.obj"
+    print("Whole process against whole process, base 256, depth 3. The peer's times are from another run,")
+    print("so they are scaled by how fast_simplification's time on the same mesh differs between the runs.")
+    ratios = {}
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [sys.executable, "-m", "shapelift", "mesh", "remesh", source, "-o", f"{folder}/spot.obj"]
-        for run in ("first run, compiling", "later runs"):
-            start = sum(os.times()[2:4])
-            subprocess.run(
-                arguments, env=os.environ | {"NUMBA_CACHE_DIR": folder}, check=True, capture_output=True
-            )
-            print(f"  {run}: {sum(os.times()[2:4]) - start:.1f} s")
+        for peer in (peer for peer in peer_figures() if peer["base_reached"]):
+            source = unpacked("mesh/wild") / "wild" / peer["file"]
+            machine = peer_time(read_mesh(source).mesh) / 1e3 / float(peer["fast_simplification_seconds"])
+            ours, theirs = _process_seconds(source, folder), float(peer["cpu_seconds"]) * machine
+            ratios[peer["file"]] = ours / theirs
+            print(f"  {peer['file']:26} {ours:.2f} s against {theirs:.2f} s")
+    wins = sum(ratio < 1 for ratio in ratios.values())
+    print(f"  median ratio {np.median(list(ratios.values())):.2f}; quicker on {wins} of {len(ratios)}")
+
+
+def first_run():
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = _process_seconds(
+            unpacked("mesh/wild") / "wild" / "spot.obj", folder, NUMBA_CACHE_DIR=folder
+        )
+    print(f"The first command on a machine, which compiles: {seconds:.0f} s")
 
 
 if __name__ == "__main__":
     warm_up()
-    parts = {part.__name__: part for part in (scale, wild, labelled, command)}
+    parts = {part.__name__: part for part in (scale, wild, labelled, command, first_run)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -77,8 +77,6 @@ def remesh(
     batch: Batch,
 ) -> None:
     """Repair meshes and remesh them to subdivision connectivity."""
-    from shapelift.core.mesh_files import MESH_FORMATS
-
     settings: dict[str, Any] = {
         "base": base,
         "depth": depth,
@@ -89,15 +87,15 @@ def remesh(
     job = partial(
         _remesh_file, variants, level, preview, wrap=wrap, even=even, drop_specks=drop_specks, **settings
     )
-    run_each(job, meshes, MESH_FORMATS, Destination(out, (*MESH_FORMATS, "safetensors"), format), batch)
+    run_each(
+        job, meshes, api.MESH_FORMATS, Destination(out, (*api.MESH_FORMATS, "safetensors"), format), batch
+    )
 
 
 def _remesh_file(
     count: int, level: int | None, preview: bool, source: str, target: Target, report: Report, **settings: Any
 ) -> None:
-    from shapelift.core.mesh_files import load
-
-    content, results = load(source), []
+    content, results = api.load(source), []
     api.warm_up()
     hierarchies = api.remesh_variants(content, count, **settings)
     for part in range(count) if count > 1 else [None]:
