@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from corpora.surfaces import cube, joined, moved, slab, soup
 from shapelift import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
-from shapelift.mesh import remesh, subdivide, surface_error
+from shapelift.mesh import load_hierarchy, remesh, subdivide, surface_error
 from tests.shapes import sphere, square
 
 
@@ -89,3 +90,63 @@ def test_error_sees_a_missing_part():
     error = surface_error(joined(square(), moved(square(), shift=[0, 0, 1])), square())
     assert error.max == pytest.approx(100 / 3**0.5)
     assert error.mean == pytest.approx(error.max / 2, rel=0.03)
+
+
+def test_named_arrays_are_saved_and_float_labels_stay_whole(tmp_path):
+    ball = sphere(2)
+    on_vertices = {"height": ball.vertices[:, 1], "side": 7.0 * (ball.vertices[:, 0] > 0)}
+    source = MeshFile(ball, vertex_properties=on_vertices, face_properties={"top": ball.face_centers[:, 2] > 0})
+    hierarchy = remesh(source, 48, 2)
+    assert hierarchy.save(tmp_path / "a.vtp") == ()
+    saved = read_mesh(tmp_path / "a.vtp")
+    np.testing.assert_allclose(saved.vertex_properties["height"], saved.vertices[:, 1], atol=0.02)
+    assert set(saved.vertex_properties["side"]) == {0, 7}
+    assert np.mean(saved.face_properties["top"] == (saved.face_centers[:, 2] > 0)) > 0.9
+    assert "height, side, top" in hierarchy.save(tmp_path / "a.obj")[0]
+
+
+@pytest.mark.parametrize("split", [2, 3])
+def test_subdivide_and_prolongation_number_vertices_as_the_hierarchy_does(split):
+    hierarchy = remesh(slab(1, 1, seed=0), 80, 2, split=split)
+    for level, (coarse, fine) in enumerate(pairwise(hierarchy.levels)):
+        flat = subdivide(coarse, split)
+        np.testing.assert_array_equal(flat.faces, fine.faces)
+        np.testing.assert_allclose(hierarchy.prolongation(level) @ coarse.vertices, flat.vertices, atol=1e-12)
+        np.testing.assert_allclose(hierarchy.prolongation(level, "faces") @ coarse.face_normals, flat.face_normals, atol=1e-9)
+
+
+def test_a_coarser_level_is_fitted_in_its_own_right():
+    hierarchy = remesh(sphere(4), 64, 3)
+    level = hierarchy.level(1)
+    np.testing.assert_array_equal(level.mesh.faces, hierarchy.levels[1].faces)
+    assert level.error.mean < 0.6 * surface_error(sphere(4), hierarchy.levels[1]).mean
+    assert level.error.mean < 1.2 * remesh(sphere(4), 64, 1).error.mean
+    with pytest.raises(ShapeliftError, match="0 to 3"):
+        hierarchy.level(4)
+
+
+def test_poses_share_a_hierarchy():
+    ball = sphere(3)
+    pose = Mesh(ball.vertices[:, [1, 2, 0]] * (1, 2, 1) + 5, ball.faces)
+    hierarchy = remesh(ball, 48, 2)
+    shared = hierarchy.shared_with(pose)
+    np.testing.assert_array_equal(shared.face_sources, hierarchy.face_sources)
+    np.testing.assert_allclose(shared.mesh.vertices, hierarchy.mesh.vertices[:, [1, 2, 0]] * (1, 2, 1) + 5, atol=0.02)
+    assert shared.level(1).error.max < 3
+    with pytest.raises(ShapeliftError, match="same faces"):
+        hierarchy.shared_with(sphere(2))
+
+
+@pytest.mark.parametrize("settings", [{}, {"split": 3, "drop_specks": True}])
+def test_a_saved_hierarchy_has_its_maps_and_data(tmp_path, settings):
+    mesh = joined(soup(slab(1, 1, seed=0)), moved(sphere(0), 0.01))
+    source = MeshFile(mesh, vertex_colors=mesh.vertices % 1, face_properties={"a.b": mesh.face_areas})
+    hierarchy = remesh(source, 80, 2, **settings)
+    hierarchy.save(tmp_path / "a.safetensors")
+    loaded = load_hierarchy(tmp_path / "a.safetensors")
+    assert (loaded.notes, loaded.split, loaded.error.max) == (hierarchy.notes, hierarchy.split, hierarchy.error.max)
+    for name in ("face_sources", "source_faces", "set_aside"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(hierarchy, name))
+    np.testing.assert_array_equal(loaded.content.vertex_colors, hierarchy.content.vertex_colors)
+    np.testing.assert_array_equal(loaded.content.face_properties["a.b"], hierarchy.from_source(mesh.face_areas))
+    np.testing.assert_array_equal(loaded.level(1).mesh.vertices, hierarchy.level(1).mesh.vertices)

@@ -5,7 +5,7 @@ import trimesh
 from corpora.surfaces import moved, slab, topology, torus
 from shapelift.core.images import read_image
 from shapelift.core.mesh_files import MESH_FORMATS, read_mesh, write_mesh
-from shapelift.mesh import remesh
+from shapelift.mesh import remesh, surface_error
 
 
 @pytest.mark.parametrize("extension", MESH_FORMATS)
@@ -48,3 +48,12 @@ def test_variants_and_previews_in_a_batch_with_a_bad_file(cli, tmp_path):
     first, second = ((tmp_path / "out" / f"ring-{k}.ply").read_bytes() for k in range(2))
     assert first != second
     assert read_image(tmp_path / "out" / "ring-1.preview.png").pixels.std() > 0
+
+
+def test_a_coarse_even_level_with_its_own_figures(cli, tmp_path):
+    write_mesh(tmp_path / "ring.obj", torus())
+    options = ("--base", 128, "--even", "--level", 1, "--json")
+    [record] = cli("mesh", "remesh", tmp_path / "ring.obj", "-o", tmp_path / "out.ply", *options).records
+    assert record["faces"] == len(read_mesh(tmp_path / "out.ply").faces) == 512
+    assert record["max_error"] == pytest.approx(surface_error(torus(), read_mesh(tmp_path / "out.ply")).max)
+    assert (record["needles"], record["well_shaped"]) == (0, 1)
