@@ -20,7 +20,10 @@ def painted():
 @pytest.mark.parametrize("extension", ["glb", "obj", "ply"])
 def test_a_texture_survives(tmp_path, painted, extension):
     assert painted.save(tmp_path / f"a.{extension}") == ()
-    saved, samples = load(tmp_path / f"a.{extension}"), sample_surface(painted.source, 3000, np.random.default_rng(0))
+    saved, samples = (
+        load(tmp_path / f"a.{extension}"),
+        sample_surface(painted.source, 3000, np.random.default_rng(0)),
+    )
     nearest = SurfaceIndex(saved).closest(samples.positions(painted.source))[0]
     assert np.mean(np.abs(saved.colors_at(nearest) - painted.source.colors_at(samples)) > 0.1) < 0.01
 
@@ -38,8 +41,14 @@ def test_a_level_in_a_glb_shades_like_the_input(tmp_path):
     document, saved = Document(tmp_path / "a.glb"), load(tmp_path / "a.glb")
     attributes = document.json["meshes"][0]["primitives"][0]["attributes"]
     points = sample_surface(saved, 2000, np.random.default_rng(0))
-    normal, tangent = (points.interpolate(saved.faces, document.accessor(attributes[k])) for k in ("NORMAL", "TANGENT"))
-    x, y, z = 2 * sample_texture(document.picture(0), points.interpolate(saved.uv_faces, saved.uv)).T[..., None] - 1
+    normal, tangent = (
+        points.interpolate(saved.faces, document.accessor(attributes[k])) for k in ("NORMAL", "TANGENT")
+    )
+    x, y, z = (
+        2 * sample_texture(document.picture(0), points.interpolate(saved.uv_faces, saved.uv)).T[..., None] - 1
+    )
     shaded = unit(x * tangent[:, :3] + y * np.cross(normal, tangent[:, :3]) * tangent[:, 3:] + z * normal)
-    true = SurfaceIndex(bumps).closest(points.positions(saved))[0].interpolate(bumps.faces, bumps.vertex_normals)
+    true = (
+        SurfaceIndex(bumps).closest(points.positions(saved))[0].interpolate(bumps.faces, bumps.vertex_normals)
+    )
     assert np.abs(shaded - true).mean() < 0.1 * np.abs(normal - true).mean()

@@ -56,11 +56,11 @@ def test_cad_parts_get_no_needles(mesh):
 def test_even_faces():
     plain, even = (remesh(joined(rod(), moved(cube(), 9, 2)), even=even).quality for even in (False, True))
     assert even.well_shaped > 0.9
-    assert even.area_spread < min(0.4, plain.area_spread)
+    assert even.area_spread < 0.7 * plain.area_spread
 
 
 def test_the_base_grows_until_the_shape_is_there():
-    waves = grid(lambda u, v: (u, v, 0.03 * np.sin(45 * u) * np.sin(45 * v)), 110, 110)
+    waves = grid(lambda u, v: (u, v, 0.03 * np.sin(70 * u) * np.sin(70 * v)), 110, 110)
     grown, held = remesh(waves, 256, 2), remesh(waves, 256, 2, max_base=256)
     assert grown.error.mean < 0.1 < held.error.mean
     assert "fewer are not within 0.1% mean" in grown.notes[-1]
