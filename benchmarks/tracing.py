@@ -3,15 +3,21 @@
 import argparse
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from corpora.drawings import diagrams, held_out_sketches, parts_in, shape_users, unseen_drawing
-from shapelift import ShapeliftError
+from corpora.drawings import (
+    diagrams,
+    held_out_sketches,
+    is_polygon,
+    parts_in,
+    shape_users,
+    traced,
+    unseen_drawing,
+)
 from shapelift.core.images import write_image
 from shapelift.sketch import SimulatedDrawing, Sketch, diagnose, generate_part, simulate_drawing, trace
 from shapelift.sketch.measures import Score, primitive_score
@@ -21,19 +27,6 @@ COMPARED = "hand_drawn_diagrams", "the same, unseen noise", "written sizes", "cl
 """The sets that the slower methods run on too."""
 Case = tuple[Path | np.ndarray, Sketch, float]
 """A picture, its truth, and the tolerance in pixels."""
-
-
-def traced(picture: Path | np.ndarray, method: str) -> Sketch:
-    try:
-        return trace(picture, method=method)
-    except ShapeliftError:
-        return Sketch()
-
-
-def is_polygon(sketch: Sketch, sides: int) -> bool:
-    lines = [each for each in sketch.primitives if each.type == "line"]
-    corners = Counter(tuple(np.round(point, 4)) for line in lines for point in (line.start, line.end))
-    return len(sketch.primitives) == len(lines) == sides and set(corners.values()) == {2}
 
 
 def simulated(drawings: Iterable[SimulatedDrawing]) -> Iterator[Case]:

@@ -1,6 +1,7 @@
 """Inputs for the tracing benchmarks, among them a hand that no training run has seen."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import signal
 
 from corpora.layout import unpacked
-from shapelift.sketch import Circle, Line, Sketch
+from shapelift import ShapeliftError
+from shapelift.sketch import Circle, Line, Sketch, trace
 from shapelift.sketch.geometry.polylines import box_of, polyline_of, resampled, xy
 from shapelift.sketch.geometry.rasterization import inked
 from shapelift.sketch.synthetic.drawings import SimulatedDrawing, laid_out, upside_down
@@ -39,6 +41,19 @@ def diagrams() -> dict[Path, Sketch]:
         folder / name: Sketch(tuple(primitive(*each) for each in enumerate(entries)))
         for name, entries in truth.items()
     }
+
+
+def traced(picture: Path | np.ndarray, method: str) -> Sketch:
+    try:
+        return trace(picture, method=method, ignore_sizes=True)
+    except ShapeliftError:
+        return Sketch()
+
+
+def is_polygon(sketch: Sketch, sides: int) -> bool:
+    lines = [each for each in sketch.primitives if each.type == "line"]
+    corners = Counter(tuple(np.round(point, 4)) for line in lines for point in (line.start, line.end))
+    return len(sketch.primitives) == len(lines) == sides and set(corners.values()) == {2}
 
 
 def parts_in(sketches: list[Sketch], count: int, *, curved: bool, drawable: bool = True) -> list[Sketch]:

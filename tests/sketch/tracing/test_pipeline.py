@@ -50,7 +50,8 @@ def test_width_applies_to_the_part_alone():
     assert tracing.sketch.bounds == pytest.approx((0, 0, 80, 80 * 220 / 360), abs=1.0)
     assert tracing.sketch.bounds[2] - tracing.sketch.bounds[0] == pytest.approx(80)
     assert tracing.sketch.units == "mm"
-    assert any("estimates" in note for note in tracing.notes)
+    assert tracing.sources["width"] in ("given", "written")
+    assert "estimated" in tracing.sources.values()
     assert tracing.annotations
     assert (tracing.preview() == 150).all(2).sum() > 1000  # the annotations, in grey
 

@@ -1,7 +1,6 @@
 import numpy as np
 
-from benchmarks.tracing import is_polygon, traced
-from corpora.drawings import diagrams, shape_users
+from corpora.drawings import diagrams, is_polygon, shape_users, traced
 from shapelift.sketch.measures import Score, primitive_score
 
 

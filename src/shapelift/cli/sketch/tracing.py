@@ -1,5 +1,6 @@
-"""`sketch trace`, and the training of its stroke scorer."""
+"""`sketch trace`, and the training of its networks."""
 
+from dataclasses import asdict, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from shapelift.cli.options import (
     Format,
     Json,
     Output,
-    Preview,
+    Overwrite,
     Resume,
     Seed,
 )
@@ -25,8 +26,8 @@ from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.running import Report, run_each, run_once
 from shapelift.cli.sketch.editing import (
     OUTPUT_FORMATS,
-    Extrude,
     Set,
+    Writing,
     apply_settings,
     parse_settings,
     write_sketch,
@@ -41,16 +42,27 @@ class Method(StrEnum):
     combined = "combined"
 
 
-@commands.command(epilog="Example: shapelift sketch trace napkin.jpg --width 80 -o part.FCStd --preview")
+@commands.command(epilog="Example: shapelift sketch trace page.jpg -o part.FCStd --preview")
 def trace(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Drawings, or photos of them.")],
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help="Drawings: photos, scans, screenshots or PDFs.")
+    ],
     out: Output,
     width: Annotated[
-        float | None, typer.Option(metavar="MM", help="The part's real width. [default: pixel units]")
+        float | None,
+        typer.Option(metavar="MM", help="The part's real width. [default: by its written sizes]"),
+    ] = None,
+    view: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Trace one view, as the preview numbers them.")
+    ] = None,
+    region: Annotated[
+        str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="Trace this box, in pixels with y down.")
+    ] = None,
+    ignore_sizes: Annotated[bool, typer.Option("--ignore-sizes", help="Do not read written sizes.")] = False,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="A4, Letter, 200x150...: the paper gives the scale.")
     ] = None,
     settings: Set = None,
-    extrude: Extrude = None,
-    preview: Preview = False,
     method: Annotated[
         Method, typer.Option(case_sensitive=False, help="Fit the strokes, ask the network, or do both.")
     ] = Method.strokes,
@@ -60,13 +72,27 @@ def trace(
     device: Device = "auto",
     format: Format = None,
     *,
+    writing: Writing,
     batch: Batch,
 ) -> None:
-    """Turn a hand drawing, or a photo of one, into a fully constrained sketch."""
+    """Turn a drawing, or a flat object on a sheet, into a fully constrained sketch at true size."""
     options: dict[str, Any] = {"width": width, "method": method.value, "model": model, "device": device}
-    job = partial(_trace, settings=parse_settings(settings), extrude=extrude, preview=preview, **options)
+    options |= {"view": view, "region": _box(region), "ignore_sizes": ignore_sizes, "sheet": sheet}
+    job = partial(_trace, settings=parse_settings(settings), writing=writing, **options)
     destination = Destination(out, OUTPUT_FORMATS, format)
-    run_each(job, images, shapelift.IMAGE_FORMATS, destination, batch)
+    run_each(job, images, api.PICTURE_FORMATS, destination, batch)
+
+
+def _box(typed: str | None) -> tuple[float, ...] | None:
+    try:
+        box = None if typed is None else tuple(map(float, typed.replace(",", " ").split()))
+    except ValueError:
+        box = ()
+    if box is not None and len(box) != 4:
+        raise shapelift.ShapeliftError(
+            f"'{typed}' is no box. Write `region` like 100,50,900,700.", option="region"
+        )
+    return box
 
 
 def _trace(
@@ -75,24 +101,31 @@ def _trace(
     report: Report,
     *,
     settings: dict[str, str],
-    extrude: float | None,
-    preview: bool,
+    writing: Writing,
     **options: Any,
 ) -> None:
-    photo = shapelift.read_image(source, api.LARGEST_PHOTO_SIDE)
-    api.prepare_tracing()
     with report.timing():
-        tracing = api.trace_drawing(photo, **options)
+        tracing = api.trace_drawing(source, **options)
     report.notes += tracing.notes
     sketch = apply_settings(tracing.sketch, settings, report)
-    write_sketch(sketch, target, report, extrude=extrude)
-    if preview:
+    write_sketch(sketch, target, report, writing=replace(writing, preview=False))
+    if writing.preview:
         shapelift.write_image(target.preview(), tracing.preview(sketch))
     counts = {
         f"{kind}s": sum(each.type == kind for each in sketch.primitives) for kind in ("line", "arc", "circle")
     }
     report.figures |= {"primitives": len(sketch.primitives), "constraints": len(sketch.constraints), **counts}
-    report.figures |= {"units": sketch.units, "annotated": bool(tracing.annotations), "estimated": True}
+    report.figures |= {"units": sketch.units, "annotated": bool(tracing.annotations)}
+    sources = tracing.sources | dict.fromkeys(tracing.sources.keys() & settings, "given")
+    report.figures |= {
+        "views": [{"number": each.number, "box": each.box, "traced": each.traced} for each in tracing.views],
+        "sizes": [
+            asdict(each) | {"applied": each.applied and each.dimension not in settings}
+            for each in tracing.sizes
+        ],
+        "sources": sources,
+        "estimated": "estimated" in sources.values(),
+    }
     drawn = ", ".join(
         f"{count} {kind[:-1] if count == 1 else kind}" for kind, count in counts.items() if count
     )
@@ -110,23 +143,40 @@ def train_strokes(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A user's folder of Hand-drawn Shapes. Repeatable."),
     ] = None,
-    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings to simulate for each.")] = 5000,
+    fonts: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Fonts to letter pages with.")
+    ] = None,
+    handwriting: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Letters, as Omniglot's stroke files.")
+    ] = None,
+    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings for the stroke scorer.")] = 5000,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: as shipped]")] = None,
     credits: Annotated[
         str, typer.Option(metavar="TEXT", help="Whose data it is; stored with the weights.")
     ] = "",
     seed: Seed = 0,
     resume: Resume = False,
+    overwrite: Overwrite = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Train the two small networks with which `trace` splits strokes and sets annotations apart."""
+    """Train the two networks with which trace labels a page and splits its strokes."""
 
     def work(report: Report) -> None:
         sketches = api.read_sketches(matches(data), permissive=True)
-        options = api.TrainingOptions(steps=steps, seed=seed, resume=resume, device=device, credits=credits)
+        options = api.TrainingOptions(
+            steps=steps, seed=seed, resume=resume, device=device, credits=credits, overwrite=overwrite
+        )
         with report.timing():
-            histories = api.train_strokes(sketches, out, options, shapes=shapes or (), drawings=drawings)
+            histories = api.train_strokes(
+                sketches,
+                out,
+                options,
+                shapes=shapes or (),
+                drawings=drawings,
+                fonts=fonts or (),
+                handwriting=handwriting or (),
+            )
         losses = {name: history.losses[-1] for name, history in histories.items()}
         report.figures |= {"loss": losses, "outputs": [out / f"{name}.safetensors" for name in losses]}
         report.summary = ", ".join(f"{name} loss {loss:.3f}" for name, loss in losses.items())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import polyline_of
 from shapelift.sketch.geometry.primitives import Point, Primitive
@@ -63,7 +64,10 @@ def simulate_drawing(
 
 def laid_out(sketch: Sketch, size: int, share: float) -> tuple[Sketch, tuple[int, int]]:
     """The curves of `sketch` in the middle of a sheet, taking `share` of it; and its height and width."""
-    curves = Sketch(tuple(each for each in sketch.primitives if not isinstance(each, Point)), units="px")
+    curves = Sketch(
+        tuple(each for each in as_lines_and_arcs(sketch).primitives if not isinstance(each, Point)),
+        units="px",
+    )
     if all(each.construction or not each.length for each in curves.primitives):
         raise ShapeliftError("the sketch has nothing to draw. Give it lines, arcs or circles.")
     left, bottom, right, top = curves.bounds

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from shapelift.sketch.geometry.polylines import box_of, resampled, smoothed
 
 # Strokes of each sign, as digit pairs (x, y) on a grid 9 high, with y up.
-_SIGNS = {
+SIGNS = {
     "0": "39 17 04 11 30 51 64 57 39",
     "1": "27 49 49 40",
     "2": "07 29 49 57 55 00 00 60",
@@ -53,11 +53,11 @@ class Writer:
     def _grids(self, sign: str) -> list[np.ndarray]:
         if sign == " ":
             return []
-        if sign not in _SIGNS:
+        if sign not in SIGNS:
             top = 10 if sign.isupper() or self.rng.random() < 0.3 else 6
             counts = [self.rng.integers(4, 8)] + [2] * (sign.isupper() and self.rng.random() < 0.5)
             return [self.rng.integers(0, (7, top), (count, 2)).astype(float) for count in counts]
-        strokes = "39 30" if sign == "1" and self.plain_one else _SIGNS[sign]
+        strokes = "39 30" if sign == "1" and self.plain_one else SIGNS[sign]
         return [np.array([list(map(float, pair)) for pair in each.split()]) for each in strokes.split(",")]
 
     def print_on(self, cover: Image.Image, text: str, middle: complex, turn: complex) -> None:

@@ -14,7 +14,7 @@ _PENS = np.array(
 _PRINTS = np.array([[0.66, 0.78, 0.92], [0.72, 0.72, 0.72], [0.7, 0.85, 0.78]])
 
 
-def _blotches(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
+def blotches(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
     """(H, W, 1) smooth noise of about unit variance."""
     coarse = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
     return np.asarray(coarse.resize((shape[1], shape[0]), Image.Resampling.BICUBIC))[..., None]
@@ -25,7 +25,7 @@ def photographed(cover: np.ndarray, paper: str, angled: bool, rng: np.random.Gen
     ink = cover[..., None] / np.float32(255)
     if paper == "plain" and not angled:
         return np.repeat(255 - cover[..., None], 3, axis=2)
-    ink = ink * (0.88 + 0.1 * _blotches(rng, cover.shape, 24)).clip(0.5, 1)
+    ink = ink * (0.88 + 0.1 * blotches(rng, cover.shape, 24)).clip(0.5, 1)
     ground, color = (
         rng.uniform(0.86, 0.96) * np.array([1, rng.uniform(0.95, 1), rng.uniform(0.85, 1)]),
         rng.choice(_PENS),
@@ -39,7 +39,7 @@ def photographed(cover: np.ndarray, paper: str, angled: bool, rng: np.random.Gen
     picture = sheet + ink * (color.astype(np.float32) - sheet)
     if angled:
         picture = _on_table(picture, rng)
-    picture = picture * _light(picture.shape, rng)
+    picture = picture * uneven_light(picture.shape, rng)
     blurred = Image.fromarray(to_uint8(picture)).filter(ImageFilter.BoxBlur(rng.uniform(0.1, 0.7)))
     grain = rng.standard_normal((*cover.shape, 1), np.float32) * np.float32(rng.uniform(1, 5))
     return (np.asarray(blurred) + grain).clip(0, 255).astype(np.uint8)
@@ -57,11 +57,11 @@ def _rulings(shape: tuple[int, ...], squared: bool, rng: np.random.Generator) ->
     return inked(lines, (shape[0], shape[1]), max(1.0, side * rng.uniform(0.001, 0.002)))
 
 
-def _light(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+def uneven_light(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Uneven light, and the shadow of a hand or a phone."""
-    edge = _blotches(rng, shape, 3)
+    edge = blotches(rng, shape, 3)
     shadow = 1 / (1 + np.exp(((0.5 - edge) * np.float32(rng.uniform(5, 60))).clip(-30, 30)))
-    return (0.9 + 0.07 * _blotches(rng, shape, 3)).clip(0.6, 1.03) * (
+    return (0.9 + 0.07 * blotches(rng, shape, 3)).clip(0.6, 1.03) * (
         1 - np.float32(rng.uniform(0, 0.45)) * shadow
     )
 
@@ -87,6 +87,6 @@ def _on_table(sheet: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     wood = (
         np.array([0.5, 0.36, 0.24], np.float32)
         * rng.uniform(0.5, 1.2)
-        * (1 + 0.12 * _blotches(rng, sheet.shape, 90))
+        * (1 + 0.12 * blotches(rng, sheet.shape, 90))
     )
     return np.where(warped[..., 3:] > 127, warped[..., :3] / np.float32(255), wood)

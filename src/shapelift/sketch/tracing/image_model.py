@@ -3,7 +3,7 @@
 B is the batch and C the width. The picture holds the part's strokes alone, centred and scaled to fill it.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -11,10 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.errors import about
 from shapelift.core.files import StrPath
-from shapelift.core.networks import choose_device, load_weights, weights_of
+from shapelift.core.networks import choose_device, load_weights
 from shapelift.sketch.geometry.polylines import box_of, extent_of, polyline_of, tree_of, xy
 from shapelift.sketch.geometry.primitives import Point, Primitive
 from shapelift.sketch.geometry.rasterization import inked
@@ -22,7 +21,7 @@ from shapelift.sketch.geometry.shapes import primitives_of, transformed
 from shapelift.sketch.networks.decoding import decode
 from shapelift.sketch.networks.primitive_model import Batch, PrimitiveModel, waves
 from shapelift.sketch.networks.transformer import Stack, StackSize
-from shapelift.sketch.networks.weights import EMBEDDED
+from shapelift.sketch.networks.weights import EMBEDDED, load_network
 
 SIDE, PATCH = 128, 16
 UNIT = 116
@@ -30,8 +29,6 @@ UNIT = 116
 CELLS = 4
 """Along each side of a patch, in which the encoder is asked for vertices while it trains."""
 MOST_PRIMITIVES = 16
-FILE_NAME = "image.safetensors"
-_KIND, _VERSION = "sketch-image", 1
 _SAMPLES = 16
 
 
@@ -80,14 +77,9 @@ def picture_of(polylines: list[np.ndarray]) -> np.ndarray:
     return inked([points * UNIT + (SIDE - 1) / 2 * (1 + 1j) for points in polylines], (SIDE, SIDE), 1.0)
 
 
-def save_model(model: ImageModel, run: StrPath, info: dict) -> None:
-    arrays = weights_of(model, torch.float16)
-    save_checkpoint(Path(run, FILE_NAME), _KIND, _VERSION, arrays, info | {"size": asdict(model.size)})
-
-
 @cache
 def _load_model(path: Path, device: str) -> ImageModel:
-    saved = load_checkpoint(path, _KIND, _VERSION)
+    saved = load_network("image", path)
     with about(path):
         model = ImageModel(
             ImageSize(**{name: StackSize(**each) for name, each in saved.info["size"].items()})
@@ -99,7 +91,7 @@ def _load_model(path: Path, device: str) -> ImageModel:
 @torch.inference_mode()
 def proposed(polylines: list[np.ndarray], run: StrPath | None, device: str) -> list[Primitive]:
     """The primitives that the network sees in these strokes: of several samples, the nearest to the ink."""
-    model = _load_model(Path(run or EMBEDDED, FILE_NAME), device)
+    model = _load_model(Path(run or EMBEDDED, "image.safetensors"), device)
     center, size = sum(box_of(polylines)) / 2, extent_of(polylines)
     picture = torch.tensor(picture_of([(points - center) / size for points in polylines]))
     context = model.encode(picture[None].to(model.places.device))

@@ -1,111 +1,125 @@
-"""From a picture of a drawing, or from freehand strokes, to a constrained sketch."""
+"""From a picture of a drawing to a constrained sketch at true size."""
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike
-from PIL import Image
 
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
-from shapelift.core.images import Photo, decode_image, read_image, to_uint8
+from shapelift.core.images import PhotoLike
+from shapelift.core.limits import check_limit
 from shapelift.core.progress import report, reporting
-from shapelift.sketch.autoconstrain.pipeline import constrain
 from shapelift.sketch.document.sketch import MAX_COORDINATE, Sketch
-from shapelift.sketch.document.wording import counted
-from shapelift.sketch.geometry.polylines import as_complex, box_of, extent_of, length_of, resampled
+from shapelift.sketch.geometry.polylines import resampled
+from shapelift.sketch.geometry.primitives import XY
 from shapelift.sketch.geometry.rasterization import inked
-from shapelift.sketch.tracing.fit.vectorization import Tidied, tidied
-from shapelift.sketch.tracing.page.ink import Ink, find_ink, ink_of
-from shapelift.sketch.tracing.page.views import View, view_of
-from shapelift.sketch.tracing.results import Tracing
-from shapelift.sketch.tracing.strokes.extraction import Reading, check_drawing, read_strokes
+from shapelift.sketch.tracing import assembly
+from shapelift.sketch.tracing.assembly import TracedView
+from shapelift.sketch.tracing.fit.vectorization import MOST_PRIMITIVES, Tidied, tidied
+from shapelift.sketch.tracing.ink.threshold import BLANK, NO_DRAWING
+from shapelift.sketch.tracing.page.pictorial import is_pictorial
+from shapelift.sketch.tracing.page.reading import Page, read_page
+from shapelift.sketch.tracing.reporting import tracing_of
+from shapelift.sketch.tracing.results import Box, Tracing
+from shapelift.sketch.tracing.text.consensus import Consensus
+from shapelift.sketch.tracing.text.sizes import Inscription, inscriptions_of, judged, unit_of
+from shapelift.sketch.tracing.views import ViewInk, check_explained, view_ink
 
 METHODS = ("strokes", "network", "combined")
-LARGEST_PHOTO_SIDE = 4080
-"""Larger pictures are reduced as they are read."""
-_ZOOM_BELOW = 0.6  # of the view: a smaller drawing is looked at again, if the photo has more to show
-_ROUGHNESS = 0.0005, 0.006  # of the size: how far constraining may move a plotted and a freehand drawing
-_CANVAS, _CANVAS_PEN = 500, 4.0  # pixels, for freehand strokes
-
-Picture = StrPath | np.ndarray | Photo
+MOST_VIEWS = 200
+_SAME_WIDTH = 0.005  # within this share, a given width and the written sizes agree
 
 
 def trace(
-    picture: Picture, width: float | None = None, *, method: str = "strokes", device: str = "auto"
+    picture: PhotoLike | Page,
+    width: float | None = None,
+    *,
+    view: int | None = None,
+    region: Box | None = None,
+    ignore_sizes: bool = False,
+    sheet: str | None = None,
+    method: str = "strokes",
+    device: str = "auto",
 ) -> Sketch:
     """The fully constrained sketch in a picture of a drawing: a file, or (H, W[, 3 or 4]) pixels.
 
-    With `width`, the part is that many millimetres wide, and its bottom left is the origin. Without, units
-    are pixels from the picture's bottom left, with y up. `trace_drawing` also gives a preview.
+    Written sizes, `width` or `sheet` give millimetres, and the part's bottom left is the origin. Otherwise
+    units are pixels from the picture's bottom left, with y up. `trace_drawing` explains the options.
     """
-    return trace_drawing(picture, width, method=method, device=device).sketch
+    options = {"view": view, "region": region, "ignore_sizes": ignore_sizes, "sheet": sheet}
+    return trace_drawing(picture, width, method=method, device=device, **options).sketch  # type: ignore[arg-type]
 
 
 def trace_drawing(
-    picture: Picture,
+    picture: PhotoLike | Page,
     width: float | None = None,
     *,
+    view: int | None = None,
+    region: Box | None = None,
+    ignore_sizes: bool = False,
+    sheet: str | None = None,
+    keep: Iterable[XY] = (),
+    drop: Iterable[XY] = (),
+    sizes: Iterable[tuple[XY, str]] = (),
     method: str = "strokes",
     model: StrPath | None = None,
     device: str = "auto",
 ) -> Tracing:
-    """`trace`, with what was seen on the way.
+    """`trace`, with the views, sizes and ink that were seen on the way, and a preview.
+
+    All flat views are traced, side by side, unless `view` gives the number of one or `region` a box. `width`
+    is the part's, in millimetres, and overrides written sizes that disagree with it. `sheet`, such as "A4",
+    is the size of the paper. The lines at the points `keep` and `drop` are forced into and out of the part,
+    and `sizes` says what is written at some points ("" for no size). All are pixels of the upright picture.
 
     `method` is "strokes" (fit the ink), "network" (decode a 128 px picture) or "combined" (the network's
     proposals sway the fit). `model` is the folder of a `sketch train image` run.
     """
     if method not in METHODS:
-        raise ShapeliftError(f"there is no method '{method}'. Use one of: {', '.join(METHODS)}.")
+        raise ShapeliftError(
+            f"there is no method '{method}'. Use one of: {', '.join(METHODS)}.", option="method"
+        )
     if width is not None and not 0 < width < MAX_COORDINATE / 1e4:
-        raise ShapeliftError(f"a width of {width:g} is out of range. Give the part's width in millimetres.")
-    if isinstance(picture, str | os.PathLike):
-        with about(picture):
-            photo = read_image(picture, LARGEST_PHOTO_SIDE)
-            return trace_drawing(photo, width, method=method, model=model, device=device)
-    photo = picture if isinstance(picture, Photo) else _photo_of(picture)
-    report("Tracing", 0, 3)
-    view, pixels, ink = _look_at(photo)
-    report("Tracing", 1, 3)
-    reading = read_strokes(ink)
-    check_drawing(reading, ink)
-    result = _interpreted(_upright(reading), method, width is not None, model, device)
-    report("Tracing", 2, 3)
-    scale, shift = _to_pixels(view, reading, photo) if width is None else _to_width(result.sketch, width)
-    placed = replace(
-        result.sketch.scaled(scale, (shift.real, shift.imag)), units="px" if width is None else "mm"
-    )
-    tolerance = 0.012 if method == "network" else float(np.interp(result.looseness, (0, 1), _ROUGHNESS))
-    sketch = constrain(placed, rough=True, tolerance=tolerance)
-    if width is not None:  # constraining has moved things a little
-        more, _ = _to_width(sketch, width)
-        sketch = sketch.scaled(more)
-        scale, shift = scale * more, shift * more
-    report("Tracing", 3, 3)
-    sketch = replace(sketch, notes=_notes(view, ink, reading, result, width))
-    return Tracing(sketch, pixels, reading.annotations, scale * np.exp(-1j * result.tilt), shift)
-
-
-def trace_strokes(polylines: Iterable[ArrayLike]) -> Sketch:
-    """The lines, arcs and circles of freehand (N, 2) polylines, in their units, joined where they meet."""
-    strokes = [np.asarray(each, float) for each in polylines]
-    if any(
-        each.ndim != 2 or each.shape[1] != 2 or not (abs(each) < MAX_COORDINATE).all() for each in strokes
-    ):
-        raise ShapeliftError("a stroke is not a list of finite (x, y) points. Check its shape and numbers.")
-    drawn = [points for points in map(as_complex, strokes) if length_of(points) > 0]
-    if not drawn:
-        raise ShapeliftError("there is no stroke with any length. Draw one.")
-    scale, margin = _CANVAS / extent_of(drawn), 5 * _CANVAS_PEN
-    origin = box_of(drawn)[0] - margin * (1 + 1j) / scale
-    side = round(_CANVAS + 2 * margin)
-    cover = inked([resampled((points - origin) * scale, 1) for points in drawn], (side, side), _CANVAS_PEN)
-    sketch = tidied(read_strokes(ink_of(cover), annotations=False), level=False).sketch
-    return replace(sketch.scaled(1 / scale, (origin.real, origin.imag)), units="mm")
+        raise ShapeliftError(
+            f"a width of {width:g} is out of range. Give the part's width in millimetres.", option="width"
+        )
+    choices = [(complex(*at), kept) for points, kept in ((keep, True), (drop, False)) for at in points]
+    corrections = [(complex(*at), text) for at, text in sizes]
+    with about(picture) if isinstance(picture, str | os.PathLike) else nullcontext():
+        report("Tracing", 0, 4)
+        page = read_page(picture, region=region, sheet=sheet)
+        report("Tracing", 1, 4)
+        level = width is not None or sheet is not None
+        fits, notes = _fitted_views(
+            page, view, choices, level, view is not None or region is not None, method, model, device
+        )
+        report("Tracing", 2, 4)
+        written = [
+            [] if ignore_sizes or page.objects is not None else inscriptions_of(page, ink, corrections)
+            for ink, _ in fits
+        ]
+        unit = unit_of(page, [each for found in written for each in found])
+        views = []
+        for (ink, fit), found in zip(fits, written, strict=True):
+            upright = (
+                _interpreted(ink, True, method, model, device) if found and not level and fit.lean else fit
+            )
+            agreed = judged(ink, upright, found, unit)
+            views.append(
+                TracedView(
+                    ink, upright if agreed.scale else fit, agreed if agreed.scale else _unapplied(agreed)
+                )
+            )
+        views, written = _without_repeats(views, written)
+        report("Tracing", 3, 4)
+        tracing = _assembled(page, views, written, width, method, notes)
+        report("Tracing", 4, 4)
+        return tracing
 
 
 @cache
@@ -116,83 +130,154 @@ def prepare_tracing() -> None:
         trace(255 - inked([resampled(box, 1)], (80, 100), 2), 1)
 
 
-def _photo_of(pixels: np.ndarray) -> Photo:
-    pixels = np.asarray(pixels)
-    pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
-    if (
-        pixels.shape[2:] not in ((), (3,), (4,))
-        or pixels.ndim < 2
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
+def _fitted_views(
+    page: Page,
+    chosen: int | None,
+    choices: Sequence[tuple[complex, bool]],
+    level: bool,
+    insisted: bool,
+    method: str,
+    model: StrPath | None,
+    device: str,
+) -> tuple[list[tuple[ViewInk, Tidied]], list[str]]:
+    """The views that can be traced, and a note on each that cannot."""
+    count = len(page.layout.views)
+    if not count:
         raise ShapeliftError(
-            f"an array of shape {pixels.shape} is no picture. Give (H, W), (H, W, 3) or (H, W, 4)."
+            "shows only writing or dashes. Draw the part's outline as a solid line." if page.texts else BLANK
         )
-    if pixels.dtype != np.uint8:  # floats may run to 1 or to 255, and integers to 255 or to 65535
-        pixels = np.nan_to_num(pixels.astype(np.float32))
-        pixels = to_uint8(pixels / next((white for white in (1, 255) if pixels.max() <= white + 0.5), 65535))
-    return decode_image(Image.fromarray(pixels), LARGEST_PHOTO_SIDE)
+    if chosen is not None and not 1 <= chosen <= count:
+        raise ShapeliftError(f"has no view {chosen}. Give `view` from 1 to {count}.", option="view")
+    numbers = range(1, count + 1) if chosen is None else [chosen]
+    check_limit(len(numbers), MOST_VIEWS, "separate figures", "Give `region` round the part.")
+    fits, failures = [], {}
+    for number in numbers:
+        try:
+            ink = view_ink(page, number, choices, len(numbers))
+            fit = _interpreted(ink, level, method, model, device)
+            if page.objects is None and method != "network":
+                check_explained(ink, fit)
+            if not insisted and page.objects is None and is_pictorial(fit.sketch):
+                raise ShapeliftError(
+                    "is drawn in perspective, which shows no true shape. Draw one face flat on, or give "
+                    f"`view={number}` to trace it as it is."
+                )
+            fits.append((ink, fit))
+        except ShapeliftError as error:
+            if error.path or error.option:
+                raise
+            failures[number] = error.message
+    sizes = {number: page.layout.views[number - 1].size for number in numbers}
+    if (
+        not fits
+        or sum(sizes[number] for number, why in failures.items() if why == NO_DRAWING)
+        > sum(sizes.values()) / 2
+    ):
+        raise ShapeliftError(failures[max(failures, key=sizes.__getitem__)])
+    check_limit(
+        sum(len(fit.sketch.primitives) for _, fit in fits),
+        MOST_PRIMITIVES,
+        "lines and arcs",
+        "Give `view` or `region`.",
+    )
+    return fits, [f"Left out view {number}: it {why}" for number, why in failures.items()]
 
 
-def _look_at(photo: Photo) -> tuple[View, np.ndarray, Ink]:
-    view = view_of(photo)
-    pixels = view.pixels()
-    ink = find_ink(pixels, view.on_paper())
-    rows, columns = (np.flatnonzero(ink.mask.any(axis)) for axis in (1, 0))
-    extent = max(np.ptp(rows), np.ptp(columns))
-    if view.reduction > 1.2 and extent < _ZOOM_BELOW * max(pixels.shape):
-        margin = (0.15 * extent + 20) * (1 + 1j)
-        view = view.zoomed(complex(columns[0], rows[0]) - margin, complex(columns[-1], rows[-1]) + margin)
-        pixels = view.pixels()
-        ink = find_ink(pixels, view.on_paper())
-    return view, pixels, ink
-
-
-def _upright(reading: Reading) -> Reading:
-    """With y up."""
-    return replace(reading, strokes=[replace(each, points=each.points.conj()) for each in reading.strokes])
-
-
-def _interpreted(reading: Reading, method: str, level: bool, model: StrPath | None, device: str) -> Tidied:
+def _interpreted(ink: ViewInk, level: bool, method: str, model: StrPath | None, device: str) -> Tidied:
+    strokes = ink.upright()
     if method == "strokes":
-        return tidied(reading, level)
+        return tidied(strokes, level)
     from shapelift.sketch.tracing.image_model import proposed  # torch is slow to import
 
-    proposals = proposed([each.points for each in reading.strokes if not each.construction], model, device)
+    proposals = proposed([each.points for each in strokes.strokes if not each.construction], model, device)
     if method == "combined":
-        return tidied(reading, level, proposals)
+        return tidied(strokes, level, proposals)
     if not proposals:
-        raise ShapeliftError("the network found no lines in it. Use the method 'strokes'.")
-    return Tidied(Sketch(tuple(proposals), units="px"), 1.0, 0.0)
+        raise ShapeliftError("shows no lines to the network. Use the method 'strokes'.")
+    return Tidied(Sketch(tuple(proposals), units="px"), 1.0)
 
 
-def _to_pixels(view: View, reading: Reading, photo: Photo) -> tuple[float, complex]:
-    """The scale and shift that leave the part's middle where it is in the file, at its size there."""
-    middle = sum(box_of(each.points for each in reading.strokes)) / 2
-    seen, right, below = view.to_photo(middle + np.array([0, 1, 1j])) * photo.scale
-    scale = math.sqrt(abs(((right - seen).conjugate() * (below - seen)).imag))
-    return scale, complex((seen - scale * middle).conjugate()) + 1j * photo.full_size[1]
+def _unapplied(agreed: Consensus) -> Consensus:
+    return Consensus([replace(each, constraint=None) for each in agreed.verdicts])
 
 
-def _to_width(sketch: Sketch, width: float) -> tuple[float, complex]:
-    part = Sketch(tuple(each for each in sketch.primitives if not each.construction))
-    left, bottom, right, _ = part.bounds
-    if right - left < 1e-3 * part.size:
-        raise ShapeliftError("the drawing is one upright line, and has no width. Leave the width out.")
-    scale = width / (right - left)
-    return scale, -scale * complex(left, bottom)
+def _without_repeats(
+    views: list[TracedView], written: list[list[Inscription]]
+) -> tuple[list[TracedView], list[list[Inscription]]]:
+    """Writing between two views was tried in both. It stays with the one that it fits better, or is nearer.
 
-
-def _notes(view: View, ink: Ink, reading: Reading, result: Tidied, width: float | None) -> tuple[str, ...]:
-    dashed = sum(each.construction for each in reading.strokes)
-    notes = [
-        "Straightened the sheet." * view.straightened,
-        "Left out the paper's printed lines." * bool(ink.ruling),
-        f"Turned the drawing by {abs(math.degrees(result.tilt)):.0f} degrees to lie level."
-        * (abs(result.tilt) > 0.03),
-        "Set writing and dimension lines apart; written sizes are not read." * bool(reading.annotations),
-        f"Made construction geometry of {counted(dashed, 'dashed stroke')}." * bool(dashed),
-        "Sizes are in pixels: give --width for millimetres." * (width is None),
-        "Sizes are estimates from the drawing: --set NAME=VALUE gives the real ones.",
+    What turned out to be no size goes too.
+    """
+    entries = [
+        (view, each, verdict, view.ink.to_page(np.array([each.box.middle])))
+        for view, found in zip(views, written, strict=True)
+        for each, verdict in zip(found, view.sizes.verdicts, strict=True)
     ]
-    return tuple(filter(None, notes))
+    entries.sort(
+        key=lambda entry: (
+            -entry[2].odds * bool(entry[2].constraint),
+            entry[0].ink.figure.distances(entry[3])[0],
+        )
+    )
+    repeats = {
+        each
+        for rank, (view, each, verdict, at) in enumerate(entries)
+        if not verdict.is_size
+        or any(
+            other is not view and abs(at - there)[0] < each.box.height / view.ink.zoom
+            for other, _, _, there in entries[:rank]
+        )
+    }
+    verdicts = [
+        [v for each, v in zip(found, view.sizes.verdicts, strict=True) if each not in repeats]
+        for view, found in zip(views, written, strict=True)
+    ]
+    return (
+        [
+            replace(
+                view,
+                sizes=replace(view.sizes, verdicts=kept)
+                if any(v.constraint for v in kept)
+                else Consensus(kept),
+            )
+            for view, kept in zip(views, verdicts, strict=True)
+        ],
+        [[each for each in found if each not in repeats] for found in written],
+    )
+
+
+def _assembled(
+    page: Page,
+    views: list[TracedView],
+    written: list[list[Inscription]],
+    width: float | None,
+    method: str,
+    notes: list[str],
+) -> Tracing:
+    best = max(views, key=lambda view: view.sizes.support)
+    usual = best.sizes.scale * best.ink.zoom if best.sizes.scale else page.millimetres
+    if usual is None and width is None:
+        placements = [assembly.in_pixels(page, view) for view in views]
+    else:
+        scales = [view.sizes.scale * view.ink.zoom if view.sizes.scale else usual or 1.0 for view in views]
+        placements = assembly.on_page(views, scales)
+        shift = assembly.at_origin(
+            assembly.merged(views, placements, "mm")[0], None if best.sizes.scale else width
+        )
+        placements = [each.then(shift) for each in placements]
+    sketch, sizes = assembly.merged(views, placements, "px" if usual is None and width is None else "mm")
+    for row in sizes:
+        for number, size in enumerate(row):
+            if size:
+                sketch, row[number] = assembly.with_extreme_points(sketch, size)
+    odds = [each.odds for view in views for each in view.sizes.verdicts]
+    ranked = sorted(
+        zip(odds, (size for row in sizes for size in row), strict=True), key=lambda pair: -pair[0]
+    )
+    sketch = assembly.constrained(sketch, views, placements, [size for _, size in ranked if size], method)
+    if sketch.units == "mm":  # constraining has moved things a little
+        more = assembly.at_origin(sketch, width)
+        if best.sizes.scale and not math.isclose(more.scale, 1, rel_tol=_SAME_WIDTH):
+            notes.append("The written sizes disagree with `width`, so they gave the proportions only.")
+        sketch, placements = more.of(sketch), [each.then(more) for each in placements]
+    return tracing_of(page, views, placements, written, sizes, sketch, width, notes)

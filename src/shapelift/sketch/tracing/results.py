@@ -1,63 +1,87 @@
-"""What tracing returns."""
+"""What tracing returns. Boxes and points are pixels of the upright picture, with y down."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.export.previews import preview_image
-from shapelift.sketch.geometry.polylines import box_of, xy
+from shapelift.sketch.tracing.preview import Mark, tracing_preview
 
-_ANNOTATION_GREY = (150, 150, 150)
-_ROOM = 0.24  # of the part, on each side, for its dimensions
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One figure on a page, with its dimensions."""
+
+    number: int
+    """From 1, in reading order."""
+    box: Box
+    to_sketch: np.ndarray | None = field(default=None, repr=False)
+    """If it was traced: the (3, 3) homography from the picture to the sketch."""
+
+    @property
+    def traced(self) -> bool:
+        return self.to_sketch is not None
+
+
+@dataclass(frozen=True)
+class WrittenSize:
+    text: str
+    value: float
+    """As written: in its own unit, or in degrees."""
+    kind: str
+    """length, diameter, radius or angle."""
+    box: Box
+    applied: bool
+    """Whether the sketch has this size."""
+    dimension: str | None
+    """The name of the dimension that it drives. One that follows from other sizes has none."""
+    view: int
+
+
+@dataclass(frozen=True, eq=False)
+class InkLine:
+    points: np.ndarray
+    """(N, 2)."""
+    kept: bool
+    """Whether it was taken for the part's outline."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tracing:
-    """A traced sketch, and the picture that it lies on.
+    """A traced sketch, and what was seen on the way.
 
-    Pixel (x, y) of the picture is the point `scale * (x - yj) + shift` of the sketch, as a complex number.
+    Pixel (x, y) of `picture` is the point `scale * (x - yj) + shift` of the sketch, as a complex number. With
+    several views, that holds exactly for the largest.
     """
 
     sketch: Sketch
-    picture: np.ndarray
+    picture: np.ndarray = field(repr=False)
     """(H, W, 3) uint8: the sheet, seen head on."""
-    annotations: list[np.ndarray]
-    """The strokes that were set apart, as complex pixels of the picture."""
+    annotations: list[np.ndarray] = field(repr=False)
+    """The strokes that were set apart, as complex pixels of `picture`."""
     scale: complex
     shift: complex
+    views: tuple[View, ...] = ()
+    sizes: tuple[WrittenSize, ...] = ()
+    ink: tuple[InkLine, ...] = field(default=(), repr=False)
+    sources: dict[str, str] = field(default_factory=dict)
+    """For each dimension, whether it was "written", "given" or "estimated"."""
+    marks: tuple[Mark, ...] = field(default=(), repr=False)
+    """The boxes that the preview draws."""
 
     @property
-    def notes(self) -> list[str]:
-        return list(self.sketch.notes)
+    def notes(self) -> tuple[str, ...]:
+        return self.sketch.notes
 
     def preview(self, sketch: Sketch | None = None, size: int = 1000) -> np.ndarray:
         """(H, W, 3) uint8: the sketch, or an edit of it, over the faded picture, with its dimensions named.
 
-        What was set apart is grey.
+        Lines that were set apart are grey. Views are numbered, and written sizes are boxed: in green if they
+        were applied, and in red if not.
         """
-        sketch = sketch or self.sketch
-        apart = [self.scale * points.conj() + self.shift for points in self.annotations]
-        part = np.reshape(sketch.bounds, (2, 2)) @ [1, 1j] + _ROOM * sketch.size * np.array([-1 - 1j, 1 + 1j])
-        low, high = box_of([part, *apart])
-        low, high = low - 0.02 * (high - low), high + 0.02 * (high - low)
-        pixel = max((high - low).real, (high - low).imag) / size
-        shape = round((high - low).real / pixel), round((high - low).imag / pixel)
-
-        # Both pictures have y down, so the map between them is a similarity.
-        top_left = complex(low.real, high.imag)
-        step, origin = (pixel / self.scale).conjugate(), ((top_left - self.shift) / self.scale).conjugate()
-        matrix = step.real, -step.imag, origin.real + 0.5, step.imag, step.real, origin.imag + 0.5
-        light = self.picture if np.median(self.picture[::9, ::9]) > 90 else 255 - self.picture
-        faded = Image.fromarray(light // 3 + np.uint8(170))
-        background = faded.transform(
-            shape, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor="white"
+        return tracing_preview(
+            sketch or self.sketch, self.picture, self.scale, self.shift, self.annotations, self.marks, size
         )
-        pen = ImageDraw.Draw(background)
-        for points in apart:
-            pen.line(
-                xy((points - top_left).conj() / pixel).ravel().tolist(), _ANNOTATION_GREY, max(2, size // 250)
-            )
-        frame = low.real, low.imag, high.real, high.imag
-        return preview_image(sketch, size=size, background=np.asarray(background), frame=frame)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import Point
 from shapelift.sketch.synthetic.diagrams import random_figure
@@ -13,15 +14,19 @@ from shapelift.sketch.training.corpus import DiskList
 
 def curves_of(sketch: Sketch) -> Sketch:
     """Only what is drawn solid."""
-    solid = (each for each in sketch.primitives if not (each.construction or isinstance(each, Point)))
+    solid = (
+        each
+        for each in as_lines_and_arcs(sketch).primitives
+        if not (each.construction or isinstance(each, Point))
+    )
     return Sketch(tuple(each for each in solid if each.length > 1e-3 * sketch.size))
 
 
 class Corpus:
     """The given sketches of at most `most` curves, mixed with generated parts and figures."""
 
-    def __init__(self, sketches: Iterable[Sketch], most: int) -> None:
-        self.most, self.sketches = most, DiskList[Sketch]()
+    def __init__(self, sketches: Iterable[Sketch], most: int, given_share: float = 0.45) -> None:
+        self.most, self.given_share, self.sketches = most, given_share, DiskList[Sketch]()
         for sketch in map(curves_of, sketches):
             if 0 < len(sketch.primitives) <= most:
                 self.sketches.append(sketch)
@@ -29,7 +34,7 @@ class Corpus:
     def pick(self, rng: np.random.Generator) -> Sketch:
         while True:
             chance = rng.random()
-            if chance < 0.45 and self.sketches:
+            if chance < self.given_share and self.sketches:
                 return self.sketches[int(rng.integers(len(self.sketches)))]
             sketch = (
                 random_figure(rng) if chance > 0.88 else curves_of(generate_part(int(rng.integers(2**31))))

@@ -1,7 +1,7 @@
 """Training the image-conditional model on simulated hand drawings."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import nn
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
-from shapelift.core.training import History, Schedule, Step, is_main_process, train
+from shapelift.core.training import History, Schedule, Step
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import box_of, extent_of, polyline_of, xy
 from shapelift.sketch.geometry.shapes import CIRCLE, shapes_of, transformed
@@ -17,9 +17,11 @@ from shapelift.sketch.networks.primitive_model import Batch, batch_of, token_los
 from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize, muon_and_adamw
 from shapelift.sketch.synthetic.pen import Hand, hand_strokes
 from shapelift.sketch.tracing import image_model as network
-from shapelift.sketch.tracing.image_model import ImageModel, ImageSize, picture_of, save_model
+from shapelift.sketch.tracing.image_model import ImageModel, ImageSize, picture_of
+from shapelift.sketch.training.corpus import read_sketches
 from shapelift.sketch.training.drawing_corpus import Corpus
-from shapelift.sketch.training.sequence_models import TrainingOptions
+from shapelift.sketch.training.driver import TrainingOptions, check_run, train_network
+from shapelift.sketch.training.examples import Sources
 
 PRESETS = {
     "small": (
@@ -30,17 +32,26 @@ PRESETS = {
 }
 _DRAWINGS, _VIEWS = 8, 4  # of a batch: drawing is slow, so each is seen turned and mirrored in several ways
 _VALIDATION_BATCHES = 4
+_HELD_OUT_EVERY = 20
 _SKEW = 0.035  # radians of rotation and shear, which the network must see through
 
 
-def train_image(sketches: Iterable[Sketch], run: StrPath, options: TrainingOptions | None = None) -> History:
-    """Train the model behind `trace(method="network")`, and write RUN/image.safetensors."""
+def train_image(
+    sketches: Sources | Iterable[Sketch], run: StrPath, options: TrainingOptions | None = None
+) -> History:
+    """Train the model behind `trace(method="network")`, and write RUN/image.safetensors.
+
+    It validates on drawings of the sources' validation sketches, which are left out of training; without
+    any, on drawings of every twentieth sketch.
+    """
     options = options or TrainingOptions()
     if options.preset not in PRESETS:
-        raise ShapeliftError(f"there is no preset '{options.preset}'. Use one of: {', '.join(PRESETS)}.")
+        raise ShapeliftError(
+            f"there is no preset '{options.preset}'. Use one of: {', '.join(PRESETS)}.", option="preset"
+        )
+    check_run(run, ("image",), options)
     size, schedule = PRESETS[options.preset]
-    schedule = replace(schedule, steps=options.steps or schedule.steps, seed=options.seed)
-    corpus = Corpus(sketches, network.MOST_PRIMITIVES)
+    corpus, unseen = _corpora(sketches)
 
     def loss_of(model: nn.Module, step: Step) -> torch.Tensor:
         pictures, batch, vertices = _batch(
@@ -53,24 +64,46 @@ def train_image(sketches: Iterable[Sketch], run: StrPath, options: TrainingOptio
 
     def validate(model: nn.Module) -> float:
         seeds, at = np.arange(_VALIDATION_BATCHES * _DRAWINGS), next(model.parameters()).device
-        pictures, batch, _ = _batch(corpus, seeds, at)
+        pictures, batch, _ = _batch(unseen, seeds, at)
         return -float(token_loss(model(pictures, batch)[0], batch))
 
     torch.manual_seed(options.seed)
-    model = ImageModel(size)
-    history = train(
-        model,
+    return train_network(
+        "image",
+        ImageModel(size),
         loss_of,
         schedule,
+        run,
+        options,
         validate=validate,
-        folder=run,
-        resume=options.resume,
-        device=options.device,
         make_optimizers=muon_and_adamw,
+        info={"size": asdict(size)},
     )
-    if is_main_process():
-        save_model(model, run, {"steps": schedule.steps, "credits": options.credits})
-    return history
+
+
+def _corpora(sketches: Sources | Iterable[Sketch]) -> tuple[Corpus, Corpus]:
+    """To train on, and to validate with."""
+    held_out: list[Sketch] = []
+    if isinstance(sketches, Sources):
+        seen: set[int] = set()
+        held_out = list(read_sketches(sketches.validation, seen=seen))
+        sketches = read_sketches(sketches.training, permissive=sketches.permissive, seen=seen)
+    named = bool(held_out)
+
+    def training(given: Iterable[Sketch]) -> Iterator[Sketch]:
+        for number, sketch in enumerate(given, 1):
+            if named or number % _HELD_OUT_EVERY or len(held_out) == _VALIDATION_BATCHES * _DRAWINGS:
+                yield sketch
+            else:
+                held_out.append(sketch)
+
+    corpus = Corpus(training(sketches), network.MOST_PRIMITIVES)
+    unseen = Corpus(held_out, network.MOST_PRIMITIVES, given_share=1.0)
+    if named and not unseen.sketches:
+        raise ShapeliftError(
+            f"no validation sketch has {network.MOST_PRIMITIVES} curves or fewer. Give some that do."
+        )
+    return corpus, unseen
 
 
 def _batch(

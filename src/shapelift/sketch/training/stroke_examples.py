@@ -5,32 +5,28 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
 
 from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.images import read_image
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import as_complex, polyline_of, resampled, tree_of, xy
-from shapelift.sketch.geometry.primitives import Line, Point, Primitive
+from shapelift.sketch.geometry.primitives import Line, Primitive, Round
 from shapelift.sketch.geometry.rasterization import inked
-from shapelift.sketch.synthetic.diagrams import random_figure
-from shapelift.sketch.synthetic.dimensions import annotation_cover
 from shapelift.sketch.synthetic.drawings import laid_out
+from shapelift.sketch.synthetic.pages.layout import log_uniform
 from shapelift.sketch.synthetic.pen import Hand, hand_strokes
 from shapelift.sketch.tracing.fit.spans import Spans, spans_of
+from shapelift.sketch.tracing.ink.threshold import BLANK, Ink, ink_of
 from shapelift.sketch.tracing.page.filters import softened
-from shapelift.sketch.tracing.page.ink import BLANK, Ink, find_ink, ink_of
-from shapelift.sketch.tracing.page.views import view_of
-from shapelift.sketch.tracing.strokes.annotations import split_at_corners
-from shapelift.sketch.tracing.strokes.extraction import Reading, marks_of, read_strokes
-from shapelift.sketch.tracing.strokes.node_features import surroundings
+from shapelift.sketch.tracing.page.window import page_window
+from shapelift.sketch.tracing.strokes.extraction import Strokes, strokes_of
 
 _LINE, _ARC, _NEITHER = range(3)
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    reading: Reading
+    drawn: Strokes
     points: np.ndarray
     """Along what was meant."""
     sources: np.ndarray
@@ -58,12 +54,8 @@ def _any_hand(rng: np.random.Generator) -> Hand:
     """From a plotter to a shaky scrawl."""
     if rng.random() < 0.2:
         return Hand(lifts=1.0)
-    hand = Hand.random(rng, _log_uniform(rng, 0.4, 2.4))
+    hand = Hand.random(rng, log_uniform(rng, 0.4, 2.4))
     return replace(hand, tremor=rng.uniform(0.003, 0.012)) if rng.random() < 0.06 else hand
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
 
 
 def _scanned(cover: np.ndarray, rng: np.random.Generator) -> tuple[Ink, int]:
@@ -82,56 +74,20 @@ def _enlarged(points: np.ndarray, factor: int) -> np.ndarray:
 
 
 def simulated_example(sketch: Sketch, rng: np.random.Generator) -> Example:
-    size = round(_log_uniform(rng, 150, 1000))
+    size = round(log_uniform(rng, 150, 1000))
     placed, shape = _laid_out_anyhow(sketch, size, 0.85, rng)
     strokes = hand_strokes(
         [polyline_of(each, 1) for each in placed.primitives], _any_hand(rng), placed.size, rng
     )
     ink, factor = _scanned(
-        inked([each.points for each in strokes], shape, _log_uniform(rng, 1.1, 2 + size / 180)), rng
+        inked([each.points for each in strokes], shape, log_uniform(rng, 1.1, 2 + size / 180)), rng
     )
     return Example(
-        read_strokes(ink, annotations=False),
+        strokes_of(ink),
         _enlarged(np.concatenate([stroke.points for stroke in strokes]), factor),
         _carriers(placed.primitives)[np.concatenate([stroke.sources for stroke in strokes])],
         np.array([_LINE if isinstance(each, Line) else _ARC for each in placed.primitives]),
     )
-
-
-def labelled_edges(
-    sketch: Sketch, rng: np.random.Generator
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The surroundings of the E edges of a drawing, most often an annotated one, and (E, 2) targets.
-
-    The first says whether an edge is an annotation, and the second how much that matters.
-    """
-    annotated = rng.random() < 0.72
-    if not annotated and rng.random() < 0.45:
-        sketch = random_figure(rng)
-    size = round(_log_uniform(rng, 520, 1000) if annotated else _log_uniform(rng, 110, 800))
-    placed, shape = _laid_out_anyhow(sketch, size, 0.52 if annotated else 0.85, rng)
-    hand, width = _any_hand(rng), _log_uniform(rng, 1.2, 2 + size / 250)
-    outline = [
-        each.points
-        for each in hand_strokes([polyline_of(each, 1) for each in placed.primitives], hand, placed.size, rng)
-    ]
-    cover = inked(outline, shape, width)
-    if annotated:
-        cover = np.maximum(
-            cover, annotation_cover(list(placed.primitives), hand, shape, width, rng, thorough=False)
-        )
-    ink, factor = _scanned(cover, rng)
-    graph, _ = marks_of(ink)
-    if not graph.edges:
-        raise ShapeliftError(BLANK)
-    split_at_corners(graph)
-    tree = tree_of(_enlarged(np.concatenate(outline), factor))
-    samples = np.array(
-        [edge.points[np.linspace(0, len(edge.points) - 1, 11).astype(int)[1:-1]] for edge in graph.edges]
-    )
-    shares = (tree.query(xy(samples))[0] > 0.7 * graph.pen + 0.5).mean(1) * annotated
-    weights = np.sqrt([edge.length / graph.size for edge in graph.edges]).clip(0.1, 0.7) * 3
-    return *surroundings(graph, ink.mask), np.column_stack([shares > 0.5, weights])
 
 
 def _carriers(primitives: tuple[Primitive, ...]) -> np.ndarray:
@@ -141,7 +97,7 @@ def _carriers(primitives: tuple[Primitive, ...]) -> np.ndarray:
         if isinstance(each, Line):
             way = np.exp(1j * each.angle)
             keys.append((0, 1e3 * way**2, 1j * way * (complex(*each.start) / way).imag))
-        elif not isinstance(each, Point):
+        elif isinstance(each, Round):
             keys.append((1e6, each.radius, complex(*each.center)))
     table = np.array(keys)
     return (abs(table[:, None] - table).sum(2) < 3).argmax(1)
@@ -149,39 +105,39 @@ def _carriers(primitives: tuple[Primitive, ...]) -> np.ndarray:
 
 def shape_example(picture: Path) -> Example:
     """From USER/images/KIND/NAME.png, whose corners are in USER/vertices/KIND/NAME.csv."""
-    pixels = view_of(read_image(picture)).pixels()
+    pixels = page_window(read_image(picture)).pixels()
     labels = picture.parents[2] / "vertices" / picture.parent.name / f"{picture.stem}.csv"
     with parsing(labels, "a list of vertices"):
         corners = as_complex(np.loadtxt(labels, delimiter=",") * pixels.shape[1::-1])
     corners = corners[np.argsort(np.angle(corners - corners.mean()))]
-    reading = read_strokes(find_ink(pixels), annotations=False)
+    drawn = strokes_of(ink_of(softened(255 - pixels.min(2))))
     if picture.parent.name == "ellipse":
         axes = abs(corners[:2] - corners[2:])
         return Example(
-            reading,
+            drawn,
             corners,
             np.zeros(4, int),
             np.array([_ARC if axes.max() < 1.3 * axes.min() else _NEITHER]),
         )
     # The labels mark the shape that was meant; its sides change where the ink comes nearest to its corners.
-    ink = np.concatenate([stroke.points for stroke in reading.strokes] or [corners])
+    ink = np.concatenate([stroke.points for stroke in drawn.strokes] or [corners])
     outward = corners + 0.3 * (corners - corners.mean())
     corners = ink[(abs(ink - corners[:, None]) + 2 * abs(ink - outward[:, None])).argmin(1)]
     sides = [resampled(np.array(pair), 1)[1:-1] for pair in zip(corners, np.roll(corners, 1), strict=True)]
     sources = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
-    return Example(reading, np.concatenate(sides), sources, np.full(len(sides), _LINE))
+    return Example(drawn, np.concatenate(sides), sources, np.full(len(sides), _LINE))
 
 
 def labelled_spans(example: Example) -> tuple[np.ndarray, np.ndarray]:
     """(S, F) features of all spans, and (S, 2) how nearly each is one whole line or arc, from 0 to 1."""
-    reading, tree = example.reading, tree_of(example.points)
-    if not reading.strokes:
+    drawn, tree = example.drawn, tree_of(example.points)
+    if not drawn.strokes:
         raise ShapeliftError(BLANK)
     features, targets = [], []
-    for spans in spans_of(reading.strokes, reading.pen, reading.size):
+    for spans in spans_of(drawn.strokes, drawn.pen, drawn.size):
         sources = example.sources[tree.query(xy(spans.course.points))[1]]
         features.append(spans.features)
-        targets.append(_targets(spans, sources, example.kinds, reading.pen, reading.size))
+        targets.append(_targets(spans, sources, example.kinds, drawn.pen, drawn.size))
     return np.concatenate(features), np.concatenate(targets)
 
 

@@ -6,6 +6,7 @@ The unknowns are complex: the V vertices, then a centre for each of the P pieces
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import fit_circle, length_of, unit
 from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Primitive
+from shapelift.sketch.solver import RowSpace, errors, solve
 from shapelift.sketch.tracing.fit.gauss_newton import Term, step
 from shapelift.sketch.tracing.fit.intent import Relation
 from shapelift.sketch.tracing.fit.junctions import Figure
@@ -20,6 +22,8 @@ from shapelift.sketch.tracing.fit.junctions import Figure
 _SAMPLES = 16  # of each piece's ink
 _STIFFNESS = (0.5, 1, 3, 10, 30, 100, 300, 300)  # of the relations against the ink, step by step
 _RETRIES = 3
+_HOLDS = 0.05  # pixels
+_RANK_TOLERANCE = 1e-3  # well above what the stiffest step leaves of an error
 
 
 def _off_line(point: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -138,7 +142,7 @@ class _Fit:
 
 
 def refined(figure: Figure, relations: list[Relation], pen: float, size: float) -> Sketch:
-    """The sketch of a figure, in its coordinates, with the constraints that join its primitives."""
+    """The sketch of a figure, in its coordinates, with its joints and the relations that held."""
     fit = _Fit(figure, pen, size)
     for _ in range(_RETRIES):
         unknowns = fit.solved(relations)
@@ -155,14 +159,14 @@ def refined(figure: Figure, relations: list[Relation], pen: float, size: float) 
         [figure.ends[spoilt & (fit.lines | fit.arcs)].ravel(), fit.centers[spoilt], fit.radii[spoilt]]
     )
     unknowns[undone] = fit.start[undone]
-    return _sketch_of(fit, unknowns)
+    return _sketch_of(fit, unknowns, relations)
 
 
 def _xy(point: complex) -> XY:
     return float(point.real), float(point.imag)
 
 
-def _sketch_of(fit: _Fit, unknowns: np.ndarray) -> Sketch:
+def _sketch_of(fit: _Fit, unknowns: np.ndarray, relations: list[Relation]) -> Sketch:
     figure, counts = fit.figure, Counter[str]()
     primitives: list[Primitive] = []
     refs: dict[int, list[str]] = {}
@@ -184,4 +188,15 @@ def _sketch_of(fit: _Fit, unknowns: np.ndarray) -> Sketch:
         refs.setdefault(first, []).append(f"{id}.start")
         refs.setdefault(last, []).append(f"{id}.end")
     joints = [Constraint("coincident", (each[0], other)) for each in refs.values() for other in each[1:]]
-    return Sketch(tuple(primitives), tuple(joints), units="px")
+    meant = [Constraint(each.type, tuple(primitives[k].id for k in each.pieces)) for each in relations]
+    meant += [Constraint("on", (refs[vertex][0], primitives[number].id)) for vertex, number in figure.rests]
+    return _with_relations(Sketch(tuple(primitives), tuple(joints), units="px"), meant)
+
+
+def _with_relations(joined: Sketch, relations: list[Constraint]) -> Sketch:
+    """With those of the relations that hold and are independent, solved exactly."""
+    holding = list(compress(relations, errors(joined, relations) < _HOLDS))
+    space = RowSpace(joined, _RANK_TOLERANCE)
+    space.extend(holding)
+    solution = solve(space.sketch)
+    return solution.sketch if solution.solved and not solution.redundant else joined

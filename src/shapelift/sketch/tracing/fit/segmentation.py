@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
+from shapelift.core.inference import Array, Layers, load_network, perceptron
 from shapelift.sketch.geometry.polylines import fit_circle, length_of, tree_of, xy
+from shapelift.sketch.networks.weights import EMBEDDED
 from shapelift.sketch.tracing.fit.spans import Spans, spans_of
-from shapelift.sketch.tracing.perceptrons import shipped, span_logits
-from shapelift.sketch.tracing.strokes.extraction import Reading
+from shapelift.sketch.tracing.strokes.extraction import Strokes
 
 _PRICE = 0.37  # of a primitive: one less likely than this costs more than it gains
 _STRICTNESS = 1.3  # the worth that a plotted primitive loses for each pixel that it is off its ink
@@ -40,25 +41,31 @@ class Piece:
         return float(np.angle(spokes[1:] * spokes[:-1].conj()).sum())
 
 
-def judged_spans(reading: Reading, prior: Prior | None = None) -> list[tuple[Spans, np.ndarray]]:
+def span_logits(layers: Layers, features: Array) -> Array:
+    """(S, F) features of spans -> (S, 2) logits that each is one whole line, or one whole arc."""
+    return perceptron(layers, "span", features, (160, 160, 160, 2))
+
+
+def judged_spans(drawn: Strokes, prior: Prior | None = None) -> list[tuple[Spans, np.ndarray]]:
     """For each stroke, its spans and their (S, 2) chances of being one line, or one arc."""
+    scorer = load_network(EMBEDDED / "strokes.safetensors", "sketch-strokes", 1)
     return [
-        (spans, expit(span_logits(shipped("strokes"), spans.features) + (prior(spans) if prior else 0)))
-        for spans in spans_of(reading.strokes, reading.pen, reading.size)
+        (spans, expit(span_logits(scorer, spans.features) + (prior(spans) if prior else 0)))
+        for spans in spans_of(drawn.strokes, drawn.pen, drawn.size)
     ]
 
 
 def split_strokes(
-    reading: Reading, judged: list[tuple[Spans, np.ndarray]], plotted: bool = False
+    drawn: Strokes, judged: list[tuple[Spans, np.ndarray]], plotted: bool = False
 ) -> list[Piece]:
     """In a `plotted` drawing, a primitive must lie on its ink to a fraction of a pixel."""
     pieces = []
-    tolerance = 0.004 * reading.size + 0.3 * reading.pen
-    for stroke, (spans, chances) in zip(reading.strokes, judged, strict=True):
+    tolerance = 0.004 * drawn.size + 0.3 * drawn.pen
+    for stroke, (spans, chances) in zip(drawn.strokes, judged, strict=True):
         # Where nothing is likely, as on an ellipse or a free curve, the distance from the ink decides.
         worth = chances - _PRICE - (1 - chances) ** 4 * 0.5 * (spans.misfits / tolerance) ** 2
         if plotted:
-            worth -= _STRICTNESS * (spans.misfits - _ROUNDED_CORNERS * reading.pen - 0.1).clip(0)
+            worth -= _STRICTNESS * (spans.misfits - _ROUNDED_CORNERS * drawn.pen - 0.1).clip(0)
         whole = spans.course.closed & (spans.intervals == len(spans.cuts) - 1)
         worth[whole, 0] = -np.inf
         for span in _best_cover(spans, worth.max(1)):
@@ -69,7 +76,7 @@ def split_strokes(
             straight = worth[span].argmax() == 0 or len(piece.points) < 4 or abs(piece.sweep) < _FLATTEST_ARC
             pieces.append(replace(piece, type="line") if straight else piece)
     pieces = [each for each in pieces if each.type == "circle" or abs(each.points[-1] - each.points[0]) > 0.5]
-    return _with_circles_completed(pieces, reading.pen)
+    return _with_circles_completed(pieces, drawn.pen)
 
 
 def _best_cover(spans: Spans, worth: np.ndarray) -> list[int]:
@@ -115,7 +122,7 @@ def _with_circles_completed(pieces: list[Piece], pen: float) -> list[Piece]:
             center, radius, _ = fit_circle(ring)
             gaps, nearest = tree.query(xy(center + radius * rim))
             ring = points[nearest]
-        slack = 0.4 * pen + 0.1 * radius
+        slack = 0.4 * pen + min(0.1 * radius, pen + 4 * fit_circle(arc.points)[2])
         nearly_closed = abs(arc.sweep) > 6.1
         if nearly_closed or (gaps.max() < slack and gaps.mean() < 0.15 * pen + 0.04 * radius):
             circle = Piece("circle", arc.points if nearly_closed else ring, arc.construction)

@@ -1,6 +1,7 @@
 """Window filters. They sweep by doubling, which on bytes is some ten times faster than scipy.ndimage."""
 
 import numpy as np
+from scipy import ndimage
 
 
 def _swept(pick: np.ufunc, values: np.ndarray, radius: int) -> np.ndarray:
@@ -38,3 +39,9 @@ def softened(values: np.ndarray) -> np.ndarray:
     wide = wide[:-1] + wide[1:]
     wide = wide[:, :-1] + wide[:, 1:]
     return ((wide[:, :-1] + wide[:, 1:] + 8) >> 4).astype(np.uint8)
+
+
+def regions_of(mask: np.ndarray, diagonal: bool = True) -> tuple[np.ndarray, list[tuple[slice, slice]]]:
+    """Connected components, numbered from 1, and the box of each."""
+    numbers, _ = ndimage.label(mask, np.ones((3, 3)) if diagonal else None)
+    return numbers, ndimage.find_objects(numbers)

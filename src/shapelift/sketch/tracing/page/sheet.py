@@ -1,21 +1,36 @@
 """Finding the sheet of paper in a photo, and its true proportions."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
+from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.geometry.polylines import as_complex, fit_line, length_of, resampled, values_at, xy
 from shapelift.sketch.tracing.page.filters import closed, dilated, opened
 
 OVERVIEW_SIDE = 320
 _INK_RADIUS = 4  # of the widest mark that is wiped from the overview
 _LEAST_STEP = 7  # grey levels across an edge of the sheet
+_WHITE = 170  # the grey level from which a ground may be paper
 _LEAST_AREA = 0.08  # of the photo
 _PAPER_RATIOS = (297 / 210, 11 / 8.5)
 _USUAL_FOCAL_LENGTH = 28.0  # of a phone, in 35 mm terms
 _FILM_DIAGONAL = 43.27
+SHEETS = {
+    "A2": 420 + 594j,
+    "A3": 297 + 420j,
+    "A4": 210 + 297j,
+    "A5": 148 + 210j,
+    "A6": 105 + 148j,
+    "LETTER": 215.9 + 279.4j,
+    "LEGAL": 215.9 + 355.6j,
+    "TABLOID": 279.4 + 431.8j,
+}
+"""Width and height in millimetres."""
+_SHAPE_DOUBT = 0.12  # by which perspective may hide a sheet's proportions
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +43,12 @@ class Sheet:
     """Clockwise from the top left, if all four edges show."""
 
 
-def find_sheet(overview: np.ndarray) -> Sheet | None:
-    """The convex, sharp-edged region in the middle of a reduced photo, unless paper fills the frame."""
+def find_sheet(overview: np.ndarray, paper: complex | None = None) -> Sheet | None:
+    """The convex, sharp-edged region in the middle of a reduced photo, unless paper fills the frame.
+
+    If the size of the `paper` is given, the region must be about that shape. If not, a darker region on
+    white is taken for a part or a filled face.
+    """
     best, best_score = None, 0.0
     for grey in (overview.min(2), overview.max(2)):
         plain = opened(closed(grey, _INK_RADIUS), _INK_RADIUS)
@@ -40,30 +59,62 @@ def find_sheet(overview: np.ndarray) -> Sheet | None:
         relief = dilated(plain, 1) - (255 - dilated(255 - plain, 1))
         tones = [(plain > threshold, 0) for threshold in np.linspace(low, high, 9)[1:-1]]
         for division, growth in [*tones, (relief < _LEAST_STEP, 1), (relief < 2 * _LEAST_STEP, 1)]:
-            region = _middle_region(division)
-            if region is not None:
-                sheet, score = _sheet_of(dilated(region, growth), plain, grey)
+            for region in _middle_regions(division):
+                sheet, score = _sheet_of(dilated(region, growth), plain, grey, paper is not None)
+                if sheet and paper is not None:
+                    score = score * _likeness(sheet, complex(*grey.shape[::-1]), paper)
                 if score > best_score:
                     best, best_score = sheet, score
     return best
 
 
-def _middle_region(division: np.ndarray) -> np.ndarray | None:
-    middle = division.shape[0] // 2, division.shape[1] // 2
-    labels, _ = ndimage.label(division == division[middle])
-    region = labels == labels[middle]
-    return region if _LEAST_AREA < region.mean() < 0.985 else None
+def sheet_size(name: str) -> complex:
+    """Of "A4", "letter" or "200x150", in millimetres."""
+    sides = re.fullmatch(
+        r"([1-9]\d{0,4}(?:\.\d+)?) ?[X\u00d7] ?([1-9]\d{0,4}(?:\.\d+)?) ?(?:MM)?", name.strip().upper()
+    )
+    size = complex(float(sides[1]), float(sides[2])) if sides else SHEETS.get(name.strip().upper())
+    if size is None:
+        raise ShapeliftError(
+            f"there is no sheet '{name}'. Use one of {', '.join(each.capitalize() for each in SHEETS)}, or "
+            "millimetres such as 200x150.",
+            option="sheet",
+        )
+    return size
 
 
-def _sheet_of(region: np.ndarray, plain: np.ndarray, grey: np.ndarray) -> tuple[Sheet | None, float]:
+def _likeness(sheet: Sheet, photo_size: complex, paper: complex) -> float:
+    """From 1 for the proportions of the paper, to 0."""
+    if sheet.corners is None:
+        return 0.0
+    seen = true_size(sheet.corners, photo_size, None)
+    return max(
+        0.0, 1 - abs(abs(np.log(seen.real / seen.imag)) - abs(np.log(paper.real / paper.imag))) / _SHAPE_DOUBT
+    )
+
+
+def _middle_regions(division: np.ndarray) -> list[np.ndarray]:
+    """Of each side of a division, the region that takes most of the photo's middle, if it takes much."""
+    height, width = division.shape
+    middle, regions = np.s_[height // 3 : -height // 3, width // 3 : -width // 3], []
+    for side in (division, ~division):
+        if side[middle].mean() > 0.3:
+            labels, _ = ndimage.label(side)
+            regions.append(labels == 1 + np.bincount(labels[middle].ravel())[1:].argmax())
+    return [each for each in regions if _LEAST_AREA < each.mean() < 0.985]
+
+
+def _sheet_of(
+    region: np.ndarray, plain: np.ndarray, grey: np.ndarray, known: bool
+) -> tuple[Sheet | None, float]:
     """The sheet that `region` would be, and a score that is 0 if it is none."""
     height, width = region.shape
     rows = np.flatnonzero(region.any(1))
     left, right = region[rows].argmax(1) - 0.5, width - 0.5 - region[rows, ::-1].argmax(1)
     rim = np.concatenate([side + 1j * (rows + half) for side in (left, right) for half in (-0.5, 0.5)])
     hull = ConvexHull(xy(rim))
-    filled = region.sum() / hull.volume
-    if filled < 0.8:
+    filled = (right - left).sum() / hull.volume  # things may lie on it
+    if filled < 0.8 or region.sum() < 0.5 * hull.volume:
         return None, 0.0
     outline = rim[hull.vertices]
     ring = resampled(np.append(outline, outline[0]), 1.5)[:-1]
@@ -82,8 +133,10 @@ def _sheet_of(region: np.ndarray, plain: np.ndarray, grey: np.ndarray) -> tuple[
     if np.mean(darkest < 0.8 * np.minimum(edge_in, edge_out) - 10) > 0.8:
         return None, 0.0  # outlined all round: a part that was coloured in
     corners = _corners(ring[seen])
-    if corners is None and np.median(edge_in - edge_out) < 0:
-        return None, 0.0  # a shadow
+    if np.median(edge_in - edge_out) < 0 and (
+        corners is None or (np.median(edge_out) > _WHITE and not known)
+    ):
+        return None, 0.0  # a shadow, or something that lies on the paper
     return Sheet(outline, corners), sharp * filled * (1 + (corners is not None)) + region.mean() / 2
 
 
@@ -107,10 +160,31 @@ def _corners(rim: np.ndarray) -> np.ndarray | None:
     middles, ways = np.array(
         sorted(edges, key=lambda edge: (np.angle(edge[1] / first) + 0.1) % (2 * np.pi))
     ).T
-    turns = (ways / np.roll(ways, 1)).imag
-    if turns.min() < 0.6:
-        return None
-    return middles - ways * ((middles - np.roll(middles, 1)) / np.roll(ways, 1)).imag / turns
+    return None if (ways / np.roll(ways, 1)).imag.min() < 0.6 else _meetings(middles, ways)
+
+
+def sharpened(corners: np.ndarray, pixels: np.ndarray, reach: float) -> np.ndarray:
+    """The corners of the steepest edges within `reach` of a sheet's sides, to a fraction of a pixel."""
+    edges, offsets = [], np.arange(-reach, reach + 1.0)
+    for start, end in zip(corners, np.roll(corners, -1), strict=True):
+        way, stations = (end - start) / abs(end - start), np.linspace(start, end, 48)[4:-4] - 0.5 - 0.5j
+        tones = values_at(pixels[..., 1], stations[:, None] + 1j * way * offsets)
+        slopes = np.diff(tones) * np.sign((tones[:, -1] - tones[:, 0]).sum())
+        weights = (slopes - 0.5 * slopes.max(1, keepdims=True)).clip(0) + 1e-6
+        shifts = weights @ (offsets[1:] - 0.5) / weights.sum(1)
+        along, half = ((stations - stations[0]) / way).real, len(stations) // 2
+        slope = np.median((shifts[half:] - shifts[:half]) / along[half])  # Theil's estimator
+        shift = np.median(shifts - slope * along)
+        edges.append((stations[0] + 0.5 + 0.5j + 1j * way * shift, way * np.exp(1j * slope)))
+    return _meetings(*np.array(edges).T)
+
+
+def _meetings(middles: np.ndarray, ways: np.ndarray) -> np.ndarray:
+    """Where each line of a ring meets the one before it."""
+    return (
+        middles
+        - ways * ((middles - np.roll(middles, 1)) / np.roll(ways, 1)).imag / (ways / np.roll(ways, 1)).imag
+    )
 
 
 def homography(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

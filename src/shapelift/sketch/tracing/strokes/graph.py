@@ -75,6 +75,12 @@ class Graph:
         self.at: dict[int, list[End]] = defaultdict(list)
         self._new_nodes = count(-1, -1)
 
+    def emptied(self) -> "Graph":
+        """A graph with the same tolerances and no edges, to which this one's may be added."""
+        other = Graph(self.pen)
+        other.size, other._new_nodes = self.size, self._new_nodes
+        return other
+
     def measure(self) -> None:
         self.size = max(self.pen, extent_of(edge.points for edge in self.edges)) if self.edges else self.pen
 
@@ -83,7 +89,9 @@ class Graph:
         return max(pens * self.pen, share * self.size)
 
     def add(self, points: np.ndarray, first: int, last: int) -> Edge:
-        edge = Edge(points, (first, last))
+        return self.insert(Edge(points, (first, last)))
+
+    def insert(self, edge: Edge) -> Edge:
         self.edges[edge] = None
         for end in edge.ends:
             self.at[end.node].append(end)

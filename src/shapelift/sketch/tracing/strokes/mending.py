@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from shapelift.sketch.geometry.polylines import angle_between, extent_of, resampled, tree_of, xy
-from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
+from shapelift.sketch.geometry.polylines import (
+    angle_between,
+    extent_of,
+    length_of,
+    resampled,
+    tree_of,
+    values_at,
+    xy,
+)
+from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, points_of
+from shapelift.sketch.tracing.strokes.tangles import faces_of
 
 # Each in pen widths, and as a share of the drawing.
 _NEAR_GAP = 3.0, 0.03  # is closed whichever way the strokes point
@@ -11,6 +20,9 @@ _AIMED_GAP = 7.0, 0.07  # is closed if the strokes head into it
 _SPUR = 3.5, 0.035
 _OVERSHOOT = 7.0, 0.07
 _DOUBLING = 1.8, 0.022
+_SLIVER = 2.0, 0.018  # the mean width of a face that tapers to a point at both ends
+_CUSP = 0.6  # radians
+_SLIVER_ROUNDS = 4
 _BROAD = 1.5  # the coarseness from which a loose tail is never meant
 _LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
 
@@ -139,6 +151,28 @@ def _is_spur(graph: Graph, root: End) -> bool:
         and length < 0.5 * coarseness * extent_of([other.points])
         for other in others
     )
+
+
+def drop_slivers(graph: Graph, strength: np.ndarray) -> None:
+    """Open each face that is too thin or too small to be meant, by removing its faintest edge."""
+    for _ in range(_SLIVER_ROUNDS):
+        faint = []
+        for face in faces_of(graph):
+            points, edges = points_of(face), [end.edge for end in face]
+            if len(set(edges)) < len(edges):
+                continue  # a loose line, walked there and back
+            width = (points[1:] * points[:-1].conj()).imag.sum() / length_of(points)
+            reach = min(graph.reach(5, 0.04), 0.6 * max(edge.length for edge in edges))
+            cusps = sum(
+                angle_between(before.far.heading(reach), after.heading(reach)) < _CUSP
+                for before, after in zip(face, face[1:] + face[:1], strict=True)
+            )
+            if cusps and width < graph.reach(*_SLIVER) * min(cusps, 2) / 2 and set(edges).isdisjoint(faint):
+                faint.append(min(edges, key=lambda edge: values_at(strength, edge.points).mean()))
+        if not faint:
+            break
+        graph.remove(faint)
+        graph.dissolve()
 
 
 def drop_doubles(graph: Graph) -> None:

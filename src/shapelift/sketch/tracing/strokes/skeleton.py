@@ -6,8 +6,8 @@ from skimage.morphology import skeletonize
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.geometry.polylines import resampled, smoothed, unit, values_at
-from shapelift.sketch.tracing.page.filters import closed, dilated, opened
-from shapelift.sketch.tracing.page.ink import BLANK, NO_DRAWING, Ink
+from shapelift.sketch.tracing.ink.threshold import BLANK, NO_DRAWING, Ink
+from shapelift.sketch.tracing.page.filters import closed, dilated
 from shapelift.sketch.tracing.strokes.graph import Graph
 
 MOST_JUNCTIONS = 12_000
@@ -19,7 +19,7 @@ def skeleton_of(ink: Ink) -> Graph:
     mask = np.pad(ink.mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 2)
     thin = skeletonize(mask)
     pen = _pen_width(mask, thin)
-    solid = _with_slivers_filled(_without_objects(mask, pen), pen)
+    solid = _with_slivers_filled(mask, pen)
     if (solid != mask).any():
         thin = skeletonize(solid)
         pen = _pen_width(solid, thin)
@@ -46,16 +46,6 @@ def _pen_width(mask: np.ndarray, thin: np.ndarray) -> float:
         chords = chords + inked.cumprod(2).sum(2)
     widths = np.sort((chords * abs(ways.T)).min(1))
     return max(2.0, float(widths[len(widths) // 4 : len(widths) * 3 // 4 + 1].mean()))
-
-
-def _without_objects(mask: np.ndarray, pen: float) -> np.ndarray:
-    """Less the marks that are mostly far thicker than a stroke: a pen on the paper, punched holes, blots."""
-    thick = opened(mask, round(2.5 * pen))
-    if not thick.any():
-        return mask
-    labels, count = ndimage.label(mask, np.ones((3, 3)))
-    objects = 2 * np.bincount(labels[thick], minlength=count + 1) > np.bincount(labels.ravel())
-    return mask if objects[1:].all() else mask & ~objects[labels]
 
 
 def _with_slivers_filled(mask: np.ndarray, pen: float) -> np.ndarray:

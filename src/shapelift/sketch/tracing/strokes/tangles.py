@@ -19,7 +19,7 @@ _MOST_STEPS = 60  # of the search from one edge
 def take_grazed_rings(graph: Graph) -> list[Stroke]:
     """Remove each round face that another stroke grazes, but for the edges that the two share."""
     rings, spent = [], list[Edge]()
-    for face in _faces(graph):
+    for face in faces_of(graph):
         points, own = points_of(face), {end.edge for end in face}
         _, radius, misfit = fit_circle(points)
         if (
@@ -51,7 +51,7 @@ def take_grazed_rings(graph: Graph) -> list[Stroke]:
     return rings
 
 
-def _faces(graph: Graph) -> list[list[End]]:
+def faces_of(graph: Graph) -> list[list[End]]:
     """The rims of the enclosed regions that have several edges."""
     turning: dict[End, End] = {}
     for ends in graph.at.values():

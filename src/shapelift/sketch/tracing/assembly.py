@@ -1,0 +1,169 @@
+"""Putting traced views into one sketch, at their scale, and constraining it with their written sizes."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.autoconstrain.pipeline import constrain
+from shapelift.sketch.document.constraints import Constraint, owner
+from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.geometry.primitives import Arc, Circle, Point, as_xy
+from shapelift.sketch.tracing.fit.vectorization import Tidied
+from shapelift.sketch.tracing.page.reading import Page
+from shapelift.sketch.tracing.text.consensus import Consensus
+from shapelift.sketch.tracing.text.ties import QUADRANTS
+from shapelift.sketch.tracing.views import ViewInk
+
+_ROUGHNESS = 0.0005, 0.006  # of a view's size: how far constraining may move a plotted and a freehand drawing
+_NETWORK_ROUGHNESS = 0.012  # the image model's grid
+_HOLDS = 2e-3  # of a size: one that follows from others may differ by their rounding
+
+
+@dataclass(frozen=True, eq=False)
+class TracedView:
+    ink: ViewInk
+    fit: Tidied
+    sizes: Consensus
+
+    @property
+    def middle(self) -> complex:
+        """In the fitted sketch."""
+        left, bottom, right, top = solid_bounds(self.fit.sketch)
+        return complex(left + right, bottom + top) / 2
+
+    def to_window(self, points: np.ndarray) -> np.ndarray:
+        """From the fitted sketch to the pixels that it was traced in."""
+        return (points * np.exp(1j * self.fit.tilt)).conj()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A point z of a fitted sketch goes to `scale * z + shift`."""
+
+    scale: float
+    shift: complex
+
+    def then(self, other: "Placement") -> "Placement":
+        return Placement(other.scale * self.scale, other.scale * self.shift + other.shift)
+
+    def of(self, sketch: Sketch) -> Sketch:
+        return sketch.scaled(self.scale, as_xy(self.shift))
+
+
+def solid_bounds(sketch: Sketch) -> tuple[float, float, float, float]:
+    return Sketch(tuple(each for each in sketch.primitives if not each.construction)).bounds
+
+
+def in_pixels(page: Page, view: TracedView) -> Placement:
+    """Leaves the part's middle where it is in the file, at its size there, with y up from the bottom."""
+    seen, right, below = page.to_picture(
+        view.ink.labels.window, view.to_window(view.middle + np.array([0, 1, -1j]))
+    )
+    scale = math.sqrt(abs(((right - seen).conjugate() * (below - seen)).imag))
+    return Placement(scale, complex(seen.conjugate() - scale * view.middle) + 1j * page.photo.full_size[1])
+
+
+def on_page(views: Sequence[TracedView], scales: Sequence[float]) -> list[Placement]:
+    """Each view at its own scale for a pixel of the page, and as far apart as the largest needs."""
+    return [
+        Placement(
+            scale / view.ink.zoom,
+            max(scales) * complex(view.ink.to_page(view.to_window(np.array(view.middle)))).conjugate()
+            - scale / view.ink.zoom * view.middle,
+        )
+        for view, scale in zip(views, scales, strict=True)
+    ]
+
+
+def at_origin(sketch: Sketch, width: float | None) -> Placement:
+    """Brings the part's bottom left to the origin, and the part to this width."""
+    left, bottom, right, top = solid_bounds(sketch)
+    if width is not None and right - left < 1e-3 * (top - bottom):
+        raise ShapeliftError(
+            "the drawing is one upright line, and has no width. Leave `width` out.", option="width"
+        )
+    scale = 1.0 if width is None else width / (right - left)
+    return Placement(scale, -scale * complex(left, bottom))
+
+
+def merged(
+    views: Sequence[TracedView], placements: Sequence[Placement], units: str
+) -> tuple[Sketch, list[list[Constraint | None]]]:
+    """One sketch whose ids run on from view to view, and each verdict's dimension in it."""
+    whole, counts, sizes = Sketch(units=units), Counter[str](), []
+    for view, placement in zip(views, placements, strict=True):
+        sketch, ids = placement.of(view.fit.sketch), {}
+        for each in sketch.primitives:
+            counts[each.type] += 1
+            ids[each.id] = f"{each.type[0]}{counts[each.type]}"
+        whole = whole.adding(
+            *(replace(each, id=ids[each.id]) for each in sketch.primitives),
+            *(_renamed(each, ids) for each in sketch.constraints),
+        )
+        sizes.append([each.constraint and _renamed(each.constraint, ids) for each in view.sizes.verdicts])
+    return whole, sizes
+
+
+def _renamed(constraint: Constraint, ids: Mapping[str, str]) -> Constraint:
+    refs = ((ref.partition(".")) for ref in constraint.refs)
+    return replace(constraint, refs=tuple(ids[id] + dot + part for id, dot, part in refs))
+
+
+def with_extreme_points(sketch: Sketch, size: Constraint) -> tuple[Sketch, Constraint]:
+    """A size that runs to the extreme of an arc or a circle needs a construction point there."""
+    refs = []
+    for ref in size.refs:
+        id, _, part = ref.partition(".")
+        if part in QUADRANTS and isinstance(round := sketch[id], Arc | Circle):
+            ref = f"{id}_{part}"
+            if ref not in sketch:
+                at = as_xy(complex(*round.center) + QUADRANTS[part] * round.radius)
+                sketch = sketch.adding(Point(ref, at, True), Constraint("quadrant", (ref, id)))
+        refs.append(ref)
+    return sketch, replace(size, refs=tuple(refs))
+
+
+def constrained(
+    sketch: Sketch,
+    views: Sequence[TracedView],
+    placements: Sequence[Placement],
+    sizes: Sequence[Constraint],
+    method: str,
+) -> Sketch:
+    noise = min(
+        placement.scale
+        * view.fit.sketch.size
+        * (
+            _NETWORK_ROUGHNESS
+            if method == "network"
+            else float(np.interp(view.fit.looseness, (0, 1), _ROUGHNESS))
+        )
+        for view, placement in zip(views, placements, strict=True)
+    )
+    return constrain(sketch, rough=True, tolerance=noise / sketch.size, sizes=sizes)
+
+
+def holds(sketch: Sketch, size: Constraint) -> bool:
+    return math.isclose(sketch.measure(size.type, *size.refs), size.value or 0, rel_tol=_HOLDS)
+
+
+def dimension_for(sketch: Sketch, size: Constraint) -> str | None:
+    """The name of the independent parameter that a size which holds has become."""
+    value, owners = abs(size.value or 0), set(map(owner, size.refs))
+    same = [
+        name
+        for name, each in sketch.independent_parameters.items()
+        if math.isclose(abs(each), value, rel_tol=1e-6)
+    ]
+    dimensions = sketch.dimensions
+    return max(
+        same,
+        key=lambda name: (
+            (dimensions[name].type == size.type) + len(owners & set(map(owner, dimensions[name].refs)))
+        ),
+        default=None,
+    )

@@ -1,0 +1,1 @@
+"""Labelling the pixels of a page."""

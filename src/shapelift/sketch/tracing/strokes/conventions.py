@@ -1,0 +1,155 @@
+"""Evidence against a line being the outline, from the conventions of drawing.
+
+These reach farther than the network sees: from one arrow to the other, or across the whole page.
+"""
+
+from collections.abc import Iterator
+from itertools import compress, pairwise
+
+import numpy as np
+
+from shapelift.sketch.geometry.polylines import bulge_of, extent_of, fit_line, values_at, xy
+from shapelift.sketch.tracing.ink.labels import Labels
+from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, cycles_in, points_of
+from shapelift.sketch.tracing.text.detection import TextBox
+
+# In logits. Each is enough to turn a line that the network is sure of, but not to open an outline.
+_RULING, _DIMENSION, _LETTER = 4.0, 3.0, 4.0
+_ACROSS = 0.9  # of the picture: the least that a ruling spans
+_LONGEST_LETTER = 150  # pixels of stroke
+_LONGEST_LEADER = 14  # text heights
+_LONGEST_HEAD = 24  # pixels
+_SWELLING = 1.45  # of the ink across the shaft
+_SURE_TIP = 0.3
+
+
+class _Path:
+    """A smooth path, with the places along it of its free ends and of tips."""
+
+    def __init__(self, graph: Graph, ends: list[End], tips: np.ndarray) -> None:
+        self.ends, self.points = ends, points_of(ends)
+        self.free = [
+            at for at, end in ((0, ends[0]), (len(self.points) - 1, ends[-1].far)) if graph.is_free(end)
+        ]
+        gaps = abs(tips[:, None] - self.points)
+        self.stops = sorted(gaps.argmin(1)[gaps.min(1) < 4].tolist())
+
+    def edges(self, first: int, last: int) -> list[Edge]:
+        """Those that lie mostly between two places."""
+        places = np.cumsum([0, *(len(end.points) - 1 for end in self.ends)])
+        shares = (places[1:].clip(max=last) - places[:-1].clip(first)) / np.diff(places)
+        return [end.edge for end, share in zip(self.ends, shares, strict=True) if share > 0.6]
+
+
+def objections(graph: Graph, labels: Labels) -> dict[Edge, float]:
+    """For some edges, by how much their log odds fall."""
+    tips = labels.tips[0][labels.tips[1] > _SURE_TIP]
+    paths = [_Path(graph, ends, tips) for ends, closed in graph.paths() if not closed]
+    found = {edge: _RULING for path in paths for edge in _ruling(path, labels.darkness)}
+    tipped = [path for path in paths if path.stops]
+    for text in labels.texts:
+        runs = [run for path in tipped for run in _runs_by(text, path)]
+        found |= dict.fromkeys(min(runs, key=lambda run: run[0])[1] if runs else (), _DIMENSION)
+    for path in paths:
+        if _has_arrowhead(path.points, labels.darkness) or _has_arrowhead(path.points[::-1], labels.darkness):
+            found |= {end.edge: _DIMENSION for end in path.ends}
+        elif (
+            len(path.points) < _LONGEST_HEAD
+            and abs(tips[:, None] - path.points).max(1).min(initial=1e9) < _LONGEST_HEAD
+        ):
+            found |= {
+                end.edge: _DIMENSION for end in path.ends if end.edge.length < _LONGEST_HEAD and path.free
+            }
+    found |= {edge: _LETTER for edges in loose_signs(graph, labels) for edge in edges}
+    found |= {
+        edge: _DIMENSION for edges in graph.components() if _is_brace(edges, labels.texts) for edge in edges
+    }
+    short = [edge for edge in graph.edges if edge.length < _LONGEST_LETTER]
+    places = np.array([edge.points[np.linspace(0, len(edge.points) - 1, 5).astype(int)] for edge in short])
+    for text in labels.texts if short else ():
+        if text.half.real > 1.1 * text.half.imag:
+            found |= dict.fromkeys(
+                compress(short, text.distances(places).max(1) < 0.1 * text.height), _LETTER
+            )
+    return found
+
+
+def loose_signs(graph: Graph, labels: Labels) -> list[list[Edge]]:
+    """The marks that are the size of the writing, winding and open: lone digits that were taken for lines."""
+    heights = [each.height for each in labels.texts if each.half.real > 1.1 * each.half.imag]
+    signs = []
+    for edges in graph.components() if heights else ():
+        extent = extent_of(edge.points for edge in edges)
+        is_open = any(graph.is_free(end) for edge in edges for end in edge.ends)
+        if (
+            is_open
+            and 0.6 < extent / np.median(heights) < 1.3
+            and sum(edge.length for edge in edges) > 1.4 * extent
+        ):
+            signs.append(edges)
+    return signs
+
+
+def _is_brace(edges: list[Edge], texts: list[TextBox]) -> bool:
+    """A long, flat, open mark that is not straight, with writing by its middle."""
+    points = np.concatenate([edge.points[::2] for edge in edges])
+    middle, way, misfit = fit_line(points)
+    length = np.ptp((points / way).real)
+    if cycles_in(edges) or not 0.02 * length < misfit < 0.13 * length:
+        return False
+    return any(
+        abs(((each.middle - middle) / way).real) < 0.2 * length
+        and each.distances(points).min() < each.height < length
+        for each in texts
+    )
+
+
+def _ruling(path: _Path, darkness: np.ndarray) -> list[Edge]:
+    """The edges of a straight path that leaves the picture at both ends, but for darker ones drawn on it."""
+    ends, limits = xy(path.points[[0, -1]]), np.array(darkness.shape[::-1]) - 1
+    at_rim = (
+        np.minimum(ends, limits - ends).min(1).max() < 5 and (np.ptp(ends, axis=0) > _ACROSS * limits).any()
+    )
+    if not (len(path.free) == 2 and at_rim and bulge_of(path.points) < 0.03):
+        return []
+    tones = [np.median(values_at(darkness, end.points)) for end in path.ends]
+    return [
+        end.edge for end, tone in zip(path.ends, tones, strict=True) if tone < 1.4 * max(tones[0], tones[-1])
+    ]
+
+
+def _has_arrowhead(points: np.ndarray, darkness: np.ndarray) -> bool:
+    """Whether a straight line starts with ink that spreads evenly to both sides, and then stops."""
+    if len(points) < _LONGEST_HEAD + 8 or bulge_of(points) > 0.04:
+        return False
+    way = (points[_LONGEST_HEAD] - points[0]) / abs(points[_LONGEST_HEAD] - points[0])
+    sides = 1j * way * np.outer([1, -1], np.arange(0.5, 7))
+    ink = values_at(darkness, points[:90, None, None] + sides)  # (along, side, across)
+    masses = (ink - ink.min(2, keepdims=True)).sum(2)
+    shaft = np.percentile(masses, 30, axis=0)
+    swollen = (masses[3:_LONGEST_HEAD] > _SWELLING * shaft + 0.1).all(1)
+    even = np.ptp(masses[3:_LONGEST_HEAD], axis=1) < 0.5 * masses[3:_LONGEST_HEAD].max(1)
+    mass = masses.sum(1)
+    widest = 6 + int(mass[6:_LONGEST_HEAD].argmax())
+    barbed = mass[2:widest].min() < 0.8 * mass[widest] and mass[widest : widest + 7].min() < 1.2 * shaft.sum()
+    return bool(barbed and np.convolve(swollen & even, np.ones(5), "valid").max() == 5)
+
+
+def _runs_by(text: TextBox, path: _Path) -> Iterator[tuple[float, list[Edge]]]:
+    """The stretches that may be this text's dimension line or leader, each after a cost."""
+    distances = text.distances(path.points) / text.height
+    if distances.min() > 1:
+        return
+    middle = int(abs(path.points - text.middle).argmin())
+    for first, last in pairwise(path.stops):
+        off_center = abs(middle - (first + last) / 2) / (last - first + 1)
+        if off_center < 0.25 and bulge_of(path.points[first : last + 1]) < 0.3:
+            yield distances[middle] + 2 * off_center, path.edges(first, last)
+    for start in (at for at in path.free if distances[at] < 1 < text.half.real / text.half.imag):
+        stop = path.stops[0 if start == 0 else -1]
+        first, last = sorted((start, stop))
+        if (
+            1 < (last - first) / text.height < _LONGEST_LEADER
+            and bulge_of(path.points[first : last + 1]) < 0.3
+        ):
+            yield distances[start] + 0.5, path.edges(first, last)

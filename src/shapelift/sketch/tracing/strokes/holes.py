@@ -1,0 +1,53 @@
+"""Small holes that the network took for writing. A nought is never written alone."""
+
+import numpy as np
+
+from shapelift.sketch.geometry.polylines import box_of, tree_of, values_at, xy
+from shapelift.sketch.tracing.ink.labels import Labels
+from shapelift.sketch.tracing.strokes.graph import Stroke
+
+_RAYS = np.exp(2j * np.pi * np.arange(24) / 24)
+_MOST_SCATTER = (
+    0.17  # of the radius: a nought in print is narrower than this allows, and a hand's hole is not
+)
+
+
+def lone_rings(labels: Labels, outline: list[Stroke]) -> list[Stroke]:
+    """Within the outline, each text box that holds just a ring of ink."""
+    if not outline:
+        return []
+    (low, high), tree = (
+        box_of(each.points for each in outline),
+        tree_of(np.concatenate([each.points for each in outline])),
+    )
+    rings = []
+    for text in labels.texts:
+        center, reach = text.middle, 1.25 * max(text.half.real, text.half.imag)
+        alone = all(
+            other is text or other.distances(text.corners).min() > 0.6 * text.height for other in labels.texts
+        )
+        inside = low.real < center.real < high.real and low.imag < center.imag < high.imag
+        if not (alone and inside and text.half.real < 1.4 * text.half.imag):
+            continue
+        radii = np.arange(0, reach, 0.5)
+        for _ in range(3):
+            darkness = values_at(labels.darkness, center + np.outer(_RAYS, radii))
+            found = radii[darkness.argmax(1)]
+            center += 2 * (found * _RAYS).mean()
+        radius, peaks = float(np.median(found)), darkness.max(1)
+        is_ring = (
+            np.percentile(abs(found - radius), 85) < _MOST_SCATTER * radius + 0.5 and radius > 0.3 * reach
+        )
+        hollow = (
+            np.median(darkness[:, radii < 0.35 * radius], axis=None) < 0.5 * np.percentile(peaks, 15)
+            if radius
+            else False
+        )
+        if is_ring and hollow and tree.query(xy(np.array(center)))[0] > radius + 2:
+            rings.append(
+                Stroke(
+                    center + radius * np.exp(2j * np.pi * np.linspace(0, 1, round(7 * radius) + 8)),
+                    closed=True,
+                )
+            )
+    return rings

@@ -1,0 +1,164 @@
+"""Choosing readings and ties by consensus: all the sizes of a view must agree on its scale.
+
+As in RANSAC, each candidate proposes a scale. Here every proposal is tried, under several spreads, since a
+plotted drawing keeps to its scale within a percent and a sketch does not. The likeliest explanation wins.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from shapelift.sketch.document.constraints import Constraint
+from shapelift.sketch.document.units import MILLIMETRES
+from shapelift.sketch.tracing.text.parsing import Size
+from shapelift.sketch.tracing.text.ties import Tie
+
+_SPREADS = np.array([0.008, 0.03, 0.09, 0.22])  # of the logarithm of written over drawn
+_PLOTTED_ODDS, _FREEHAND_ODDS = np.array([0, -0.5, -2, -4]), np.array([-5, -1.5, 0, 0])
+_CHANCE_SPREAD = 0.45  # of a number that has nothing to do with the length it is paired with
+_PLACING = 1.3  # pixels by which a drawn length is uncertain
+_MOST_DEVIATIONS, _MOST_MISFIT = 3.0, 0.55
+_LEAST_ODDS = 1.2  # to apply one size
+_LEAST_SUPPORT = 2.0  # to believe a scale at all
+_LEAST_LEAD = 0.7  # over any quite different scale
+_MISMATCHES = {
+    # What it costs for a size of one kind to measure another; pairs that are missing cannot be.
+    ("length", "length"): 0.0,
+    ("length", "diameter"): 0.3,
+    ("length", "radius"): 1.0,
+    ("diameter", "diameter"): -1.0,
+    ("diameter", "length"): 0.5,  # a turned part, seen from the side
+    ("radius", "radius"): -1.5,
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way of reading a line of writing."""
+
+    text: str
+    size: Size
+    chance: float
+    told: bool = False
+    """True if the user typed it. Then it is applied even where the drawing disagrees."""
+
+    @property
+    def doubt(self) -> float:
+        """In log odds: a number in a note may mean anything, and one sign alone may be a scrap of ink."""
+        return 0.0 if self.told else 2.5 * (not self.size.bare) + 1.2 * (len(self.text) == 1)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    candidate: Candidate
+    kind: str
+    constraint: Constraint | None = None
+    """With the written value in millimetres or degrees, if the drawing agrees with it."""
+    odds: float = 0.0
+
+    @property
+    def is_size(self) -> bool:
+        """A bare number that measures nothing is more likely a label, or a scrap of the drawing."""
+        read = self.candidate
+        signed = read.size.unit or read.size.kind != "length"
+        least = 2.5 if len(read.text) == 1 else -1.0
+        return bool(self.constraint or signed or read.told or self.odds + 3 * np.log(read.chance) > least)
+
+
+@dataclass(frozen=True)
+class Consensus:
+    verdicts: list[Verdict]
+    scale: float | None = None
+    """Millimetres for each pixel."""
+    spread: float = 0.0
+    support: float = 0.0
+
+
+def millimetres_of(size: Size, unit: str) -> float:
+    return size.value * MILLIMETRES[size.unit or unit]
+
+
+def consensus(lines: list[tuple[list[Candidate], list[Tie]]], unit: str, looseness: float) -> Consensus:
+    """A verdict for each line of writing, given its candidates, the likeliest first, and its ties."""
+    verdicts = [_first_verdict(candidates, ties, looseness) for candidates, ties in lines]
+    pairs = [
+        (number, each, tie, tie.odds + 1.5 * np.log(each.chance) - mismatch - each.doubt)
+        for number, (candidates, ties) in enumerate(lines)
+        for each in candidates
+        for tie in ties
+        if (mismatch := _MISMATCHES.get((each.size.kind, tie.kind))) is not None
+        and not verdicts[number].constraint
+    ]
+    pairs = [pair for pair in pairs if pair[3] > -2]
+    if not pairs:
+        return Consensus(verdicts)
+    owners, odds = (np.array([pair[k] for pair in pairs]) for k in (0, 3))
+    drawn = np.array([tie.drawn for _, _, tie, _ in pairs])
+    scales = np.log([millimetres_of(each.size, unit) for _, each, _, _ in pairs] / drawn)
+    proposals = np.unique(scales[odds > 0].round(3))
+    if not len(proposals):
+        return Consensus(verdicts)
+
+    # (spread, proposal, pair)
+    spreads = np.hypot(_SPREADS[:, None, None], _PLACING * (1 + 2 * looseness) / drawn)
+    misfits = abs(scales - proposals[:, None])
+    bonus = np.log(_CHANCE_SPREAD / spreads)
+    gains = odds + bonus - 0.5 * (misfits / spreads) ** 2
+    gains[(misfits > _MOST_DEVIATIONS * spreads) | (misfits > _MOST_MISFIT)] = 0
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    priors = _PLOTTED_ODDS + looseness * (_FREEHAND_ODDS - _PLOTTED_ODDS)
+    # The size that proposes a scale agrees with it for nothing.
+    supports = np.maximum.reduceat(gains, starts, axis=2).clip(0).sum(2) - bonus.max(2)
+    totals = supports + (priors - priors.max())[:, None]
+    spread, best = np.unravel_index(totals.argmax(), totals.shape)
+    rivals = totals[:, abs(proposals - proposals[best]) > _MOST_MISFIT]
+    if supports[spread, best] < _LEAST_SUPPORT or totals.max() - rivals.max(initial=0) < _LEAST_LEAD:
+        return Consensus(verdicts)
+
+    chosen = []
+    for group in np.split(np.arange(len(pairs)), starts[1:]):
+        k = group[gains[spread, best, group].argmax()]
+        number, candidate, tie, _ = pairs[k]
+        if gains[spread, best, k] > _LEAST_ODDS:
+            chosen.append(k)
+            value = millimetres_of(candidate.size, unit)
+            kind = tie.kind if candidate.size.kind == "length" else candidate.size.kind
+            verdicts[number] = Verdict(
+                candidate,
+                kind,
+                tie.constraint and replace(tie.constraint, value=value),
+                gains[spread, best, k],
+            )
+        elif candidate.told and (tied := [k for k in group if pairs[k][2].constraint]):
+            _, _, tie, _ = pairs[max(tied, key=odds.__getitem__)]
+            told = tie.constraint and replace(tie.constraint, value=millimetres_of(candidate.size, unit))
+            verdicts[number] = Verdict(candidate, tie.kind, told, np.inf)
+    if not chosen:
+        return Consensus(verdicts)
+    scale = float(np.exp(np.average(scales[chosen], weights=drawn[chosen] ** 2)))
+    return Consensus(verdicts, scale, float(_SPREADS[spread]), float(supports[spread, best]))
+
+
+def _first_verdict(candidates: list[Candidate], ties: list[Tie], looseness: float) -> Verdict:
+    """The likeliest reading, or an angle that the drawing bears out, since that needs no scale.
+
+    Two lines make four wedges, so it may be the supplement that is written.
+    """
+    best = candidates[0]
+    odds = max((each.odds for each in ties if each.kind != "angle"), default=-9.0)
+    verdict, least = (
+        Verdict(best, best.size.kind, odds=odds),
+        _LEAST_ODDS if best.size.kind == "angle" else 0.0,
+    )
+    for candidate, tie in product((each for each in candidates if each.size.kind == "angle"), ties):
+        if tie.kind == "angle" and tie.constraint and tie.constraint.value:
+            written = candidate.size.value
+            value = min(written, abs(180 - written), 360 - written, key=lambda each: abs(each - tie.drawn))
+            odds = (
+                tie.odds + np.log(candidate.chance) - 0.5 * ((value - tie.drawn) / (1.2 + 5 * looseness)) ** 2
+            )
+            if odds > least:
+                signed, least = float(np.copysign(value, tie.constraint.value)), odds
+                verdict = Verdict(candidate, "angle", replace(tie.constraint, value=signed), odds)
+    return verdict

@@ -1,0 +1,108 @@
+"""Optical character recognition of one line, by PaddleOCR's recogniser (Du et al. 2020).
+
+The model is the file in rapidocr's wheel. rapidocr itself is never imported, so nothing is downloaded.
+"""
+
+import string
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shapelift.core.errors import ShapeliftError
+from shapelift.sketch.tracing.page.window import Window
+from shapelift.sketch.tracing.text.detection import TextBox
+
+DIAMETER_SIGNS = "Ø⌀φΦϕ∅øф"
+_OF_SIZES = string.digits + DIAMETER_SIGNS + '.,/Rr°"mcx\u00d7±½¼¾ '
+_ALPHABET = "".join(dict.fromkeys(_OF_SIZES + string.ascii_letters + string.punctuation + "·\u2032″”º≈"))
+_HEIGHT, _WIDEST = 48, 640  # pixels of the model's input
+_MARGIN = 0.3 + 0.26j  # of the text's height, along and across it
+_RIVAL = 0.08  # the least chance of a second reading that the drawing may still choose
+_SURE = 0.9
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    chance: float
+
+
+@cache
+def _model() -> tuple[Any, np.ndarray, str]:
+    """The session, the columns of its output that drawings need, and their signs, from CTC's blank."""
+    import onnxruntime
+
+    package = find_spec("rapidocr")
+    files = (
+        sorted(Path(package.origin).parent.glob("models/*_rec_*.onnx")) if package and package.origin else []
+    )
+    if not files:
+        raise ShapeliftError("reading sizes needs the rapidocr package. Install it, or give `ignore_sizes`.")
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3  # batches run a process for each core
+    session = onnxruntime.InferenceSession(files[-1], options, ["CPUExecutionProvider"])
+    signs = [*session.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    columns = {sign: number for number, sign in enumerate(signs, 1) if len(sign) == 1 and sign in _ALPHABET}
+    return session, np.array([0, *columns.values()]), "\0" + "".join(columns)
+
+
+def line_picture(window: Window, box: TextBox) -> np.ndarray:
+    """(48, W) float32 from -1 for ink to 1 for paper, cut from the photo at its own resolution."""
+    half = box.half + _MARGIN * box.height
+    size = complex(min(_WIDEST, _HEIGHT * half.real / half.imag), _HEIGHT)
+    pixels = window.over(TextBox(box.middle, box.turn, half).corners, size).pixels().astype(np.float32)
+    grey = (pixels / (np.percentile(pixels, 75, axis=(0, 1)) + 1)).min(2)
+    ink, paper = np.percentile(grey, [1, 75])
+    return (2 * (grey - ink) / (paper - ink + 0.02) - 1).clip(-1, 1).astype(np.float32)
+
+
+def read_line(picture: np.ndarray) -> list[Reading]:
+    """The likeliest text; then the likeliest that uses only the signs of sizes, and its near rivals."""
+    session, columns, signs = _model()
+    padded = np.pad(picture, [(0, 0), (4, 4 + -picture.shape[1] % 8)], constant_values=1)
+    feed = {session.get_inputs()[0].name: np.repeat(padded[None, None], 3, axis=1)}
+    chances = session.run(None, feed)[0][0][:, columns]
+    of_sizes = chances * [sign in "\0" + _OF_SIZES for sign in signs]
+    readings = [_decoded(chances, chances.argmax(1), signs), _decoded(of_sizes, of_sizes.argmax(1), signs)]
+    ranked = np.argsort(-of_sizes, axis=1)
+    for step in np.flatnonzero(np.take_along_axis(of_sizes, ranked[:, 1:2], 1) > _RIVAL):
+        path = ranked[:, 0].copy()
+        path[step] = ranked[step, 1]
+        readings.append(_decoded(of_sizes, path, signs))
+    return readings
+
+
+def _decoded(chances: np.ndarray, path: np.ndarray, signs: str) -> Reading:
+    """Best-path decoding of connectionist temporal classification. A sign is as likely as its best step."""
+    starts = np.flatnonzero(np.diff(path, prepend=-1))
+    along = chances[np.arange(len(path)), path]
+    runs = np.where(path[starts], np.maximum.reduceat(along, starts), np.minimum.reduceat(along, starts))
+    spaces = np.array([signs[each] == " " for each in path[starts]])
+    runs = np.where(spaces | (path[starts] == 0), np.minimum(1, 2 * runs), runs)
+    return Reading("".join(signs[each] for each in path[starts] if each).strip(), float(runs.prod()))
+
+
+def read_box(window: Window, box: TextBox) -> list[Reading]:
+    """The readings of a box, whichever way up it is. Writing is seldom upside down."""
+    ahead = box.turn if (box.turn * np.exp(0.35j)).real > 0 else -box.turn
+    steep = abs(ahead.imag) > 0.85
+    attempts = [
+        (TextBox(box.middle, ahead, box.half), 1.0),
+        (TextBox(box.middle, -ahead, box.half), 0.6 if steep else 0.15),
+    ]
+    if box.half.real < 1.35 * box.half.imag:  # one or two signs show no direction
+        across = ahead * (1j if steep else -1j)
+        attempts.insert(1, (TextBox(box.middle, across, 1j * box.half.conjugate()), 0.9))
+    readings: list[Reading] = []
+    for turned, prior in attempts:
+        best = max(readings, key=lambda each: each.chance, default=Reading("", 0))
+        if best.chance > _SURE * prior and len(best.text) > (1 if prior > 0.5 else 0):
+            continue
+        found = read_line(line_picture(window, turned))
+        readings += [Reading(each.text, each.chance * prior) for each in found if each.text]
+    return sorted(readings, key=lambda each: -each.chance)

@@ -1,0 +1,122 @@
+"""Finding the views on a page, and leaving the rest out."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from shapelift import ShapeliftError
+from shapelift.sketch import generate_part, read_page, trace, trace_drawing
+from shapelift.sketch.geometry.polylines import values_at
+from shapelift.sketch.synthetic.pages.inking import Inker
+from shapelift.sketch.synthetic.pages.layout import laid_out_page
+from shapelift.sketch.synthetic.pages.writing import Scripts
+from shapelift.sketch.tracing.page.sheet import box_corners, homography, projected
+from tests.sketch.drawings import kinds
+from tests.sketch.tracing.pages import Sheet
+
+PLATE = {"line": 4, "circle": 1}
+
+
+@pytest.fixture(scope="module")
+def two_views():
+    sheet = Sheet((1100, 700)).framed().plate(140 + 110j, scale=5)
+    sheet.circle(830 + 240j, 110)
+    sheet.text("cut two of these", 380 + 560j)
+    return read_page(sheet.pixels)
+
+
+def test_frame_title_block_and_notes_are_left_out(two_views):
+    tracing = trace_drawing(two_views)
+    assert kinds(tracing.sketch) == {"line": 4, "circle": 2}
+    assert [(each.number, each.traced) for each in tracing.views] == [(1, True), (2, True)]
+    assert sorted(each.value for each in tracing.sizes) == [10, 50, 80]
+    radii = sorted(each.radius for each in tracing.sketch.primitives if each.type == "circle")
+    assert radii == pytest.approx([10, 22], rel=0.01)
+
+
+def test_a_view_or_a_region_is_traced_alone(two_views):
+    tracing = trace_drawing(two_views, view=1)
+    assert (kinds(tracing.sketch), tracing.sketch.bounds) == (PLATE, pytest.approx((0, 0, 80, 50)))
+    assert projected(tracing.views[0].to_sketch, np.array(540 + 110j)) == pytest.approx(80 + 50j, abs=0.5)
+    assert not tracing.views[1].traced
+    (disc,) = trace(two_views, region=(690, 100, 980, 390)).primitives
+    assert (*disc.center, disc.radius) == pytest.approx((830, 460, 110), abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"view": 3}, "from 1 to 2"),
+        ({"region": (2000, 0, 3000, 50)}, "outside"),
+        ({"sheet": "B9"}, "no sheet"),
+        ({"sheet": "A4"}, "four edges"),
+    ],
+)
+def test_bad_choices_are_named(two_views, options, message):
+    with pytest.raises(ShapeliftError, match=message) as caught:
+        trace(two_views, **options)
+    assert caught.value.option in options
+
+
+def test_ink_can_be_dropped_and_kept():
+    page = read_page(Sheet().plate().pixels)
+    assert kinds(trace_drawing(page, drop=[(290, 330)]).sketch) == {"line": 4}
+    tracing = trace_drawing(page, keep=[(300, 505)], ignore_sizes=True)
+    assert any(each.kept and abs(each.points[:, 1] - 505).max() < 4 for each in tracing.ink)
+
+
+def test_dots_fills_hatching_and_a_pale_pen():
+    sheet = Sheet()
+    sheet.pen.rectangle((180, 300, 1200, 1500), (90, 220, 160))
+    sheet.box(60 + 100j, 400 + 500j)
+    for x in (150, 230, 310):
+        sheet.pen.circle((3 * x, 900), 27, "black")
+    sheet.box(520 + 100j, 820 + 500j, ink=(190, 190, 195), width=2)
+    for y in range(-190, 500, 16):
+        ends = 520 + 1j * y + np.array([max(0, 100 - y), min(300, 500 - y)]) * (1 + 1j)
+        sheet.line(*ends, ink=(200, 200, 205), width=1)
+    assert kinds(trace(sheet.pixels)) == {"line": 8, "circle": 3}
+
+
+def test_a_perspective_view_is_refused_unless_it_is_asked_for():
+    sheet, (right, back, up) = Sheet(), (260 + 110j, 200 - 120j, -220j)
+    near = 230 + 440j + right
+    for start, ways in ((near + up, (-right, back, -up)), (near, (-right, back))):
+        for way in ways:
+            sheet.line(start, start + way)
+    sheet.line(near - right, near - right + up, near - right + up + back, near + up + back, near + back)
+    with pytest.raises(ShapeliftError, match="perspective"):
+        trace(sheet.pixels)
+    assert kinds(trace(sheet.pixels, view=1)) == {"line": 9}
+
+
+def test_a_pdf_page_is_a_picture(tmp_path):
+    Image.fromarray(Sheet().plate().pixels).save(tmp_path / "part.PDF", resolution=200, quality=95)
+    assert trace(tmp_path / "part.PDF").bounds == pytest.approx((0, 0, 80, 50))
+    (tmp_path / "broken.pdf").write_text("no")
+    with pytest.raises(ShapeliftError, match=r"broken\.pdf: cannot be read"):
+        trace(tmp_path / "broken.pdf")
+
+
+def test_an_object_on_a_sheet_has_its_true_size():
+    to_photo = homography(
+        box_corners(297 + 210j), np.array([170 + 130j, 1220 + 160j, 1290 + 900j, 110 + 870j])
+    )
+    image = Image.new("RGB", (1400, 1000), (90, 60, 40))
+    bracket = 80 + 50j + np.array([0, 120, 120 + 40j, 45 + 40j, 45 + 100j, 100j])
+    hole = 102 + 72j + 9 * np.exp(2j * np.pi * np.arange(60) / 60)
+    for outline, color in ((box_corners(297 + 210j), 230), (bracket, 60), (hole, 230)):
+        ImageDraw.Draw(image).polygon([(z.real, z.imag) for z in projected(to_photo, outline)], (color,) * 3)
+    sketch = trace(np.asarray(image), sheet="a4")
+    assert kinds(sketch) == {"line": 6, "circle": 1}
+    assert sketch.bounds == pytest.approx((0, 0, 120, 100), abs=0.7)
+    assert kinds(trace(np.asarray(image), width=120)) == kinds(sketch)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_labels_of_a_simulated_page_lie_on_its_ink(seed):
+    rng = np.random.default_rng(seed)
+    page = laid_out_page(384, lambda rng: generate_part(int(rng.integers(99))), Scripts(), rng)
+    ink, labels = Inker(page, 384, rng).inked()
+    rows, columns = np.nonzero((labels.line == 255) & (labels.role == 1).repeat(2, 0).repeat(2, 1))
+    assert np.mean(values_at(ink.min(2), columns + 1j * rows) < 250) > 0.7  # a crossing dashed line has gaps
