@@ -42,10 +42,10 @@ def table(meshes, **settings):
         print(f"  {name:28.28} {hierarchy}, {error}, needles {quality.needles:.1%}, {seconds:.2f} s")
     within, faces, few_needles, well_shaped, spread, seconds = np.array(rows).T
     print(
-        f"{len(rows)} meshes, {settings}: {within.sum():.0f} within 0.1% and 2%, {few_needles.sum():.0f} with "
-        f"at most 5% needles. Medians: {np.median(faces):,.0f} faces, {np.median(well_shaped):.1%} with no "
-        f"angle under 20 degrees, area spread {np.median(spread):.2f}, {np.median(seconds):.2f} s "
-        f"(at worst {seconds.max():.1f})"
+        f"{len(rows)} meshes, {settings}: {within.sum():.0f} within 0.1% and 2%, "
+        f"{few_needles.sum():.0f} with at most 5% needles. Medians: {np.median(faces):,.0f} faces, "
+        f"{np.median(well_shaped):.1%} with no angle under 20 degrees, area spread {np.median(spread):.2f}, "
+        f"{np.median(seconds):.2f} s (at worst {seconds.max():.1f})"
     )
 
 
@@ -78,8 +78,9 @@ def wrap(meshes):
     closed, *distances, seconds = np.array(rows).T
     counts = [np.count_nonzero(each <= 1) for each in distances]
     print(
-        f"{len(rows)} soups, {closed.sum():.0f} closed. Within 1%: {counts[0]} by their own error, {counts[1]} "
-        f"at 99.9% of the seen points, {counts[2]} at all. Median {np.median(seconds):.2f} s, worst {seconds.max():.2f}"
+        f"{len(rows)} soups, {closed.sum():.0f} closed. Within 1%: {counts[0]} by their own error, "
+        f"{counts[1]} at 99.9% of the seen points, {counts[2]} at all. "
+        f"Median {np.median(seconds):.2f} s, worst {seconds.max():.2f}"
     )
 
 

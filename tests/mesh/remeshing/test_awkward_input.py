@@ -60,7 +60,7 @@ def test_even_faces():
 
 
 def test_the_base_grows_until_the_shape_is_there():
-    waves = grid(lambda u, v: (u, v, 0.03 * np.sin(70 * u) * np.sin(70 * v)), 110, 110)
+    waves = grid(lambda u, v: (u, v, 0.06 * np.sin(70 * u) * np.sin(70 * v)), 110, 110)
     grown, held = remesh(waves, 256, 2), remesh(waves, 256, 2, max_base=256)
     assert grown.error.mean < 0.1 < held.error.mean
     assert "fewer are not within 0.1% mean" in grown.notes[-1]
