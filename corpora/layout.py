@@ -12,7 +12,9 @@ CACHE = ROOT / ".cache"
 
 
 def unpacked(name: str) -> Path:
-    """The folder that holds the content of an archive such as "mesh/wild", unpacked on first use."""
+    """The folder of a set such as "mesh/wild". If the set is an archive, it is unpacked on first use."""
+    if (DATA / name).is_dir():
+        return DATA / name
     folder = CACHE / "data" / Path(name).name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

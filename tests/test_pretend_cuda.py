@@ -25,7 +25,7 @@ def test_networks_keep_their_tensors_on_the_device(tmp_path):
     data, run, out = (tmp_path / name for name in ("shapes", "run", "out"))
     lines = [
         f"mesh train {data} -o {run} --epochs 1 --base 32 --depth 1 --variants 1 --votes 1 --jobs 1",
-        f"mesh predict {run} {min(data.glob('*.obj'))} -o {out}",
+        f"mesh predict {run} {min(data.glob('*.ply'))} -o {out}",
         f"sketch sample -n 1 -o {out}",
     ]
     command = [sys.executable, "-m", "harness.pretend_cuda", *(f"{line} --device cuda" for line in lines)]
