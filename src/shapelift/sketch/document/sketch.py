@@ -155,7 +155,7 @@ class Sketch:
         for old, new in zip(self.constraints, constraints, strict=True):
             if new is not old and not (new.type == "angle" or 0 < (new.value or 0) <= MAX_COORDINATE):
                 self.check_constraint(new)
-        return replace(self, parameters=parameters, constraints=constraints)
+        return self._with_same_primitives(parameters=parameters, constraints=constraints)
 
     def measure(self, type: str, *refs: str) -> float:
         """The value that a dimension of this type has at the present geometry."""
@@ -178,6 +178,8 @@ class Sketch:
         """With these primitives and constraints appended. Nothing is solved."""
         constraints = tuple(item for item in items if isinstance(item, Constraint))
         primitives = tuple(item for item in items if not isinstance(item, Constraint))
+        if not primitives:
+            return self._with_same_primitives(constraints=self.constraints + constraints)
         return replace(
             self, primitives=self.primitives + primitives, constraints=self.constraints + constraints
         )
@@ -199,7 +201,13 @@ class Sketch:
         return replace(self, primitives=primitives, constraints=tuple(kept), parameters=parameters)
 
     def noting(self, notes: Iterable[str]) -> "Sketch":
-        return replace(self, notes=(*self.notes, *notes))
+        return self._with_same_primitives(notes=(*self.notes, *notes))
+
+    def _with_same_primitives(self, **changes: Any) -> "Sketch":
+        """As `replace`, but what has been worked out from the primitives is kept."""
+        new = replace(self, **changes)
+        vars(new).update({name: vars(self)[name] for name in ("bounds", "kinds", "_by_id") if name in vars(self)})
+        return new
 
     def scaled(self, factor: float, shift: XY = (0.0, 0.0)) -> "Sketch":
         """Enlarged about the origin by `factor` (above 0), dimensions included, and then shifted."""

@@ -19,6 +19,7 @@ Box = tuple[float, float, float, float]
 """Left, bottom, right, top."""
 Move = Callable[[XY], XY]
 
+_QUARTER = math.pi / 2
 _CHORDS_A_SPAN = 64
 """These give the length of a quarter turn to 3 parts in 100,000."""
 _SHORT_CHORD = 0.2
@@ -170,10 +171,14 @@ class Arc:
 
     @property
     def extremes(self) -> tuple[XY, ...]:
-        (x, y), radius, first = self.center, self.radius, self.start_angle
+        (x, y), (start_x, start_y), (end_x, end_y) = self.center, self.start, self.end
+        first, last = math.atan2(start_y - y, start_x - x), math.atan2(end_y - y, end_x - x)
+        passed = range(math.ceil(first / _QUARTER), math.ceil((last + math.tau * (last <= first)) / _QUARTER))
+        if not passed:
+            return self.start, self.end
+        radius = self.radius
         quadrants = (x + radius, y), (x, y + radius), (x - radius, y), (x, y - radius)
-        passed = range(math.ceil(first / (math.pi / 2)), math.ceil((first + self.sweep) / (math.pi / 2)))
-        return self.start, self.end, *(quadrants[quarter % 4] for quarter in passed)
+        return self.start, self.end, *[quadrants[quarter % 4] for quarter in passed]
 
     def along(self, share: float) -> XY:
         return polar(self.center, self.radius, self.start_angle + share * self.sweep)

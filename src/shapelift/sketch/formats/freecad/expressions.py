@@ -13,6 +13,7 @@ from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.formulas import Call, Formula, Number
 from shapelift.sketch.document.parameters import Parameter, Variables, kind_of
 from shapelift.sketch.document.units import DEGREES
+from shapelift.sketch.formats.freecad.codes import Kind
 
 _NAME = r"(?:<<.*?>>|[^\W\d]\w*)"
 _REFERENCE = re.compile(
@@ -102,7 +103,7 @@ class Translator:
         head, dot, rest = re.fullmatch(rf"({_NAME})?(\.?)(.*)", path).groups()  # type: ignore[union-attr]
         if not head or not dot or head == "Constraints":
             head, rest = owner, path.lstrip(".")
-        item = self.objects[head]
+        item = self.objects[head if head in self.objects else f"<<{head}>>"]
         name = item.attrib["name"]
         if name == self.sketch and (number := constraint_number(rest, self.names)) is not None:
             dimension = self.dimensions[number]
@@ -133,6 +134,9 @@ class Translator:
         if not kind and has_unit and not formulas.length_power(formula, self._powers(True)):
             kind = "angle" if not inherited and units[0] in DEGREES else "number"
         name = binding.member.removesuffix("_") if _TAKEN.fullmatch(binding.member[:-1]) else binding.member
+        if numbered := re.fullmatch(r"Constraints\[(\d+)\]", name):
+            name = f"{binding.object}_Constraint{int(numbered[1]) + 1}"
+        name = re.sub(r"\W", "_", name.removeprefix("Constraints.").strip("<>"))
         shares_name = name == self._direct and len(self._following) == 1
         if name in self.parameters or name == "pi" or (name in self.names and not shares_name):
             name = f"{binding.object}_{name}"
@@ -166,19 +170,31 @@ class Translator:
                 self._settle_kinds(formulas.parse(inner.expression or ""), inner.kind)
 
 
+def holder_of(item: Element, member: str) -> tuple[Element, str, list[Element]]:
+    """For an object's property or dimension: the element, its attribute with the number, and its expression."""
+    constraints = item.findall("Properties/Property[@name='Constraints']//Constrain")
+    names = [each.get("Name") or None for each in constraints]
+    if (index := constraint_number(member, names)) is not None and index < len(constraints):
+        bound = [each for each in expressions_of(item) if constraint_number(each.get("path", ""), names) == index]
+        return constraints[index], "Value", bound
+    for holder in item.iterfind("Properties/Property"):
+        if holder.get("name") == member and len(holder) and holder[0].tag in ("Float", "Integer"):
+            return holder[0], "value", [each for each in expressions_of(item) if each.get("path", "").lstrip(".") == member]
+    raise KeyError(member)
+
+
 def _content(item: Element, member: str) -> tuple[str, str | None]:
-    """The expression or the number of an object's property, and the kind of its unit."""
-    holder = next((each for each in item.iterfind("Properties/Property") if each.get("name") == member), None)
-    if holder is None or not len(holder) or holder[0].tag not in ("Float", "Integer"):
+    """The expression or the number of an object's property or dimension, and the kind of its unit."""
+    holder, key, bound = holder_of(item, member)
+    if holder.get("IsDriving") == "0":
         raise KeyError(member)
-    bound = (
-        each.attrib["expression"]
-        for each in expressions_of(item)
-        if each.get("path", "").lstrip(".") == member
-    )
-    return next(bound, holder[0].attrib["value"]), _UNIT_TYPES.get(
-        holder.get("type", "").removeprefix("App::Property")
-    )
+    if holder.tag == "Constrain":
+        kind: str | None = "angle" if int(holder.attrib["Type"]) == Kind.ANGLE else "length"
+        number = holder.attrib[key] + "rad" * (kind == "angle")
+    else:
+        type = next(each.get("type", "") for each in item.iterfind("Properties/Property") if holder in each)
+        kind, number = _UNIT_TYPES.get(type.removeprefix("App::Property")), holder.attrib[key]
+    return bound[0].attrib["expression"] if bound else number, kind
 
 
 def new_bindings(parameters: Sequence[Parameter], sheet: str) -> dict[str, Binding]:

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
+from xml.sax.saxutils import escape
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.text import counted
@@ -18,15 +19,16 @@ from shapelift.sketch.document.wording import listed
 from shapelift.sketch.export.markup import fragment
 from shapelift.sketch.formats.cad_vocabulary import for_cad
 from shapelift.sketch.formats.freecad import shapes
-from shapelift.sketch.formats.freecad.codes import SLOTS, Kind
+from shapelift.sketch.formats.freecad.codes import SLOTS, UNUSED, Kind
 from shapelift.sketch.formats.freecad.expressions import (
     Binding,
     Dialect,
     constraint_number,
     expressions_of,
+    holder_of,
     new_bindings,
 )
-from shapelift.sketch.formats.freecad.reading import Document, SketchReader, Source
+from shapelift.sketch.formats.freecad.reading import Document, SketchReader, Source, label_of
 from shapelift.sketch.formats.freecad.sketches import Lists, listing
 from shapelift.sketch.geometry.primitives import Ellipse, Primitive, Spline
 
@@ -36,7 +38,9 @@ _SAME_MM = 1e-7
 def patched(archive: bytes, sketches: Sequence[Sketch]) -> tuple[bytes, list[str]]:
     """The archive with each sketch in the place of the one it came from, or of its name; and notes."""
     patch = _Patch(Document.of_archive(archive))
-    notes = [note for sketch in sketches for note in _SketchPatch(patch, sketch.in_units("mm")).apply()]
+    # All are read before any is changed, since they may share cells.
+    changes = [_SketchPatch(patch, sketch.in_units("mm")) for sketch in sketches]
+    notes = [note for change in changes for note in change.apply()]
     if not patch.touched:
         return archive, notes
     content = io.BytesIO()
@@ -56,6 +60,8 @@ class _Patch:
         self.touched: dict[str, dict[str, Element]] = defaultdict(dict)
         """By object, its changed properties."""
         self.sheets: dict[str, Element] = {}
+        self.renumbered: dict[str, dict[int, int]] = {}
+        """By sketch, the new index of each constraint that has moved up its list."""
 
     def property(self, object: str, name: str, type: str = "") -> Element:
         """The element of a property, which will be written anew."""
@@ -87,10 +93,41 @@ class _Patch:
             text = (
                 text[: start.start()] + _with_properties(text[start.start() : stop], properties) + text[stop:]
             )
+        for sketch, moved in self.renumbered.items():
+            text = _with_references_moved(text, self.document.objects[sketch], moved) if moved else text
         ids = [int(each.get("id", 0)) for each in self.document.root.iterfind("Objects/Object")]
         for id, (sheet, cells) in enumerate(self.sheets.items(), max(ids, default=0) + 1):
             text = _with_sheet(text, sheet.encode(), id, fragment(cells))
         return text
+
+
+def _with_references_moved(text: bytes, sketch: Element, moved: dict[int, int]) -> bytes:
+    """Other objects' formulas name an unnamed dimension by its index."""
+    names = sketch.attrib["name"], label_of(sketch), escape(f"<<{label_of(sketch)}>>")
+    pattern = rb"((?<![\w.])(?:%b)\.Constraints\[)(\d+)" % b"|".join(re.escape(name.encode()) for name in names)
+    return re.sub(pattern, lambda found: b"%b%d" % (found[1], moved.get(int(found[2]), int(found[2]))), text)
+
+
+def _fuse_tangencies(constraints: list[Element]) -> None:
+    """Make one constraint of each tangency of two curves and the joint between them, as the Sketcher does now.
+
+    Older documents state them apart, which FreeCAD calls redundant as soon as both hold exactly.
+    """
+    active = [each for each in constraints if each.get("IsActive") != "0"]
+    joints = {
+        frozenset((each.get("First"), each.get("Second"))): each
+        for each in active
+        if int(each.attrib["Type"]) in (Kind.COINCIDENT, Kind.ON)
+        and each.get("FirstPos") in ("1", "2")
+        and each.get("SecondPos") != "3"
+        and int(each.get("Second", -1)) >= 0
+    }
+    for each in active:
+        of_edges = each.get("FirstPos") == each.get("SecondPos") == "0" and int(each.get("Third", UNUSED)) == UNUSED
+        pair = frozenset((each.get("First"), each.get("Second")))
+        if int(each.attrib["Type"]) == Kind.TANGENT and of_edges and pair in joints:
+            joints.pop(pair).attrib |= {"Type": str(Kind.TANGENT.value), "Value": "0"}
+            each.set("IsActive", "0")  # kept, so that no index changes
 
 
 def _with_properties(text: bytes, properties: dict[str, Element]) -> bytes:
@@ -170,6 +207,8 @@ class _SketchPatch:
             index: pair[1] for index, pair in enumerate(kept.values()) if pair[1]
         } | lists.dimensions
         self._formulas(kept, dimensions)
+        _fuse_tangencies(lists.constraints)
+        self.patch.renumbered[self.name] = {old: index for index, old in enumerate(kept) if index != old}
         self.patch.property(self.name, "Geometry")[:] = [listing("GeometryList", lists.geometry)]
         self.patch.property(self.name, "Constraints")[:] = [listing("ConstraintList", lists.constraints)]
         return self.notes
@@ -343,10 +382,13 @@ class _SketchPatch:
                 if binding.member in (cell.get("alias"), cell.get("address")):
                     cell.set("content", dialect.content(parameter))
             return
-        number = self.patch.property(binding.object, binding.member)[0]
-        number.set("value", repr(parameter.value) if number.tag == "Float" else str(round(parameter.value)))
-        present = expressions_of(self.patch.document.objects[binding.object])
-        wanted = [each for each in present if each.get("path", "").lstrip(".") != binding.member]
+        item = self.patch.document.objects[binding.object]
+        (holder, key, bound), value = holder_of(item, binding.member), parameter.value
+        self.patch.property(binding.object, "Constraints" if holder.tag == "Constrain" else binding.member)
+        value = math.radians(value) if holder.tag == "Constrain" and parameter.kind == "angle" else value
+        holder.set(key, str(round(value)) if holder.tag == "Integer" else repr(float(value)))
+        present = expressions_of(item)
+        wanted = [each for each in present if each not in bound]
         if parameter.expression:
             text = dialect.expression(parameter.expression, parameter.kind, binding.object)
             wanted.append(Element("Expression", path=binding.member, expression=text))
