@@ -1,7 +1,7 @@
 import pytest
 import trimesh
 
-from shapelift.sketch import Constraint, load
+from shapelift.sketch import Constraint, load, load_all, save_all
 from tests.sketch.parts import PLATE_AREA, plate
 
 
@@ -79,3 +79,25 @@ def test_mistakes_get_one_error_and_no_file(cli, source, monkeypatch, options, w
     assert outcome.status == 1
     assert words in " ".join(outcome.stderr.split())
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_lengths_take_units_and_settings_take_sums(cli, source, tmp_path):
+    options = "--set", "width+=1cm", "--kerf", "0,2", "--extrude", "1/8in", "--json"
+    [record] = cli("sketch", "solve", source, "-o", tmp_path / "cut.svg", *options).records
+    assert record["dimensions"]["width"] == 50
+    assert load(tmp_path / "cut.svg").size == pytest.approx(50.2)
+    assert trimesh.load_mesh(tmp_path / "cut.stl").extents[2] == pytest.approx(3.175)
+
+
+def test_no_note_advises_the_layer_option_once_it_is_given(cli, source, tmp_path):
+    command = "sketch", "convert", source, "-o", tmp_path / "part.step", "--extrude", 3
+    assert "--layer" in cli(*command).stderr
+    assert "--layer" not in cli(*command, "--layer", "0", "--layer", "holes").stderr
+
+
+def test_a_document_of_several_sketches_stays_one(cli, tmp_path):
+    path = tmp_path / "part.FCStd"
+    save_all([plate(), plate().without("width")], path)
+    assert cli("sketch", "solve", path, "-o", path, "--set", "width=60", "--overwrite").status == 0
+    assert [each.size for each in load_all(path)] == pytest.approx([60, 40])
+    assert list(tmp_path.iterdir()) == [path]

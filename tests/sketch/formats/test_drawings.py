@@ -5,7 +5,7 @@ from dataclasses import replace
 import ezdxf
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
@@ -130,6 +130,7 @@ def test_facets_become_arcs_only_when_asked_and_polygons_stay(drawing):
 
 
 @given(st.lists(st.complex_numbers(max_magnitude=50), min_size=4, max_size=4))
+@example([37.659467155122215j, 1.1e-308 + 0j, 1.1e-308 + 26j, 1.1e-308 + 13j])
 def test_any_bezier_is_followed_within_the_tolerance(poles):
     curve = Beziers(np.array([poles]), np.ones((1, 4)))
     pieces, points = biarcs_of(curve, 0.01), curve(np.linspace(0, 1, 2000))

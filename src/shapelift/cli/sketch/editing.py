@@ -132,10 +132,9 @@ def solve(
 
 
 def read_sketches(
-    source: str, reading: Reading | str | None, report: Report
+    source: str, reading: Reading, report: Report
 ) -> list[tuple[str | None, "Sketch"]]:
     """The sketches of a file, each with the name of its output's part: None if it is the only one."""
-    reading = reading if isinstance(reading, Reading) else Reading(reading)
     sketches = api.load_all(source, units=reading.units, layer=reading.layer)
     if len(sketches) == 1:
         report.notes += sketches[0].notes
@@ -182,11 +181,9 @@ def write_sketch(
     target: Target,
     report: Report,
     part: str | int | None = None,
-    writing: Writing | None = None,
-    **keywords: Any,
+    writing: Writing = Writing(),
 ) -> None:
     """With a format that holds no solid, `extrude` writes STEM.stl beside it."""
-    writing = writing or Writing(**keywords)
     gathered, notes = _gathered.get(), list[str]()
     extrude = writing.extrude
     if extrude is not None and target.format not in api.SOLID_FORMATS:
@@ -229,12 +226,11 @@ def each_sketch(
     report: Report,
     *,
     work: Work,
-    reading: Reading | None = None,
-    units: str | None = None,
+    reading: Reading,
     settings: Mapping[str, str] | None = None,
 ) -> None:
     """Do `work` on every sketch of a file. One sketch's failure does not stop a document's others."""
-    sketches = read_sketches(source, reading or units, report)
+    sketches = read_sketches(source, reading, report)
     if len(sketches) == 1:
         work(sketches[0][1], None, settings, target, report)
         return
@@ -277,7 +273,8 @@ def _edit(
     primitives, constraints = len(sketch.primitives), len(sketch.constraints)
     report.figures |= {"primitives": primitives, "constraints": constraints, "units": sketch.units}
     if settings is None:
-        left, bottom, right, top = sketch.bounds
+        drawn = tuple(each for each in sketch.primitives if each.length and not each.construction)
+        left, bottom, right, top = api.Sketch(drawn or sketch.primitives).bounds
         extent = f"{right - left:.5g} x {top - bottom:.5g} {sketch.units or 'units'}"
         report.summary = f"{primitives:,} primitives, {constraints:,} constraints, {extent}"
     else:

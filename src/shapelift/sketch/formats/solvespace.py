@@ -112,6 +112,8 @@ def to_slvs(sketch: Sketch) -> tuple[bytes, list[str]]:
             if key in fields
         }
         records.append(_record("Constraint", h=number, **fields, **linked, **in_plane))
+    if any(each.expression for each in sketch.constraints):
+        notes.append("SolveSpace has no formulas, so each dimension holds its present value.")
     if unknowns > _MOST_UNKNOWNS:
         notes.append("SolveSpace may find this sketch too large to solve.")
     return b"\xb1\xb2\xb3SolveSpaceREVa\n\n\n" + "\n".join(records).encode(errors="replace"), notes
@@ -242,7 +244,8 @@ def _constraints(sketch: Sketch) -> Iterator[dict[str, Any]]:
         if not constraint.is_dimension:
             yield fields
             continue
-        (x, y), (from_x, from_y) = labels[index], _label_base(constraint, sketch)
+        from_x, from_y = _label_base(constraint, sketch)
+        x, y = labels.get(index, (from_x, from_y))
         fields |= {
             "reference": int(not constraint.driving),
             "disp.offset.x": x - from_x,

@@ -65,8 +65,13 @@ class Piece:
         )
 
 
+def _phase(direction: complex) -> float:
+    """`cmath.phase` raises an error where the angle is too small for a float."""
+    return math.atan2(direction.imag, direction.real)
+
+
 def piece_through(first: complex, middle: complex, last: complex) -> Piece:
-    return Piece(first, last, 2 * cmath.phase((last - middle) * (middle - first).conjugate()))
+    return Piece(first, last, 2 * _phase((last - middle) * (middle - first).conjugate()))
 
 
 def biarcs_of(curve: Beziers, tolerance: float, strict: bool = True) -> list[Piece]:
@@ -103,8 +108,8 @@ def _biarcs(curve: Beziers, low: float, high: float, tolerance: float, depth: in
     start, end = complex(points[0]), complex(points[_SAMPLES - 1])
     chord = end - start
     # Second-order differences, so that the pieces on both sides of a split agree on the direction.
-    leaving = cmath.phase((4 * after - after2 - 3 * start) * chord.conjugate())
-    arriving = cmath.phase((3 * end - 4 * before + before2) * chord.conjugate())
+    leaving = _phase((4 * after - after2 - 3 * start) * chord.conjugate())
+    arriving = _phase((3 * end - 4 * before + before2) * chord.conjugate())
     lean = (leaving - arriving) / 4
     pieces = [Piece(start, end)]
     if max(abs(leaving), abs(arriving)) < 0.7 * math.pi and chord:
