@@ -1,4 +1,4 @@
-"""What a test sees of a page."""
+"""What a test sees of a page, and a drop of files on it."""
 
 import io
 
@@ -36,3 +36,16 @@ def notice_of(workspace):
 
 def name_of(workspace):
     return workspace.section.locator(".document-name")
+
+
+def drop(workspace, *paths):
+    files = [(path.name, list(path.read_bytes())) for path in paths]
+    workspace.section.evaluate(
+        """(section, files) => {
+          const dataTransfer = new DataTransfer();
+          for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+          section.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        files,
+    )
+    workspace.settle()

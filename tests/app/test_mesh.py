@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import shapelift
 from harness.browser import running_app
 from shapelift import mesh
-from tests.app.looking import error_of, in_view, middle, name_of, notice_of, picture
+from tests.app.looking import drop, error_of, in_view, middle, name_of, notice_of, picture
 from tests.shapes import sphere
 
 
@@ -103,7 +103,7 @@ def test_an_obj_comes_with_its_material_and_keeps_its_texture(app, tmp_path):
     ball, texture = sphere(), np.full((8, 8, 3), (20, 200, 30), np.uint8)
     uv = 0.5 + 0.4 * ball.vertices[:, :2] / np.abs(ball.vertices).max()
     mesh.MeshFile(ball, uv=uv, uv_faces=ball.faces, texture=texture).save(tmp_path / "in" / "lime.obj")
-    app.open(*sorted((tmp_path / "in").iterdir()))
+    drop(app, *sorted((tmp_path / "in").iterdir()))
     expect(app["count"]).to_have_text("1")
     shown = picture(app["canvas"])
     assert (shown[..., 1] > 3 * shown[..., 0]).mean() > 0.1

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from shapelift import mesh, sketch
 from shapelift.demo.examples import bracket
-from tests.app.looking import error_of, name_of, notice_of
+from tests.app.looking import drop, error_of, name_of, notice_of
 
 
 def named_line(length, name=None):
@@ -121,3 +121,17 @@ def test_the_sketch_that_the_first_release_kept_opens(tab):
         app.reload()
         expect(length_field(app)).to_have_value("42")
     expect(name_of(app)).to_have_text("Untitled sketch")
+
+
+def test_a_layer_can_be_left_out_of_the_part(tab, tmp_path):
+    draft = sketch.SketchBuilder()
+    draft.rectangle((0, 0), (40, 20), layer="cut")
+    draft.circle((20, 10), 5, layer="score")
+    draft.sketch.save(tmp_path / "tag.dxf")
+    app = tab("sketch")
+    drop(app, tmp_path / "tag.dxf")
+    app["layer-group"].locator("summary").click()
+    app["layers"].get_by_label("score").click()
+    app.button("Export").click()
+    app["extrude"].fill("2")
+    assert len(mesh.load(app.export("stl", tmp_path)).faces) == 12

@@ -106,5 +106,6 @@ def exported(name: str, save: Callable[[Path], Iterable[str] | None]) -> dict[st
 @routes.get("/{key}")
 def download(key: str) -> Response:
     file = store.get(key, File)
+    store.discard(key)
     disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}"}
     return Response(file.data, media_type="application/octet-stream", headers=disposition)

@@ -290,11 +290,17 @@ def drop(request: Drop) -> Response:
 
 class Constraining(About):
     rough: bool
+    arcs: bool = True
 
 
 @routes.post("/constrain")
 def constrain(request: Constraining) -> str:
-    return jobs.start(lambda _: solved(sketch.solve(sketch.constrain(request.parsed(), rough=request.rough))))
+    def work(_: jobs.Job) -> dict[str, Any]:
+        return solved(
+            sketch.solve(sketch.constrain(request.parsed(), rough=request.rough, arcs=request.arcs))
+        )
+
+    return jobs.start(work)
 
 
 @routes.post("/complete")

@@ -27,7 +27,10 @@ export class Comparison {
     svg("text", { x: 16, y: 4 }, "after"),
   );
 
-  /** @param {HTMLElement} element @param {import("./photo.js").PhotoPane} photo whose view this one follows */
+  /**
+   * @param {HTMLElement} element
+   * @param {import("./photo.js").PhotoPane} photo whose view this one follows
+   */
   constructor(element, photo) {
     this.photo = photo;
     element.append(this.#after, this.#window, this.#line);

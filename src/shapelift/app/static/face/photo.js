@@ -6,7 +6,16 @@ import { inWords } from "../shared/wording.js";
 
 /** @typedef {import("../shared/plane.js").XY} XY */
 /** @typedef {import("../shared/plane.js").Box} Box */
-/** @typedef {{ key: string, address: string, size: XY, faces: Box[], face: number, points: Record<string, XY>, pins: Record<string, XY> }} Shown */
+/**
+ * @typedef {object} Shown
+ * @property {string} key
+ * @property {string} address
+ * @property {XY} size
+ * @property {Box[]} faces
+ * @property {number} face
+ * @property {Record<string, XY>} points
+ * @property {Record<string, XY>} pins
+ */
 
 const ZOOM_STEP = 1.25;
 const POINT_RADIUS = 4; // pixels
@@ -30,7 +39,8 @@ export class PhotoPane extends Plane {
 
   /**
    * @param {HTMLElement} element @param {HTMLElement} tools
-   * @param {{ choose(face: number): unknown, pin(name: string, move: (at: XY) => XY | undefined): Promise<unknown> }} actions
+   * @param {{ choose(face: number): unknown, pin(name: string, move: (at: XY) => XY | undefined):
+   *   Promise<unknown> }} actions
    */
   constructor(element, tools, actions) {
     super(1);
@@ -56,7 +66,10 @@ export class PhotoPane extends Plane {
     );
   }
 
-  /** Let the wheel, and a drag on the background, of a pane of this size move the photo. @param {HTMLElement} element */
+  /**
+   * Let the wheel, and a drag on the background, of a pane of this size move the photo.
+   * @param {HTMLElement} element
+   */
   movesWith(element) {
     this.attach(element, () => this.#draw());
     /** @type {XY | null} */

@@ -6,16 +6,29 @@ import { inWords } from "../shared/wording.js";
 import { withValue } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
-/** @typedef {import("../shared/controls.js").Range & { group: import("./state.js").Group, name: string, usual: number }} Definition */
+/**
+ * @typedef {import("../shared/controls.js").Range & { group: import("./state.js").Group, name: string, usual:
+ *   number }} Definition
+ */
 
 const SHAPE_COMPONENTS = 5;
 const PREFIX = /^(eye|brow|jaw|mouth|tongue)/; // of a control's name, which its group's title says already
 /** The light of the 3D view, in degrees. In the photo, the light is the photo's until it is moved. */
 export const USUAL_LIGHT = { azimuth: -17, elevation: 23 };
 
-/** @param {{ groups: Record<string, string[]>, attributes: Record<string, [number, number]> }} vocabulary @returns {[string, Definition[]][]} */
+/**
+ * @param {{ groups: Record<string, string[]>, attributes: Record<string, [number, number]> }} vocabulary
+ * @returns {[string, Definition[]][]}
+ */
 function definitions({ groups, attributes }) {
-  /** @param {Definition["group"]} group @param {string} name @param {string} label @param {number} reach @param {Partial<Definition>} [more] @returns {Definition} */
+  /**
+   * @param {Definition["group"]} group
+   * @param {string} name
+   * @param {string} label
+   * @param {number} reach
+   * @param {Partial<Definition>} [more]
+   * @returns {Definition}
+   */
   const slider = (group, name, label, reach, more) => ({
     group,
     name,
@@ -52,7 +65,11 @@ function definitions({ groups, attributes }) {
 }
 
 export class Sliders {
-  /** @param {HTMLElement} parent @param {import("../shared/document.js").Doc<State>} doc @param {Parameters<typeof definitions>[0]} vocabulary */
+  /**
+   * @param {HTMLElement} parent
+   * @param {import("../shared/document.js").Doc<State>} doc
+   * @param {Parameters<typeof definitions>[0]} vocabulary
+   */
   constructor(parent, doc, vocabulary) {
     this.doc = doc;
     /** @param {(state: State) => Partial<State["sliders"]>} changed @param {object} [gesture] */

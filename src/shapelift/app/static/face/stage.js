@@ -22,7 +22,11 @@ export class Stage {
   /** @type {Record<string, number>} */
   #frameControls = {};
 
-  /** @param {import("../shared/document.js").Doc<State>} doc @param {import("./photo.js").PhotoPane} photo @param {import("./sliders.js").Sliders} sliders */
+  /**
+   * @param {import("../shared/document.js").Doc<State>} doc
+   * @param {import("./photo.js").PhotoPane} photo
+   * @param {import("./sliders.js").Sliders} sliders
+   */
   constructor(doc, photo, sliders) {
     this.doc = doc;
     this.photo = photo;
@@ -35,7 +39,11 @@ export class Stage {
     });
   }
 
-  /** A fit on its way, with the photo that it is of. The next state, whichever it is, takes its place. @param {import("./state.js").Portrait} portrait @param {Surface} [surface] */
+  /**
+   * A fit on its way, with the photo that it is of. The next state, whichever it is, takes its place.
+   * @param {import("./state.js").Portrait} portrait
+   * @param {Surface} [surface]
+   */
   showInterim(portrait, surface) {
     this.photo.show({ ...portrait, address: addressOf(portrait), points: {} });
     this.#showPane(false);
@@ -61,7 +69,12 @@ export class Stage {
       );
   }
 
-  /** The head, and a video's frame. Faces and texture are asked for only when they change. @param {string} path @param {object} body @param {unknown} looks all that they depend on */
+  /**
+   * The head, and a video's frame. Faces and texture are asked for only when they change.
+   * @param {string} path
+   * @param {object} body
+   * @param {unknown} looks all that they depend on
+   */
   async #fetchHead(path, body, looks) {
     const [look, request] = [JSON.stringify(looks), JSON.stringify(body)];
     if (this.#head?.request !== request) {
@@ -98,7 +111,12 @@ export class Stage {
     if (surface.picture) this.#showFrame(photos[0], frame, surface.picture, surface.controls ?? {});
   });
 
-  /** @param {import("./state.js").Portrait} first @param {number} frame @param {Blob} picture @param {Record<string, number>} controls */
+  /**
+   * @param {import("./state.js").Portrait} first
+   * @param {number} frame
+   * @param {Blob} picture
+   * @param {Record<string, number>} controls
+   */
   #showFrame(first, frame, picture, controls) {
     URL.revokeObjectURL(this.#frameAddress);
     [this.#frameAddress, this.#frameControls] = [URL.createObjectURL(picture), controls];

@@ -15,14 +15,24 @@
 /**
  * @typedef {object} Fit
  * @property {string} key
- * @property {{ points: Record<string, XY>, controls: Record<string, number>, light: Record<string, number>, pins: Portrait["pins"] }[]} views
+ * @property {{ points: Record<string, XY>, controls: Record<string, number>, light: Record<string, number>,
+ *   pins: Portrait["pins"] }[]} views
  * @property {string[]} notes
  */
 
-/** @typedef {{ key: string, times: Float32Array, lost: Int32Array, notes: string[] }} Take A video's performance. */
+/**
+ * @typedef {object} Take A video's performance.
+ * @property {string} key
+ * @property {Float32Array} times
+ * @property {Int32Array} lost
+ * @property {string[]} notes
+ */
 
 /** @typedef {"controls" | "shape" | "attributes" | "scene"} Group */
-/** @typedef {Record<Group, Record<string, number>>} Sliders Only those that the user has moved, so that a new fit sets the rest. */
+/**
+ * @typedef {Record<Group, Record<string, number>>} Sliders Only those that the user has moved, so that a new
+ *   fit sets the rest.
+ */
 
 /**
  * @typedef {object} State
@@ -45,7 +55,13 @@ export const withPhoto = (state, changes) => ({
   photos: state.photos.with(state.view, { ...state.photos[state.view], ...changes }),
 });
 
-/** `values` with one set, or without it. @template T @param {Record<string, T>} values @param {string} name @param {T | undefined} value */
+/**
+ * `values` with one set, or without it.
+ * @template T
+ * @param {Record<string, T>} values
+ * @param {string} name
+ * @param {T | undefined} value
+ */
 export function withValue(values, name, value) {
   const { [name]: _, ...others } = values;
   return value === undefined ? others : { ...others, [name]: value };

@@ -14,7 +14,10 @@ const frameAt = (times, time) =>
 export class Timeline {
   #isPlaying = false;
 
-  /** @param {import("../shared/document.js").Doc<State>} doc @param {() => Promise<unknown>} drawn resolves once the present state is on screen */
+  /**
+   * @param {import("../shared/document.js").Doc<State>} doc
+   * @param {() => Promise<unknown>} drawn resolves once the present state is on screen
+   */
   constructor(doc, drawn) {
     this.doc = doc;
     this.drawn = drawn;

@@ -49,7 +49,11 @@ const timeline = new Timeline(doc, stage.draw);
 /** @param {{ name: string }} file */
 const isVideo = ({ name }) => vocabulary.videos.includes(formatOf(name));
 
-/** `state` with a head for its photos, or a performance for its video. @param {State} state @returns {Promise<State>} */
+/**
+ * `state` with a head for its photos, or a performance for its video.
+ * @param {State} state
+ * @returns {Promise<State>}
+ */
 async function fitted(state) {
   const { photos, view } = state;
   if (!photos.length) return FACES.blank;

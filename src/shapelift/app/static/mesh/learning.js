@@ -10,7 +10,12 @@ import { labelsOf, shownItem, withClasses, withItem } from "./state.js";
 /** A mesh and its paint, for the server. @param {Item} item */
 const painted = (item) => ({ key: item.key, labels: item.strokes.length ? [...labelsOf(item)] : null });
 
-/** `state` with its run applied to each mesh that has no prediction. @param {Activity} activity @param {State} state @returns {Promise<State>} */
+/**
+ * `state` with its run applied to each mesh that has no prediction.
+ * @param {Activity} activity
+ * @param {State} state
+ * @returns {Promise<State>}
+ */
 export async function predicted(activity, state) {
   const waiting = state.meshes.filter((item) => !item.predicted);
   if (!state.run || !waiting.length) return state;

@@ -135,7 +135,12 @@ export class Painting {
   }
 }
 
-/** Its paint goes, and so does all that was learned from it. @param {State} state @param {number} label @returns {State} */
+/**
+ * Its paint goes, and so does all that was learned from it.
+ * @param {State} state
+ * @param {number} label
+ * @returns {State}
+ */
 function withoutClass(state, label) {
   const classes = state.classes.filter((each) => each.label !== label);
   const isUsed = state.meshes.some(({ strokes }) => strokes.some((stroke) => stroke.label === label));

@@ -7,7 +7,10 @@ import { Viewer } from "../viewer/viewer.js";
 import { labelsOf, shownItem, shownResult, shownSurface } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
-/** @typedef {import("../viewer/viewer.js").Surface & { polygons: Int32Array, heat: Float32Array, legend: [string, number[]][], figures: [string, string][] }} Scene */
+/**
+ * @typedef {import("../viewer/viewer.js").Surface & { polygons: Int32Array, heat: Float32Array, legend:
+ *   [string, number[]][], figures: [string, string][] }} Scene
+ */
 
 const [CENTER, REACHED] = [
   [0.85, 0.15, 0.1],
@@ -17,11 +20,21 @@ const FILLED_IN = 0.55; // how opaque a label is that was not painted
 const PATCH_STRENGTH = 0.65; // the rest is white, on which edges show
 const fetched = remembering(8);
 
-/** What was predicted for a mesh. @param {import("./state.js").Item} item @returns {Promise<{ labels: Int32Array | null, faceColors: Float32Array | null } | null>} */
+/**
+ * What was predicted for a mesh.
+ * @param {import("./state.js").Item} item
+ * @returns {Promise<{ labels: Int32Array | null, faceColors: Float32Array | null } | null>}
+ */
 export const predictionOf = async ({ predicted }) =>
   predicted && fetched("labels/prediction", { key: predicted.key });
 
-/** @param {Uint8Array} colors @param {number} face @param {ArrayLike<number>} table of rows of three @param {number} row @param {number} opacity */
+/**
+ * @param {Uint8Array} colors
+ * @param {number} face
+ * @param {ArrayLike<number>} table of rows of three
+ * @param {number} row
+ * @param {number} opacity
+ */
 function tint(colors, face, table, row, opacity = 1) {
   for (let k = 0; k < 3; k++) colors[face * 4 + k] = 255 * table[row * 3 + k];
   colors[face * 4 + 3] = 255 * opacity;

@@ -13,7 +13,8 @@
  * @property {string[]} notes
  * @property {{ key: string, options: Options, base: number, depth: number, notes: string[] } | null} remeshed
  * @property {Stroke[]} strokes
- * @property {{ key: string, summary: string, notes: string[], isPerFace: boolean, next: { face: number, doubt: number }[] } | null} predicted
+ * @property {{ key: string, summary: string, notes: string[], isPerFace: boolean, next: { face: number,
+ *   doubt: number }[] } | null} predicted
  */
 
 /**
@@ -26,7 +27,8 @@
  * @property {"surface" | "patches" | "error" | "input"} show
  * @property {{ label: number, name: string }[]} classes
  * @property {{ key: string, name: string, notes: string[] } | null} run
- * @property {Pick<Item, "file" | "name" | "strokes">[]} lost meshes that a restart took, whose paint waits for them
+ * @property {Pick<Item, "file" | "name" | "strokes">[]} lost meshes that a restart took, whose paint waits
+ *   for them
  */
 
 /** @param {State} state @returns {Item | undefined} */
@@ -53,7 +55,11 @@ export const withItem = (state, changes) => ({
   meshes: state.meshes.with(state.current, { ...state.meshes[state.current], ...changes }),
 });
 
-/** The label of each polygon, or -1: the strokes in turn, over `under`. @param {Pick<Item, "polygons" | "strokes">} item @param {Int32Array | null} [under] */
+/**
+ * The label of each polygon, or -1: the strokes in turn, over `under`.
+ * @param {Pick<Item, "polygons" | "strokes">} item
+ * @param {Int32Array | null} [under]
+ */
 export function labelsOf({ polygons, strokes }, under) {
   const labels = new Int32Array(polygons).fill(-1);
   for (const stroke of strokes) for (const polygon of stroke.polygons) labels[polygon] = stroke.label;
@@ -68,7 +74,12 @@ export function strokesOf(labels) {
     .map((label) => ({ label, polygons: polygons.filter((each) => labels[each] === label) }));
 }
 
-/** `state` with a class for each of these labels. @param {State} state @param {number[]} labels @returns {State} */
+/**
+ * `state` with a class for each of these labels.
+ * @param {State} state
+ * @param {number[]} labels
+ * @returns {State}
+ */
 export function withClasses(state, labels) {
   const added = [...new Set(labels)].filter((label) => !state.classes.some((each) => each.label === label));
   const classes = [...state.classes, ...added.map((label) => ({ label, name: `Label ${label}` }))];

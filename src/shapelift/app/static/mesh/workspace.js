@@ -26,7 +26,11 @@ const stage = new Stage(doc, await post("mesh/palette"));
 const painting = new Painting(stage);
 wireLearning(stage);
 
-/** `state` with the mesh on screen remeshed as its options say. @param {State} state @returns {Promise<State>} */
+/**
+ * `state` with the mesh on screen remeshed as its options say.
+ * @param {State} state
+ * @returns {Promise<State>}
+ */
 async function remeshed(state, seed = 0) {
   const [item, { options }] = [shownItem(state), state];
   if (!item) return state;
@@ -48,7 +52,11 @@ function look(view) {
   if ("current" in view || "task" in view) catchUp();
 }
 
-/** @param {State} state @param {(Omit<Item, "strokes"> & { labels: Int32Array | null })[]} opened @returns {Promise<State>} */
+/**
+ * @param {State} state
+ * @param {(Omit<Item, "strokes"> & { labels: Int32Array | null })[]} opened
+ * @returns {Promise<State>}
+ */
 function withOpened(state, opened) {
   const items = opened
     .filter(({ file }) => !state.meshes.some((item) => item.file === file))
@@ -88,7 +96,11 @@ function open(files, start = emptied) {
       keys: await activity.upload(files),
     });
     if (refusals.length) activity.tell(`${counted(refusals.length, "file")} could not be opened.`, refusals);
-    return withOpened(start(state), meshes);
+    const kept = start(state);
+    if (!refusals.length && state.meshes.some((item) => item.strokes.length && !kept.meshes.includes(item))) {
+      activity.tell("Painted meshes were closed.", ["Undo brings them back. Add meshes keeps them open."]);
+    }
+    return withOpened(kept, meshes);
   });
   return catchUp();
 }

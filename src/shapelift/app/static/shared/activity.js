@@ -50,7 +50,11 @@ export class Activity {
     control?.focus();
   }
 
-  /** A message, in which each argument has the name of its control, and leads there. @param {string} message @param {string | null} [option] */
+  /**
+   * A message, in which each argument has the name of its control, and leads there.
+   * @param {string} message
+   * @param {string | null} [option]
+   */
   words(message, option) {
     /** @param {string} name */
     const labelOf = (name) => this.#control(name)?.dataset.label;
@@ -84,7 +88,11 @@ export class Activity {
     this.#show(this.failure, this.words(message, error instanceof Refusal ? error.option : null));
   }
 
-  /** Say what has been done. With notes, it stays until it is closed. @param {string} title @param {string[]} notes */
+  /**
+   * Say what has been done. With notes, it stays until it is closed.
+   * @param {string} title
+   * @param {string[]} notes
+   */
   tell(title, notes = []) {
     this.#show(this.notice, [
       html("strong", {}, title),
@@ -95,7 +103,10 @@ export class Activity {
       this.#noticeTimer = setTimeout(() => this.notice.setAttribute("hidden", ""), NOTICE_MS);
   }
 
-  /** Count the workspace as busy until `work` ends, and show its failure. Tells whether it worked. @param {Promise<unknown>} work */
+  /**
+   * Count the workspace as busy until `work` ends, and show its failure. Tells whether it worked.
+   * @param {Promise<unknown>} work
+   */
   async follow(work) {
     this.section.ariaBusy = String(++this.#pending > 0);
     try {
@@ -109,7 +120,10 @@ export class Activity {
     }
   }
 
-  /** `follow` for something new that the user asks for, which outdates the last messages. @param {() => unknown} action */
+  /**
+   * `follow` for something new that the user asks for, which outdates the last messages.
+   * @param {() => unknown} action
+   */
   guard(action) {
     this.failure.hidden = this.notice.hidden = true;
     return this.follow((async () => action())());
@@ -167,7 +181,13 @@ export class Activity {
     );
   }
 
-  /** The result of a job on the server. @param {string} label @param {string} path @param {object} body @param {(interim: any) => void} [showInterim] */
+  /**
+   * The result of a job on the server.
+   * @param {string} label
+   * @param {string} path
+   * @param {object} body
+   * @param {(interim: any) => void} [showInterim]
+   */
   run(label, path, body = {}, showInterim) {
     return this.#withProgress(label, async (signal) => {
       const job = `jobs/${await post(path, body)}`;

@@ -4,7 +4,10 @@ import { Cancelled } from "./activity.js";
 import { html, iconButton } from "./dom.js";
 import { decimalNumber } from "./wording.js";
 
-/** A text box whose value is applied on Enter or on leaving it. What is refused stays, marked, until it is mended. */
+/**
+ * A text box whose value is applied on Enter or on leaving it. What is refused stays, marked, until it is
+ * mended.
+ */
 export class Field {
   #applied = "";
   #waiting = 0;

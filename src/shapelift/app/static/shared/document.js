@@ -45,7 +45,10 @@ export class Doc {
     return this.history.present;
   }
 
-  /** Call `listener` at each new state. It may return a promise, for drawing that needs the server. @param {() => unknown} listener */
+  /**
+   * Call `listener` at each new state. It may return a promise, for drawing that needs the server.
+   * @param {() => unknown} listener
+   */
   listen(listener) {
     this.#listeners.push(listener);
   }
@@ -117,7 +120,11 @@ export class Doc {
     return turn;
   }
 
-  /** Make `next(state)` a step that can be undone. Rejects if `next` does. @param {Change<State>} next @param {unknown} [gesture] */
+  /**
+   * Make `next(state)` a step that can be undone. Rejects if `next` does.
+   * @param {Change<State>} next
+   * @param {unknown} [gesture]
+   */
   attempt(next, gesture) {
     return this.#enqueue(async () => {
       const state = await next(this.state);
@@ -127,7 +134,11 @@ export class Doc {
     });
   }
 
-  /** `attempt`, with a failure shown. Tells whether it worked. @param {Change<State>} next @param {unknown} [gesture] */
+  /**
+   * `attempt`, with a failure shown. Tells whether it worked.
+   * @param {Change<State>} next
+   * @param {unknown} [gesture]
+   */
   change(next, gesture) {
     return this.activity.guard(() => this.attempt(next, gesture));
   }

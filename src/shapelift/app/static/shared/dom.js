@@ -1,6 +1,9 @@
 // Building elements. Children that are strings become text nodes, so names from files stay text.
 
-/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
+/**
+ * @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>}
+ *   Attributes
+ */
 /** @typedef {Node | string | null | false} Child */
 
 /** @param {string} id */
@@ -20,11 +23,21 @@ function fill(node, attributes, children) {
   return node;
 }
 
-/** @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Attributes} attributes @param {Child[]} children */
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
 export const html = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 
-/** @template {keyof SVGElementTagNameMap} T @param {T} tag @param {Attributes} attributes @param {Child[]} children */
+/**
+ * @template {keyof SVGElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -60,7 +73,11 @@ export class Rows {
   /** @type {Map<string, Row<Item>>} */
   #rows = new Map();
 
-  /** @param {Element} parent @param {(item: Item) => string} keyOf @param {(item: Item) => Row<Item>} create */
+  /**
+   * @param {Element} parent
+   * @param {(item: Item) => string} keyOf
+   * @param {(item: Item) => Row<Item>} create
+   */
   constructor(parent, keyOf, create) {
     this.parent = parent;
     this.keyOf = keyOf;
@@ -113,7 +130,11 @@ export function acceptDrops(area, take) {
   });
 }
 
-/** The files of a dropped folder, hidden ones apart. @param {FileSystemEntry} entry @returns {Promise<File[]>} */
+/**
+ * The files of a dropped folder, hidden ones apart.
+ * @param {FileSystemEntry} entry
+ * @returns {Promise<File[]>}
+ */
 async function filesIn(entry) {
   if (entry.name.startsWith(".")) return [];
   if (entry.isFile)

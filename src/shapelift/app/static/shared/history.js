@@ -39,7 +39,11 @@ export class History {
     this.#gesture = null;
   }
 
-  /** Add a step. Those of one `gesture`, such as the moves of a slider, make one. @param {State} state @param {unknown} [gesture] */
+  /**
+   * Add a step. Those of one `gesture`, such as the moves of a slider, make one.
+   * @param {State} state
+   * @param {unknown} [gesture]
+   */
   push(state, gesture) {
     const kept = gesture && gesture === this.#gesture ? this.index : this.index + 1;
     this.#gesture = gesture;

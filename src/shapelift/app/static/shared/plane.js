@@ -33,6 +33,9 @@ export const cornersOf = ([x0, y0, x1, y1]) => [
   [x0, y1],
 ];
 
+/** @param {Box} box @returns {XY} */
+export const middleOf = ([x0, y0, x1, y1]) => [(x0 + x1) / 2, (y0 + y1) / 2];
+
 /** @param {Box} box @param {XY} point */
 export const holds = ([x0, y0, x1, y1], [x, y]) => x0 <= x && x <= x1 && y0 <= y && y <= y1;
 
@@ -42,7 +45,12 @@ export const wheelZoom = ({ deltaY, deltaMode, ctrlKey }) =>
     clamp((-deltaY * (deltaMode ? WHEEL_LINE : 1) * (ctrlKey ? PINCH_GAIN : 1)) / WHEEL_PIXELS, -0.5, 0.5),
   );
 
-/** Where an event is in an element, in pixels. @param {Element} element @param {MouseEvent} event @returns {XY} */
+/**
+ * Where an event is in an element, in pixels.
+ * @param {Element} element
+ * @param {MouseEvent} event
+ * @returns {XY}
+ */
 export function pixelOf(element, { clientX, clientY }) {
   const { left, top } = element.getBoundingClientRect();
   return [clientX - left, clientY - top];

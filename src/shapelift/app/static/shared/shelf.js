@@ -3,7 +3,15 @@
 const VERSION = 1;
 const MOST_DOCUMENTS = 12; // of each workspace
 
-/** @typedef {{ id: string, workspace: string, name: string, time: number, steps: number[], index: number }} Entry */
+/**
+ * @typedef {object} Entry
+ * @property {string} id
+ * @property {string} workspace
+ * @property {string} name
+ * @property {number} time
+ * @property {number[]} steps
+ * @property {number} index
+ */
 /** @typedef {import("./history.js").Step<any>} Step */
 
 /** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
@@ -16,7 +24,11 @@ const outcome = (request) =>
 /** @param {string} id */
 const stepsOf = (id) => IDBKeyRange.bound([id, 0], [id, Number.POSITIVE_INFINITY]);
 
-/** Take a document for this tab until the tab goes. False if another has it. @param {string} id @returns {Promise<boolean>} */
+/**
+ * Take a document for this tab until the tab goes. False if another has it.
+ * @param {string} id
+ * @returns {Promise<boolean>}
+ */
 const claim = (id) =>
   new Promise((resolve) =>
     navigator.locks.request(id, { ifAvailable: true }, (lock) => {
@@ -99,7 +111,11 @@ export class Shelf {
     }
   }
 
-  /** Writes only the steps that are new. @param {string} name @param {{ steps: Step[], index: number }} history */
+  /**
+   * Writes only the steps that are new.
+   * @param {string} name
+   * @param {{ steps: Step[], index: number }} history
+   */
   write(name, { steps, index }) {
     const transaction = this.database.transaction(["documents", "steps"], "readwrite");
     const [id, ids] = [this.#id, steps.map((step) => step.id)];

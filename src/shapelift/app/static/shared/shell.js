@@ -13,7 +13,8 @@ import { $, acceptDrops, chooseFiles, html, Rows, within } from "./dom.js";
  * @property {(files: File[]) => unknown} [drop] if a drop does other than `open`
  * @property {() => unknown} example
  * @property {(state: State) => { title: string, offers: Offer[] }} offered what Export would give
- * @property {(state: State, format: string) => Promise<[string, object]> | [string, object]} request for a download
+ * @property {(state: State, format: string) => Promise<[string, object]> | [string, object]} request for a
+ *   download
  * @property {(event: KeyboardEvent) => boolean} [key] handles a shortcut of the workspace's own
  */
 

@@ -16,7 +16,8 @@ export function worded(message, labelOf) {
       const [option, value] = text.split("=");
       const label = labelOf(option);
       if (!label) return { text: `“${text}”` };
-      return { text: value === undefined || value === "True" ? label : `${label} ${value}`, option };
+      const setting = { True: "on", False: "off" }[value] ?? value;
+      return { text: setting === undefined ? label : `${label} ${setting}`, option };
     })
     .filter(({ text }) => text);
 }

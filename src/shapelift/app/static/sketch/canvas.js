@@ -155,7 +155,11 @@ export class Canvas extends Plane {
     this.layers.marks.replaceChildren(...drawn);
   }
 
-  /** What is not part of the sketch yet: a suggestion, the shape being drawn, the cursor. @param {Shape[]} ghosts @param {XY | null} [cursor] */
+  /**
+   * What is not part of the sketch yet: a suggestion, the shape being drawn, the cursor.
+   * @param {Shape[]} ghosts
+   * @param {XY | null} [cursor]
+   */
   drawOverlay(ghosts, cursor) {
     const spot = svg("path", { class: "curve chosen", d: cursor ? ring(this.toScreen(cursor), 6) : "" });
     this.layers.overlay.replaceChildren(this.#path(ghosts, "curve ghost"), spot);

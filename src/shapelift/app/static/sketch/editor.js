@@ -133,7 +133,10 @@ export class Editor {
     return this.doc.change(this.request("edit", body));
   }
 
-  /** It is sought again when its turn comes, since earlier changes may have moved it in the list. @param {import("./geometry.js").Constraint} constraint */
+  /**
+   * It is sought again when its turn comes, since earlier changes may have moved it in the list.
+   * @param {import("./geometry.js").Constraint} constraint
+   */
   removeConstraint({ type, refs }) {
     return this.doc.change((state) => {
       const index = shownPart(state).sketch.constraints.findLastIndex(
@@ -159,9 +162,19 @@ export class Editor {
     if (wasInView && !this.canvas.shows(this.part.bounds)) this.frame();
   }
 
-  /** Move a point by a step from wherever the steps before have left it. @param {string} ref @param {XY} step */
+  /**
+   * Move a point by a step from wherever the steps before have left it.
+   * @param {string} ref
+   * @param {XY} step
+   */
   nudge(ref, step) {
     return this.doc.change(this.request("nudge", { ref, step }));
+  }
+
+  /** Where nothing would follow the pointer, a drag moves the view instead. @param {string} ref */
+  canDrag(ref) {
+    const isFreeCurve = Object.hasOwn(this.part.outlines, ref); // which moves by its points
+    return this.part.free.includes(ownerOf(ref)) && !isFreeCurve && !this.doc.activity.isRunning;
   }
 
   /** Start dragging `ref` from `at`. The whole drag is one change. @param {string} ref @param {XY} at */

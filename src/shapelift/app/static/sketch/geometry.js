@@ -8,11 +8,36 @@ import { boxOf, clamp, distance } from "../shared/plane.js";
 /** @typedef {{ type: "circle", center: XY, radius: number }} Circle */
 /** @typedef {{ type: "arc", center: XY, start: XY, end: XY }} Arc counter-clockwise */
 /** @typedef {{ type: "polyline", points: XY[] }} Polyline */
-/** @typedef {{ type: "text", at: XY, text: string, height: number, angle?: number, align?: string, stretch?: number }} Text */
+/**
+ * @typedef {object} Text
+ * @property {"text"} type
+ * @property {XY} at
+ * @property {string} text
+ * @property {number} height
+ * @property {number} [angle]
+ * @property {string} [align]
+ * @property {number} [stretch]
+ */
 /** @typedef {Point | Line | Circle | Arc | Polyline | Text} Shape */
-/** @typedef {Shape & { id: string, construction?: boolean, color?: string }} Primitive */
-/** @typedef {{ type: string, refs: string[], value?: number, name?: string, id?: string, driving?: boolean }} Constraint */
-/** @typedef {{ format?: string, version?: number, units?: string | null, name?: string, primitives: Primitive[], constraints: Constraint[] }} Sketch */
+/** @typedef {Shape & { id: string, construction?: boolean, layer?: string, color?: string }} Primitive */
+/**
+ * @typedef {object} Constraint
+ * @property {string} type
+ * @property {string[]} refs
+ * @property {number} [value]
+ * @property {string} [name]
+ * @property {string} [id]
+ * @property {boolean} [driving]
+ */
+/**
+ * @typedef {object} Sketch
+ * @property {string} [format]
+ * @property {number} [version]
+ * @property {string | null} [units]
+ * @property {string} [name]
+ * @property {Primitive[]} primitives
+ * @property {Constraint[]} constraints
+ */
 
 const CORNER = (55 * Math.PI) / 180; // a quick circle turns by up to 45 degrees at a sample, and a corner by more
 const SMOOTHING_STEPS = 6;
@@ -30,13 +55,22 @@ export const sweepOf = (arc, to = arc.end) => turn(bearing(arc.center, to) - bea
 /** @param {string} ref */
 export const ownerOf = (ref) => ref.replace(/\.(start|end|center)$/, "");
 
-/** The primitives, with each that the server has outlined as that polyline. @param {Primitive[]} primitives @param {Record<string, XY[]>} outlines @returns {Primitive[]} */
+/**
+ * The primitives, with each that the server has outlined as that polyline.
+ * @param {Primitive[]} primitives
+ * @param {Record<string, XY[]>} outlines
+ * @returns {Primitive[]}
+ */
 export const drawable = (primitives, outlines) =>
   primitives.map((each) =>
     Object.hasOwn(outlines, each.id) ? { ...each, type: "polyline", points: outlines[each.id] } : each,
   );
 
-/** Each point that a constraint can name, with its reference. @param {Primitive} primitive @returns {[string, XY][]} */
+/**
+ * Each point that a constraint can name, with its reference.
+ * @param {Primitive} primitive
+ * @returns {[string, XY][]}
+ */
 export function pointsOf(primitive) {
   if (primitive.type === "point") return [[primitive.id, primitive.at]];
   const parts = /** @type {Record<string, any>} */ (primitive);
@@ -101,14 +135,25 @@ function distanceTo(curve, at) {
 export const closest = (options, reach) =>
   options.filter(({ gap }) => gap < reach).sort((a, b) => a.gap - b.gap)[0];
 
-/** The point within `reach` of `at`, or else the curve. @param {Primitive[]} primitives @param {XY} at @param {number} reach */
+/**
+ * The point within `reach` of `at`, or else the curve.
+ * @param {Primitive[]} primitives
+ * @param {XY} at
+ * @param {number} reach
+ */
 export function nearest(primitives, at, reach) {
   const points = allPoints(primitives).map(([ref, place]) => ({ ref, at: place, gap: distance(at, place) }));
   const curves = () => primitives.map((curve) => ({ ref: curve.id, at, gap: distanceTo(curve, at) }));
   return closest(points, reach) ?? closest(curves(), reach);
 }
 
-/** The arc between two ends through a third point, or null if they are in line. @param {XY} first @param {XY} last @param {XY} middle @returns {Arc | null} */
+/**
+ * The arc between two ends through a third point, or null if they are in line.
+ * @param {XY} first
+ * @param {XY} last
+ * @param {XY} middle
+ * @returns {Arc | null}
+ */
 export function arcThrough(first, last, middle) {
   const [ax, ay, bx, by] = [
     middle[0] - first[0],
@@ -124,7 +169,8 @@ export function arcThrough(first, last, middle) {
 }
 
 /**
- * A cubic Hermite spline through a stroke's samples, which keeps its corners. A quick stroke has so few samples
+ * A cubic Hermite spline through a stroke's samples, which keeps its corners. A quick stroke has so few
+ * samples
  * that, joined straight, they are a polygon.
  * @param {XY[]} samples @returns {XY[]}
  */
@@ -134,7 +180,11 @@ export function smoothed(samples) {
     angle: bearing(points[index], point),
     length: distance(points[index], point),
   }));
-  /** How far the tangent leans from a chord towards its neighbour: as on the circle through all three points. @param {number} index @param {number} other */
+  /**
+   * How far the tangent leans from a chord towards its neighbour: as on the circle through all three points.
+   * @param {number} index
+   * @param {number} other
+   */
   function lean(index, other) {
     if (!(other in chords)) return null;
     const bend = turn(chords[other].angle - chords[index].angle + Math.PI) - Math.PI;

@@ -5,7 +5,14 @@ import { allPoints, nearest, smoothed } from "./geometry.js";
 import { aligned, asAddition, TOOLS } from "./tools.js";
 
 /** @typedef {import("../shared/plane.js").XY} XY */
-/** @typedef {{ from: XY, points: XY[], pans: boolean, moved: boolean, drag?: { to(point: XY): void, end(): void } }} Gesture */
+/**
+ * @typedef {object} Gesture
+ * @property {XY} from
+ * @property {XY[]} points
+ * @property {boolean} pans
+ * @property {boolean} moved
+ * @property {{ to(point: XY): void, end(): void }} [drag]
+ */
 
 // In pixels.
 const REACH = 9; // within which a click meets a point or curve
@@ -80,8 +87,7 @@ export class Input {
     }
     if (!gesture.drag && !gesture.pans) {
       const held = tool === "select" && this.#under(gesture.from);
-      if (held && held.ref !== "origin" && !editor.doc.activity.isRunning)
-        gesture.drag = editor.grab(held.ref, gesture.from);
+      if (held && editor.canDrag(held.ref)) gesture.drag = editor.grab(held.ref, gesture.from);
       else gesture.pans = true;
     }
     if (gesture.drag) return gesture.drag.to(at);

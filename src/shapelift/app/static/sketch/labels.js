@@ -20,6 +20,12 @@ export function editLabelsInPlace(editor, photo) {
     if (hadFocus) canvas.element.focus();
   };
 
+  let part = editor.part;
+  doc.listen(() => {
+    if (part !== editor.part && input.ariaInvalid) field.revert(); // it was meant for another sketch
+    part = editor.part;
+  });
+
   /** @param {MouseEvent} event @param {string} value @param {typeof apply} applyText */
   function open(event, value, applyText) {
     const [x, y] = pixelOf(canvas.element, event);

@@ -7,7 +7,12 @@ import { withSolved } from "./state.js";
 
 /** @typedef {import("./editor.js").Editor} Editor */
 
-/** The selection in the order of one of `signatures`, if it fits any. @param {string[]} selection @param {string[]} kinds @param {string[][]} signatures */
+/**
+ * The selection in the order of one of `signatures`, if it fits any.
+ * @param {string[]} selection
+ * @param {string[]} kinds
+ * @param {string[][]} signatures
+ */
 function arranged(selection, kinds, signatures) {
   const signature = signatures.find((each) => `${each.toSorted()}` === `${kinds.toSorted()}`);
   const left = selection.map((ref, index) => ({ ref, kind: kinds[index] }));

@@ -10,7 +10,13 @@ import { shownPart, withSolved } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Parameter} Parameter */
-/** @typedef {{ constraint: import("./geometry.js").Constraint, text: string, state: string, key: string }} Entry */
+/**
+ * @typedef {object} Entry
+ * @property {import("./geometry.js").Constraint} constraint
+ * @property {string} text
+ * @property {string} state
+ * @property {string} key
+ */
 
 const PAGE = 100; // rows that a list grows by as it is scrolled
 const FEW_PARAMETERS = 12;

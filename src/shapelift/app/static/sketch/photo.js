@@ -1,26 +1,28 @@
-// The photo under a traced sketch, and the choices that trace it again: the view, the ink, the written sizes.
+// The choices that trace a photo again: the view, the ink, the written sizes.
 
-import { post } from "../shared/api.js";
 import { Field } from "../shared/controls.js";
-import { $, $input, html, Rows, svg } from "../shared/dom.js";
-import { boxOf, clamp, cornersOf, distance, holds } from "../shared/plane.js";
+import { $, $input, html, Rows } from "../shared/dom.js";
+import { boxOf, clamp, distance, holds, middleOf } from "../shared/plane.js";
 import { closest, footOn } from "./geometry.js";
-import { asTransform, followedBy, inverse, mapped } from "./homography.js";
+import { inverse, mapped } from "./homography.js";
 import { EMPTY, partOf, shownPart } from "./state.js";
+import { Underlay } from "./underlay.js";
 
 /** @typedef {import("../shared/plane.js").XY} XY */
 /** @typedef {import("../shared/plane.js").Box} Box */
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Choices} Choices */
-/** @typedef {{ points: XY[], kept: boolean }} Stroke */
 
-const PAGE_MARGIN = 60; // pixels
 const SAME_INK = 3; // pixels of the photo within which an earlier click was on the same stroke
 
-/** @param {Box} box @returns {XY} */
-const middleOf = ([x0, y0, x1, y1]) => [(x0 + x1) / 2, (y0 + y1) / 2];
-
-/** `state` with its page traced. A refusal leaves the photo on screen, for choosing again. @param {import("../shared/activity.js").Activity} activity @param {State} state @param {string} page @param {Choices} choices @returns {Promise<State>} */
+/**
+ * `state` with its page traced. A refusal leaves the photo on screen, for choosing again.
+ * @param {import("../shared/activity.js").Activity} activity
+ * @param {State} state
+ * @param {string} page
+ * @param {Choices} choices
+ * @returns {Promise<State>}
+ */
 export async function traced(activity, state, page, choices) {
   const {
     solved,
@@ -33,21 +35,11 @@ export async function traced(activity, state, page, choices) {
 }
 
 export class TracedPhoto {
-  /** The tool in hand, which decides what is drawn over the photo. */
-  tool = "select";
-  /** @type {{ key: string, strokes: Stroke[] }} */
-  #ink = { key: "", strokes: [] };
-  /** @type {Rows<{ address: string, index: number, box: Box, toSketch: number[] }>} */
-  #underlay = new Rows(
-    $("sketch-underlay"),
-    ({ address, index }) => address + index,
-    ({ address }) => this.#picture(address),
-  );
-
   /** @param {import("./editor.js").Editor} editor  */
   constructor(editor) {
     this.editor = editor;
     this.doc = editor.doc;
+    this.underlay = new Underlay(editor);
     /** @type {Rows<import("./state.js").WrittenSize>} */
     this.sizeRows = new Rows(
       $("sketch-sizes"),
@@ -61,8 +53,6 @@ export class TracedPhoto {
       this.#choose({ sheet: $input("sketch-sheet").value || null, width: null });
     $("sketch-ignore-sizes").onchange = () =>
       this.#choose({ ignore_sizes: $input("sketch-ignore-sizes").checked });
-    $("sketch-underlay-strength").oninput = () => this.#draw();
-    editor.onDraw.push(() => this.#draw());
     this.doc.listen(() => this.#show());
   }
 
@@ -91,18 +81,6 @@ export class TracedPhoto {
     return mapped(inverse(this.doc.state.photo?.toSketch ?? []), point);
   }
 
-  /** The map for a point of the photo. While a view is being picked, the page is shown in one piece. @param {XY} point */
-  #mapAt(point) {
-    const { placements = [], toSketch = [] } = this.doc.state.photo ?? {};
-    return (this.tool !== "region" && placements.find(({ box }) => holds(box, point))?.toSketch) || toSketch;
-  }
-
-  /** @param {XY[]} points of the photo, all in one view */
-  #inSketch(points) {
-    const map = this.#mapAt(middleOf(boxOf(points)));
-    return points.map((point) => mapped(map, point));
-  }
-
   /** @param {XY} at */
   traceViewAt(at) {
     const views = this.doc.state.photo?.views ?? [];
@@ -124,9 +102,9 @@ export class TracedPhoto {
 
   /** Keep the stroke at `at` if it was set apart, or else drop it. @param {XY} at @param {number} reach */
   toggleInk(at, reach) {
-    const feet = this.#ink.strokes.map((stroke) => ({
+    const feet = this.underlay.strokes.map((stroke) => ({
       stroke,
-      foot: footOn(this.#inSketch(stroke.points), at),
+      foot: footOn(this.underlay.inSketch(stroke.points), at),
     }));
     const met = closest(
       feet.map((each) => ({ ...each, gap: distance(each.foot, at) })),
@@ -134,7 +112,7 @@ export class TracedPhoto {
     );
     if (!met) return;
     const { points } = met.stroke;
-    const spot = mapped(inverse(this.#mapAt(middleOf(boxOf(points)))), met.foot);
+    const spot = mapped(inverse(this.underlay.mapOf(points)), met.foot);
     const elsewhere = (/** @type {XY[]} */ spots = []) =>
       spots.filter((each) => distance(each, footOn(points, each)) > SAME_INK);
     const [to, from] = met.stroke.kept
@@ -160,7 +138,8 @@ export class TracedPhoto {
   #sizeRow({ box }) {
     const [input, label] = [html("input", { type: "text" }), html("span")];
     const field = new Field(input, this.doc.activity, (text) => this.correctSize(box, text));
-    const light = () => this.editor.canvas.drawLit([{ type: "polyline", points: this.#outline(box) }]);
+    const light = () =>
+      this.editor.canvas.drawLit([{ type: "polyline", points: this.underlay.outline(box) }]);
     return {
       element: html(
         "label",
@@ -176,20 +155,7 @@ export class TracedPhoto {
     };
   }
 
-  /** A box of the photo as a closed polyline of the sketch. @param {Box} box */
-  #outline(box) {
-    const corners = this.#inSketch(cornersOf(box));
-    return [...corners, corners[0]];
-  }
-
-  /** Bring the whole page into view. */
-  frame() {
-    const { photo } = this.doc.state;
-    if (photo) this.editor.canvas.frame(boxOf(this.#outline([0, 0, ...photo.size])), PAGE_MARGIN);
-    this.editor.draw();
-  }
-
-  async #show() {
+  #show() {
     const { photo } = this.doc.state;
     $("sketch-photo").hidden = !photo;
     this.sizeRows.show(photo?.sizes ?? []);
@@ -205,80 +171,5 @@ export class TracedPhoto {
     $input("sketch-view").value = region ? "region" : `${view ?? "all"}`;
     $input("sketch-sheet").value = sheet ?? "";
     $input("sketch-ignore-sizes").checked = Boolean(ignore_sizes);
-    if (this.#ink.key !== photo.ink) {
-      const strokes = await post("tracing/ink", { key: photo.ink });
-      if (this.doc.state.photo?.ink === photo.ink) this.#ink = { key: photo.ink, strokes };
-      this.#draw();
-    }
-  }
-
-  /** One piece of the underlay: the part of the photo in a box. @param {string} address */
-  #picture(address) {
-    const element = html("img", { src: address, alt: "" });
-    this.doc.activity.follow(element.decode().catch(() => {})); // it fails only if it has been replaced
-    const update = (/** @type {{ box: Box, toSketch: number[] }} */ { box, toSketch }) => {
-      const [{ canvas }, [width, height]] = [this.editor, this.doc.state.photo?.size ?? [0, 0]];
-      const toScreen = followedBy(toSketch, [1 / canvas.pixel, -1 / canvas.pixel], canvas.toScreen([0, 0]));
-      const clipPath = `polygon(${cornersOf(box).map(([x, y]) => `${x}px ${y}px`)})`;
-      Object.assign(element.style, {
-        width: `${width}px`,
-        height: `${height}px`,
-        transform: asTransform(toScreen),
-        clipPath,
-      });
-    };
-    return { element, update };
-  }
-
-  #draw() {
-    const [{ photo }, { canvas }, { tool }] = [this.doc.state, this.editor, this];
-    canvas.element.classList.toggle("on-page", tool === "region" || tool === "ink");
-    if (!photo) {
-      this.#underlay.show([]);
-      return canvas.layers.page.replaceChildren();
-    }
-    const whole = { box: /** @type {Box} */ ([0, 0, ...photo.size]), toSketch: photo.toSketch };
-    const pieces = tool === "region" || !photo.placements.length ? [whole] : photo.placements;
-    this.#underlay.show(
-      pieces.map((piece, index) => ({ ...piece, index, address: `/api/tracing/${photo.page}/picture` })),
-    );
-    const strength = tool === "region" ? 1 : $input("sketch-underlay-strength").valueAsNumber;
-    $("sketch-underlay").style.opacity = `${strength}`;
-
-    /** @param {Box} box @param {Record<string, string | number>} attributes @param {string} text */
-    const boxed = (box, attributes, text) => {
-      const outline = this.#outline(box);
-      const [left, top, right] = boxOf(outline.map((corner) => canvas.toScreen(corner)));
-      return svg(
-        "g",
-        attributes,
-        svg("path", { d: canvas.polyline(outline) }),
-        svg("text", { x: (left + right) / 2, y: top - 9 }, text),
-      );
-    };
-    /** @param {boolean} kept */
-    const ink = (kept) => {
-      const strokes =
-        this.#ink.key === photo.ink ? this.#ink.strokes.filter((stroke) => stroke.kept === kept) : [];
-      return svg("path", {
-        class: kept ? "ink" : "ink dropped",
-        d: strokes.map(({ points }) => canvas.polyline(this.#inSketch(points))).join(""),
-      });
-    };
-    const views = () =>
-      photo.views.map((box, index) =>
-        boxed(
-          box,
-          { class: `view-box ${index + 1 === photo.choices.view ? "current" : ""}` },
-          `View ${index + 1}`,
-        ),
-      );
-    const sizes = () =>
-      photo.sizes.map(({ box, text, applied }, index) =>
-        boxed(box, { class: `written ${applied ? "" : "unapplied"}`, "data-size": index }, text),
-      );
-    canvas.layers.page.replaceChildren(
-      ...(tool === "region" ? views() : tool === "ink" ? [ink(false), ink(true)] : strength ? sizes() : []),
-    );
   }
 }

@@ -6,7 +6,14 @@ import { stemOf } from "../shared/wording.js";
 /** @typedef {import("../shared/plane.js").Box} Box */
 /** @typedef {import("./geometry.js").Sketch} Sketch */
 
-/** @typedef {{ name: string, value: number, kind: string, formula: string | null, drives: string[] }} Parameter */
+/**
+ * @typedef {object} Parameter
+ * @property {string} name
+ * @property {number} value
+ * @property {string} kind
+ * @property {string | null} formula
+ * @property {string[]} drives
+ */
 
 /**
  * @typedef {object} Solved A sketch with what the solver says of it.
@@ -21,7 +28,10 @@ import { stemOf } from "../shared/wording.js";
  * @property {Box} bounds without construction geometry
  */
 
-/** @typedef {Solved & { remarks: string[], estimated: string[], isEdited: boolean }} Part `remarks` are the notes that came with its file, and `estimated` the parameters that a trace had to guess. */
+/**
+ * @typedef {Solved & { remarks: string[], estimated: string[], isEdited: boolean }} Part `remarks` are the
+ *   notes that came with its file, and `estimated` the parameters that a trace had to guess.
+ */
 
 /** @typedef {{ text: string, box: Box, applied: boolean }} WrittenSize */
 
@@ -44,7 +54,8 @@ import { stemOf } from "../shared/wording.js";
  * @property {XY} size
  * @property {Choices} choices
  * @property {number[]} toSketch the homography from its pixels, by rows
- * @property {{ box: Box, toSketch: number[] }[]} placements where several views were traced, each has a map of its own
+ * @property {{ box: Box, toSketch: number[] }[]} placements where several views were traced, each has a map
+ *   of its own
  * @property {Box[]} views
  
  * @property {WrittenSize[]} sizes

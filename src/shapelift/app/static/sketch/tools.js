@@ -4,7 +4,15 @@ import { distance } from "../shared/plane.js";
 import { arcThrough } from "./geometry.js";
 
 /** @typedef {import("../shared/plane.js").XY} XY */
-/** @typedef {{ label: string, key: string, hint: string, needsPhoto?: boolean, clicks?: number, shape?: (points: XY[]) => import("./geometry.js").Shape | null }} Tool */
+/**
+ * @typedef {object} Tool
+ * @property {string} label
+ * @property {string} key
+ * @property {string} hint
+ * @property {boolean} [needsPhoto]
+ * @property {number} [clicks]
+ * @property {(points: XY[]) => import("./geometry.js").Shape | null} [shape]
+ */
 
 const SNAP_SLOPE = 0.05; // a line this close to level or upright is made so
 
@@ -14,7 +22,12 @@ export function alignmentOf(start, end) {
   return dy < SNAP_SLOPE * dx ? "horizontal" : dx < SNAP_SLOPE * dy ? "vertical" : null;
 }
 
-/** `end`, moved to make a nearly level or upright line exactly so. @param {XY} start @param {XY} end @returns {XY} */
+/**
+ * `end`, moved to make a nearly level or upright line exactly so.
+ * @param {XY} start
+ * @param {XY} end
+ * @returns {XY}
+ */
 export function aligned(start, end) {
   const alignment = alignmentOf(start, end);
   return [alignment === "vertical" ? start[0] : end[0], alignment === "horizontal" ? start[1] : end[1]];
@@ -56,7 +69,11 @@ export const TOOLS = {
   },
 };
 
-/** A drawn shape as a small sketch. The server leaves out an alignment that cannot hold. @param {import("./geometry.js").Shape} shape @returns {import("./geometry.js").Sketch} */
+/**
+ * A drawn shape as a small sketch. The server leaves out an alignment that cannot hold.
+ * @param {import("./geometry.js").Shape} shape
+ * @returns {import("./geometry.js").Sketch}
+ */
 export function asAddition(shape) {
   const alignment = shape.type === "line" && alignmentOf(shape.start, shape.end);
   return {

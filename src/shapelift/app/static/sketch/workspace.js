@@ -9,6 +9,7 @@ import { Editor } from "./editor.js";
 import { ownerOf } from "./geometry.js";
 import { Input } from "./input.js";
 import { editLabelsInPlace } from "./labels.js";
+import { showLayers } from "./layers.js";
 import { offerForSelection, suggest } from "./offers.js";
 import { Panel } from "./panel.js";
 import { TracedPhoto, traced } from "./photo.js";
@@ -40,6 +41,7 @@ const photo = new TracedPhoto(editor);
 const input = new Input(editor, photo);
 new Panel(editor, vocabulary.units);
 editLabelsInPlace(editor, photo);
+showLayers(editor);
 editor.onChange.push(() => offerForSelection(editor, vocabulary.signatures));
 
 const toolButtons = Object.entries(TOOLS).map(([name, { label, key, hint }]) =>
@@ -60,11 +62,11 @@ for (const [name, option] of [
 /** @param {string} name */
 function useTool(name) {
   input.use(name);
-  photo.tool = name;
+  photo.underlay.tool = name;
   for (const button of toolButtons) button.ariaPressed = String(button.value === name);
   shell.section.classList.toggle("drawing", name !== "select");
   $("sketch-hint").textContent = TOOLS[name].hint;
-  if (name === "region") photo.frame();
+  if (name === "region") photo.underlay.frame();
   else editor.draw();
 }
 
@@ -75,7 +77,7 @@ function zoom(factor) {
 }
 
 function showAll() {
-  if (doc.state.photo && !editor.primitives.length) photo.frame();
+  if (doc.state.photo && !editor.primitives.length) photo.underlay.frame();
   else editor.frame();
 }
 
@@ -142,7 +144,11 @@ const constrain = (rough) =>
   doc.change(async (state) =>
     withSolved(
       state,
-      await activity.run("Constraining", "sketch/constrain", { sketch: shownPart(state).sketch, rough }),
+      await activity.run("Constraining", "sketch/constrain", {
+        sketch: shownPart(state).sketch,
+        rough,
+        arcs: $input("sketch-arcs").checked,
+      }),
     ),
   );
 $("sketch-constrain").onclick = () => constrain(false);

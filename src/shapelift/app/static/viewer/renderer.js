@@ -53,7 +53,13 @@ const SLOTS = { position: [0, 3], normal: [1, 3], color: [2, 3], uv: [3, 2] };
 const [PICTURE_UNIT, FACES_UNIT] = [0, 1];
 const FACES_IN_A_ROW = 4096;
 
-/** @typedef {{ textured: boolean, edges: boolean, rounded: boolean, light: number[] }} Look `light` is an azimuth and an elevation, in radians. */
+/**
+ * @typedef {object} Look `light` is an azimuth and an elevation, in radians.
+ * @property {boolean} textured
+ * @property {boolean} edges
+ * @property {boolean} rounded
+ * @property {number[]} light
+ */
 
 export class Renderer {
   #cornerCount = 0;
@@ -90,7 +96,10 @@ export class Renderer {
     }
   }
 
-  /** @param {keyof typeof SLOTS} name @param {Float32Array | null | undefined} values for each corner of each face */
+  /**
+   * @param {keyof typeof SLOTS} name
+   * @param {Float32Array | null | undefined} values for each corner of each face
+   */
   setCorners(name, values) {
     const [gl, [slot, width]] = [this.gl, SLOTS[name]];
     if (!values) return gl.disableVertexAttribArray(slot);
@@ -108,7 +117,10 @@ export class Renderer {
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGB, gl.RGB, gl.UNSIGNED_BYTE, picture);
   }
 
-  /** Colours laid over the faces. They are a texture, so that a brush stroke sends little. @param {Uint8Array} colors RGBA for each face */
+  /**
+   * Colours laid over the faces. They are a texture, so that a brush stroke sends little.
+   * @param {Uint8Array} colors RGBA for each face
+   */
   setFaceColors(colors) {
     const gl = this.gl;
     const width = Math.min(FACES_IN_A_ROW, colors.length / 4);

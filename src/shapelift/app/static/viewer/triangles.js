@@ -4,7 +4,11 @@
 /** @typedef {{ origin: Vector, direction: Vector }} Ray */
 /** @typedef {{ face: number, point: Vector, length: number }} Hit */
 
-/** The rows of three that `indices` name, one after another. @param {Float32Array} values @param {Int32Array} indices */
+/**
+ * The rows of three that `indices` name, one after another.
+ * @param {Float32Array} values
+ * @param {Int32Array} indices
+ */
 export function gathered(values, indices) {
   const rows = new Float32Array(indices.length * 3);
   for (let i = 0; i < indices.length; i++)
@@ -27,7 +31,12 @@ export function faceNormals(corners) {
   return normals;
 }
 
-/** Area-weighted normals at the vertices. @param {Float32Array} normals of the faces @param {Int32Array} faces @param {number} vertexCount */
+/**
+ * Area-weighted normals at the vertices.
+ * @param {Float32Array} normals of the faces
+ * @param {Int32Array} faces
+ * @param {number} vertexCount
+ */
 export function vertexNormals(normals, faces, vertexCount) {
   const sums = new Float32Array(vertexCount * 3);
   for (let corner = 0; corner < faces.length; corner++) {
@@ -40,7 +49,12 @@ export function vertexNormals(normals, faces, vertexCount) {
 export const centerOf = (corners, face) =>
   [0, 1, 2].map((k) => (corners[face * 9 + k] + corners[face * 9 + 3 + k] + corners[face * 9 + 6 + k]) / 3);
 
-/** Where a ray first meets the triangles, from either side (Möller and Trumbore 1997). @param {Float32Array} corners @param {Ray} ray @returns {Hit | null} */
+/**
+ * Where a ray first meets the triangles, from either side (Möller and Trumbore 1997).
+ * @param {Float32Array} corners
+ * @param {Ray} ray
+ * @returns {Hit | null}
+ */
 export function firstHit(corners, { origin, direction }) {
   const [[ox, oy, oz], [dx, dy, dz]] = [origin, direction];
   let [face, length] = [-1, Infinity];
@@ -71,9 +85,14 @@ export function firstHit(corners, { origin, direction }) {
 }
 
 /**
- * The faces that a round brush covers: the one that it hits, and those within `radius` that turn the same side
+ * The faces that a round brush covers: the one that it hits, and those within `radius` that turn the same
+ * side
  * to the eye, so that paint does not go through a thin wall.
- * @param {Float32Array} corners @param {Float32Array} normals @param {Ray} ray @param {Hit} hit @param {number} radius
+ * @param {Float32Array} corners
+ * @param {Float32Array} normals
+ * @param {Ray} ray
+ * @param {Hit} hit
+ * @param {number} radius
  */
 export function brushed(corners, normals, { direction: [dx, dy, dz] }, hit, radius) {
   /** @param {number} face */

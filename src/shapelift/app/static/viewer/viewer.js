@@ -149,7 +149,8 @@ export class Viewer {
 
   /**
    * @param {Surface} surface
-   * @param {{ textured?: boolean, vertexColors?: Float32Array | null, faceColors?: Uint8Array | null }} colors
+   * @param {{ textured?: boolean, vertexColors?: Float32Array | null, faceColors?: Uint8Array | null }}
+   *   colors
    *   `faceColors` are RGBA, and lie over the rest
    */
   async show(surface, { textured = false, vertexColors, faceColors } = {}) {
