@@ -103,7 +103,7 @@ def vocabulary() -> dict[str, Any]:
     return {
         "signatures": sketch.SIGNATURES,
         "formats": sketch.WRITE_FORMATS,
-        "pictures": (*shapelift.IMAGE_FORMATS, "pdf"),
+        "pictures": sketch.PICTURE_FORMATS,
         "units": list(sketch.MILLIMETRES),
     }
 

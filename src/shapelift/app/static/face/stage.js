@@ -1,4 +1,4 @@
-// What the face workspace draws: the photo or frame on the left, and the head or the changed photo on the right.
+// What the face workspace draws: the photo or frame, and beside it the head or the changed photo.
 
 import { newestOnly, post } from "../shared/api.js";
 import { $ } from "../shared/dom.js";

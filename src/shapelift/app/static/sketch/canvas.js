@@ -21,10 +21,10 @@ const ring = ([x, y], radius) =>
 export class Canvas extends Plane {
   layers = {
     axes: svg("g"),
-    page: svg("g"),
     lit: svg("g"),
     geometry: svg("g"),
     marks: svg("g"),
+    page: svg("g"),
     overlay: svg("g"),
   };
 

@@ -92,11 +92,16 @@ export class Editor {
     this.canvas.drawMarks(isCurrent ? (this.#annotated?.marks ?? []) : [], this.part);
   }
 
+  /** A photo's own written sizes take the place of labels. */
+  get #mostLabels() {
+    return Math.max(0, MOST_LABELS - 2 * (this.doc.state.photo?.sizes.length ?? 0));
+  }
+
   /** The constraints to draw whatever their number: those in trouble, and those of the selection. */
   #wanted() {
     const { sketch, conflicting, redundant } = this.part;
     const owners = this.selection.map(ownerOf);
-    const isSmall = sketch.constraints.length <= MOST_MARKED_CONSTRAINTS;
+    const isSmall = sketch.constraints.length <= MOST_MARKED_CONSTRAINTS && !this.doc.state.photo;
     const isWanted = (/** @type {import("./geometry.js").Constraint} */ { refs, value }) =>
       this.showsAllMarks ||
       (isSmall && value === undefined) ||
@@ -110,7 +115,7 @@ export class Editor {
 
   #annotate = newestOnly(async () => {
     const part = this.part;
-    const view = { pixel: this.canvas.pixel, constraints: this.#wanted(), parameters: MOST_LABELS };
+    const view = { pixel: this.canvas.pixel, constraints: this.#wanted(), parameters: this.#mostLabels };
     const request = JSON.stringify(view);
     if (this.#annotated?.part === part && this.#annotated.request === request) return;
     this.#annotated = {

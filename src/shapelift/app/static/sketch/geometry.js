@@ -39,7 +39,7 @@ import { boxOf, clamp, distance } from "../shared/plane.js";
  * @property {Constraint[]} constraints
  */
 
-const CORNER = (55 * Math.PI) / 180; // a quick circle turns by up to 45 degrees at a sample, and a corner by more
+const CORNER = (55 * Math.PI) / 180; // a quick circle turns by up to 45 degrees at a sample
 const SMOOTHING_STEPS = 6;
 
 /** @param {XY} from @param {XY} to */

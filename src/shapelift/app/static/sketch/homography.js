@@ -1,4 +1,4 @@
-// Projective maps of the plane, as nine numbers by rows: from a photo's pixels to the sketch that was traced on it.
+// Projective maps of the plane, as nine numbers by rows: from a photo's pixels to the sketch traced on it.
 
 /** @typedef {import("../shared/plane.js").XY} XY */
 

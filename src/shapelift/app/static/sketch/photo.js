@@ -16,7 +16,7 @@ import { Underlay } from "./underlay.js";
 const SAME_INK = 3; // pixels of the photo within which an earlier click was on the same stroke
 
 /**
- * `state` with its page traced. A refusal leaves the photo on screen, for choosing again.
+ * `state` with its page traced. A first refusal leaves the photo on screen, for choosing again.
  * @param {import("../shared/activity.js").Activity} activity
  * @param {State} state
  * @param {string} page
@@ -30,6 +30,7 @@ export async function traced(activity, state, page, choices) {
     estimated = [],
     ...photo
   } = await activity.run("Tracing", "tracing/trace", { page, ...choices });
+  if (refusal && shownPart(state).sketch.primitives.length) throw new Error(refusal);
   const part = { ...partOf(solved ?? { ...EMPTY, notes: [refusal] }), estimated };
   return { ...state, parts: [part], current: 0, photo: { ...photo, page, choices } };
 }
@@ -85,10 +86,10 @@ export class TracedPhoto {
   traceViewAt(at) {
     const views = this.doc.state.photo?.views ?? [];
     const under = views.flatMap((box, index) =>
-      holds(box, this.#inPhoto(at)) ? [{ index, gap: distance([box[0], box[1]], [box[2], box[3]]) }] : [],
+      holds(box, this.#inPhoto(at)) ? [{ index, gap: distance(middleOf(box), this.#inPhoto(at)) }] : [],
     );
-    const smallest = closest(under, Infinity);
-    if (smallest) this.#choose({ view: smallest.index + 1, region: null, width: null });
+    const met = closest(under, Infinity);
+    if (met) this.#choose({ view: met.index + 1, region: null, width: null });
   }
 
   /** @param {XY[]} corners in the sketch */

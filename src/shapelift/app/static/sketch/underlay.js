@@ -2,14 +2,27 @@
 
 import { post } from "../shared/api.js";
 import { $, $input, html, Rows, svg } from "../shared/dom.js";
-import { boxOf, cornersOf, holds, middleOf } from "../shared/plane.js";
-import { asTransform, followedBy, mapped } from "./homography.js";
+import { boxOf, cornersOf, distance, holds, middleOf } from "../shared/plane.js";
+import { asTransform, followedBy, inverse, mapped } from "./homography.js";
 
 /** @typedef {import("../shared/plane.js").XY} XY */
 /** @typedef {import("../shared/plane.js").Box} Box */
 /** @typedef {import("./state.js").Photo} Photo */
 
 const PAGE_MARGIN = 60; // pixels
+const IN_PLACE = 0.03; // of the page's diagonal: about what levelling a view moves its corners by
+
+/**
+ * Whether the views lie as on the page, so that the rest of the page can show between them.
+ * @param {Photo} photo
+ */
+function isInPlace({ placements, toSketch, size }) {
+  const shift = (/** @type {number[]} */ map, /** @type {XY} */ corner) =>
+    distance(corner, mapped(inverse(toSketch), mapped(map, corner)));
+  return placements.every((view) =>
+    cornersOf(view.box).every((corner) => shift(view.toSketch, corner) < IN_PLACE * Math.hypot(...size)),
+  );
+}
 
 export class Underlay {
   /** The tool in hand, which decides what is drawn. */
@@ -134,7 +147,7 @@ export class Underlay {
     canvas.layers.page.replaceChildren(...(photo && (strength || isOnPage) ? this.#findings(photo) : []));
     if (!photo) return this.#pieces.show([]);
     const whole = { box: /** @type {Box} */ ([0, 0, ...photo.size]), toSketch: photo.toSketch };
-    const pieces = tool === "region" || !photo.placements.length ? [whole] : photo.placements;
+    const pieces = tool === "region" ? [whole] : [...(isInPlace(photo) ? [whole] : []), ...photo.placements];
     this.#pieces.show(
       pieces.map((piece, index) => ({ ...piece, index, address: `/api/tracing/${photo.page}/picture` })),
     );

@@ -43,8 +43,8 @@ void main() {
   lit += 0.04 * pow(max(reflect(-light, n).z, 0.0), 20.0);
   vec3 width = fwidth(corner);
   vec3 gap = corner / width;
-  // Edges fade where faces are only a few pixels across.
-  float line = (1.0 - smoothstep(0.1, 0.9, min(gap.x, min(gap.y, gap.z)))) * (1.0 - smoothstep(0.1, 0.8, min(width.x, min(width.y, width.z))));
+  float line = 1.0 - smoothstep(0.1, 0.9, min(gap.x, min(gap.y, gap.z)));
+  line *= 1.0 - smoothstep(0.1, 0.8, min(width.x, min(width.y, width.z))); // edges fade on tiny faces
   pixel = vec4(lit * (edges ? 1.0 - 0.4 * line : 1.0), 1.0);
 }`;
 
@@ -90,7 +90,7 @@ export class Renderer {
     ])) {
       gl.activeTexture(gl.TEXTURE0 + unit);
       gl.bindTexture(gl.TEXTURE_2D, gl.createTexture());
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR); // mipmaps would bleed across an atlas's seams
+      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR); // mipmaps bleed across seams
       gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, 1, 1, 0, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
       gl.uniform1i(gl.getUniformLocation(this.program, name), unit);
     }

@@ -1,4 +1,5 @@
-// The 3D view that meshes and heads share. Drag to orbit; with Shift or the right button, to pan; scroll to zoom.
+// The 3D view that meshes and heads share.
+// Drag to orbit; with Shift or the right button, to pan; scroll to zoom.
 
 import { iconButton } from "../shared/dom.js";
 import { ARROWS, distance, pixelOf, wheelZoom } from "../shared/plane.js";
