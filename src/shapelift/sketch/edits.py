@@ -23,6 +23,7 @@ _WORK, _MOST_HALVINGS = 6000, 10
 """Trial edits times primitives, which keeps a refusal within about a second."""
 _FURTHEST = 4.0
 """The other end of the range is sought up to this factor from the present value."""
+_LARGEST_FOLLOWED = 300
 _NUDGE = 1e-3
 
 
@@ -49,7 +50,7 @@ def solve(sketch: Sketch, values: Values | None = None, *, explain: bool = True)
     values, notes = _redirected(sketch, values)
     # Formulas make long chains of blame that say nothing, so they get a range in place of a conflict.
     try:
-        solution = solver.solve(sketch, values, explain=explain and not sketch.parameters)
+        solution = _solved(sketch, values, explain=explain and not sketch.parameters)
     except ShapeliftError:
         _variables_of(sketch).with_values(values)  # raises, unless only a size that follows has run out
         solution = None
@@ -63,6 +64,15 @@ def solve(sketch: Sketch, values: Values | None = None, *, explain: bool = True)
     )
     refused = RefusedEdit(*(getattr(state, each.name) for each in fields(Solution)))
     return edit.explained(refused, values, defect) if explain else refused
+
+
+def _solved(sketch: Sketch, values: Values, *, explain: bool) -> Solution | None:
+    """Continuation reaches further than one prediction, but would keep a large sketch's user waiting."""
+    if sketch.parameters and (edited := solver.predicted(sketch, values)):
+        return solver.diagnose(edited)
+    if sketch.parameters and len(sketch.primitives) > _LARGEST_FOLLOWED:
+        return None
+    return solver.solve(sketch, values, explain=explain)
 
 
 def try_edit(sketch: Sketch, values: Values) -> bool:
@@ -82,10 +92,14 @@ class _Edit:
     def made(self, values: Mapping[str, float]) -> Sketch | Defect | None:
         """The edited sketch, or what is wrong with it, or None if it cannot be solved."""
         try:
-            solution = solver.solve(self.sketch, values, explain=False)
+            if self.sketch.parameters:
+                edited = solver.predicted(self.sketch, values)
+            else:
+                solution = solver.solve(self.sketch, values, explain=False)
+                edited = solution.sketch if solution.solved else None
         except ShapeliftError:  # a size of zero or less
             return None
-        return (self.topology.defect_in(solution.sketch) or solution.sketch) if solution.solved else None
+        return edited and (self.topology.defect_in(edited) or edited)
 
     def limit(
         self, at: Callable[[float], Mapping[str, float]], defect: Defect | None, halvings: int

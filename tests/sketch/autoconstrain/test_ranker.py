@@ -2,23 +2,24 @@ import numpy as np
 import pytest
 import torch
 
+from shapelift.core.inference import NumpyLayers
 from shapelift.sketch import Constraint, Line, Sketch, generate_part, roughened
 from shapelift.sketch.autoconstrain import ranker
 from shapelift.sketch.autoconstrain.beautification import tidy
-from shapelift.sketch.autoconstrain.candidate_set import ROUGH, survey
+from shapelift.sketch.autoconstrain.candidate_set import ROUGH, find_candidates
 from shapelift.sketch.autoconstrain.features import graph_of
 from shapelift.sketch.training import ranker as learning
 
 
-def rough_survey(move=lambda point: point):
+def rough_candidates(move=lambda point: point):
     drawing = roughened(generate_part(2), np.random.default_rng(0))
-    return survey(Sketch([each.mapped(move) for each in drawing.primitives]), ROUGH * drawing.size)
+    return find_candidates(Sketch([each.mapped(move) for each in drawing.primitives]), ROUGH * drawing.size)
 
 
 def test_numpy_and_torch_compute_the_same_network():
-    graph, model = graph_of(rough_survey()), learning.RankerModel(16, 2).eval()
+    graph, model = graph_of(rough_candidates()), learning.RankerModel(16, 2).eval()
     weights = {name: each.detach().numpy() for name, each in model.weights.items()}
-    logits = np.stack(ranker.forward(weights, graph, ranker.NUMPY))
+    logits = np.stack(ranker.forward(NumpyLayers(weights), graph, 16, 2))
     labels, weighting = np.ones((len(graph.refs), 2), bool), np.ones(len(graph.refs), np.float32)
     example = learning.Example(graph, labels, weighting)
     with torch.no_grad():
@@ -26,9 +27,9 @@ def test_numpy_and_torch_compute_the_same_network():
 
 
 def test_a_half_turn_changes_no_confidence():
-    upright, turned = rough_survey(), rough_survey(lambda point: (-point[0], -point[1]))
+    upright, turned = rough_candidates(), rough_candidates(lambda point: (-point[0], -point[1]))
     confidences = [
-        dict(zip(each.constraints, ranker.rank(each).meant, strict=True)) for each in (upright, turned)
+        dict(zip(each.constraints, ranker.rank(each).p_intended, strict=True)) for each in (upright, turned)
     ]
     shared = [each for each in confidences[0] if each in confidences[1] and "axis" not in str(each)]
     assert len(shared) > 20

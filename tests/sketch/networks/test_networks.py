@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapelift.sketch import Circle, Line, Sketch, generate_part
-from shapelift.sketch.document.entities import Layout
+from shapelift.sketch.document.entities import EntityTable
 from shapelift.sketch.geometry.shapes import POINTS, primitives_of, shapes_of
 from shapelift.sketch.networks import pointer, tokens
 from shapelift.sketch.networks.decoding import decode
@@ -116,8 +116,8 @@ def test_nucleus_sampling_cuts_the_tail():
 def test_the_pointer_grammar_admits_designers_constraints_and_only_valid_ones():
     model, part = scrambled(pointer.PointerModel(TINY)), generate_part(3)
     assert len(pointer.TYPES) == 16
-    assert model([pointer.example_of(Layout(part), part.constraints)]).isfinite()
-    proposed = [each for sample in model.propose(Layout(part), 8, top_p=1.0) for each in sample]
+    assert model([pointer.example_of(EntityTable(part), part.constraints)]).isfinite()
+    proposed = [each for sample in model.propose(EntityTable(part), 8, top_p=1.0) for each in sample]
     assert len({each.type for each in proposed}) > 8
     part.adding(*proposed).checked()
 

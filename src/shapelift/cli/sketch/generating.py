@@ -70,9 +70,9 @@ def constrain(
     out: Output,
     rough: Annotated[bool, typer.Option("--rough", help="Also tidy: close gaps and straighten.")] = False,
     tolerance: Annotated[
-        float | None,
+        str | None,
         typer.Option(
-            metavar="SHARE", help="How far points may be off, as a share of the size. Rough is 0.01."
+            metavar="SHARE", help="How far points may be off: a share of the size (rough is 0.01), or 0.5mm."
         ),
     ] = None,
     kinds: Annotated[
@@ -191,21 +191,23 @@ def train(
     seed: Seed = 0,
     device: Device = "auto",
     resume: Resume = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier run in the same folder.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Train the models behind sample and complete (primitives), constrain (constraints) or trace (image)."""
 
     def work(report: Report) -> None:
         sources = api.Sources(matches(data), matches(validation or ()), permissive)
-        options = api.TrainingOptions(preset.lower(), steps, seed, resume, device, credits)
+        options = api.TrainingOptions(preset.lower(), steps, seed, resume, device, credits, overwrite)
         with report.timing():
             if network == Network.constraints:
                 histories = api.train_constraints(sources, run, options)
             elif network == Network.primitives:
                 histories = {"primitives": api.train_primitives(sources, run, options)}
             else:
-                sketches = api.read_sketches(matches(data), permissive=permissive)
-                histories = {"image": api.train_image(sketches, run, options)}
+                histories = {"image": api.train_image(sources, run, options)}
         losses = {name: history.losses[-1] for name, history in histories.items()}
         report.figures |= {"loss": losses, "outputs": [run / f"{name}.safetensors" for name in losses]}
         report.summary = ", ".join(f"{name} loss {loss:.3f}" for name, loss in losses.items())

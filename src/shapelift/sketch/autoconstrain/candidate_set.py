@@ -1,4 +1,4 @@
-"""All that is known of a sketch's candidate relations before they are ranked.
+"""The candidate set: all that is known of a sketch's possible relations before they are ranked.
 
 Joints, level lines and smooth joints are first guessed by rule, and the sketch is settled on those guesses.
 That averages much of the noise away before lengths, radii and positions are compared.
@@ -13,7 +13,7 @@ from shapelift.sketch.autoconstrain import candidates
 from shapelift.sketch.autoconstrain.beautification import tidy
 from shapelift.sketch.autoconstrain.candidates import WINDOW
 from shapelift.sketch.document.constraints import Constraint
-from shapelift.sketch.document.entities import TYPES, Layout, Relations
+from shapelift.sketch.document.entities import TYPES, EntityTable, Relations
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.solver import RowSpace, errors
 
@@ -26,13 +26,13 @@ _WIDEST_KINK = 3 * WINDOW
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class CandidateSet:
     """C candidates."""
 
-    drawn: Layout
-    settled: Layout
+    drawn: EntityTable
+    settled: EntityTable
     vertices: np.ndarray
-    """(E,) see `Layout.vertices`."""
+    """(E,) see `EntityTable.vertices`."""
     noise: float
     """A length."""
     relations: Relations
@@ -44,11 +44,11 @@ class Survey:
     settled_errors: np.ndarray
 
 
-def survey(
+def find_candidates(
     sketch: Sketch, noise: float, kinds: Collection[str] = TYPES, pinned: Collection[str] = ()
-) -> Survey:
+) -> CandidateSet:
     """The relations of these `kinds` that nearly hold, and that the sketch's own constraints do not imply."""
-    drawn = Layout(sketch)
+    drawn = EntityTable(sketch)
     joints, levels = candidates.joints(drawn, noise), candidates.levels(drawn, noise)
     joined, tangents = _pair_ends(drawn, joints, noise), candidates.tangents_at(drawn, joints)
     local = Relations.joined([joints, levels, tangents])
@@ -67,7 +67,7 @@ def survey(
     tiers = [[constraints[at] for at in order if stage[at] == each] for each in range(3)]
     tidied, guessed[order] = tidy(sketch, tiers, noise, pinned)
     assumed = tidied.adding(*(constraints[at] for at in np.flatnonzero(guessed)))
-    settled = drawn if tidied.primitives == sketch.primitives else Layout(tidied)
+    settled = drawn if tidied.primitives == sketch.primitives else EntityTable(tidied)
     vertices = settled.vertices(assumed.constraints)
 
     level = {"horizontal", "vertical"} <= set(kinds)
@@ -82,7 +82,7 @@ def survey(
     drawn_errors = np.append(drawn_errors, errors(meetings, more) / noise)
     constraints += more
     settled_errors = errors(replace(meetings, primitives=tidied.primitives), constraints) / noise
-    return Survey(
+    return CandidateSet(
         drawn,
         settled,
         vertices,
@@ -95,33 +95,33 @@ def survey(
     )
 
 
-def deliberate(found: Survey) -> np.ndarray:
+def deliberate(found: CandidateSet) -> np.ndarray:
     """(C,) the candidates that a precise drawing misses on purpose; none if the drawing is rough all over.
 
     Where many sizes agree exactly, they were typed or copied, and those that nearly agree differ by design.
     Such a drawing still has its gaps closed, and its slight slants and kinks straightened.
     """
-    layout, relations = found.drawn, found.relations
+    entities, relations = found.drawn, found.relations
     exact, local = found.drawn_errors < _PRECISE, found.guessed & ~relations.are("coincident")
-    joints = relations.are("coincident") & layout.is_end[relations.refs[:, :2]].all(1)
+    joints = relations.are("coincident") & entities.is_end[relations.refs[:, :2]].all(1)
     regularities = relations.are("equal", "parallel", "perpendicular", "concentric", "symmetric")
-    if np.count_nonzero(exact & regularities) < max(2, layout.count / 5):
+    if np.count_nonzero(exact & regularities) < max(2, entities.count / 5):
         return np.zeros(len(relations), bool)
     refs = np.where(relations.refs < 0, relations.refs[:, :1], relations.refs)
     loose = joints & ~np.isin(refs, refs[joints & exact]).all(1)
-    slight = found.drawn_errors * found.noise < _SLIGHT * layout.extent[refs].min(1)
-    faulty = layout.owner[refs[~exact & found.guessed & (loose | (local & slight))]]
-    mending = np.where(joints, loose, np.isin(layout.owner[refs], faulty).any(1) & (slight | ~local))
+    slight = found.drawn_errors * found.noise < _SLIGHT * entities.extent[refs].min(1)
+    faulty = entities.owner[refs[~exact & found.guessed & (loose | (local & slight))]]
+    mending = np.where(joints, loose, np.isin(entities.owner[refs], faulty).any(1) & (slight | ~local))
     return ~exact & ~mending
 
 
-def _pair_ends(layout: Layout, joints: Relations, noise: float) -> np.ndarray:
+def _pair_ends(entities: EntityTable, joints: Relations, noise: float) -> np.ndarray:
     """Which joints to close: ends pair off, near and consecutive ones first, and odd ones join a pair."""
     first, second = joints.refs[:, :2].T
-    gaps = abs(layout.position[first] - layout.position[second]) / noise
-    consecutive = abs(layout.owner[first] - layout.owner[second]) == 1
+    gaps = abs(entities.position[first] - entities.position[second]) / noise
+    consecutive = abs(entities.owner[first] - entities.owner[second]) == 1
     onward = consecutive & (second - first == 1)  # one's end and the next one's start
-    guide = layout.construction[first] != layout.construction[second]
+    guide = entities.construction[first] != entities.construction[second]
     order = np.argsort(gaps - 0.7 * consecutive - 0.7 * onward + 2 * guide, kind="stable").tolist()
     chosen, taken, pairs = gaps < 1e-3, set(), joints.refs[:, :2].tolist()
     taken.update(joints.refs[chosen, :2].ravel().tolist())

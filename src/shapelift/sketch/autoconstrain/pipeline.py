@@ -9,9 +9,10 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import report
-from shapelift.sketch.autoconstrain.candidate_set import EXACT, Survey, deliberate, survey
+from shapelift.sketch.autoconstrain.candidate_set import EXACT, CandidateSet, deliberate, find_candidates
 from shapelift.sketch.autoconstrain.design.recovery import Evidence, largest_shift, recover_design
 from shapelift.sketch.autoconstrain.ranker import Ranking, rank, rank_by_rule
+from shapelift.sketch.autoconstrain.regularization import regularized
 from shapelift.sketch.autoconstrain.roughness import exact_noise, gap_notes, rough_noise
 from shapelift.sketch.autoconstrain.selection import choose
 from shapelift.sketch.autoconstrain.stand_ins import with_chords, with_curves_back
@@ -21,6 +22,7 @@ from shapelift.sketch.document.entities import TYPES
 from shapelift.sketch.document.facets import with_facets_as_arcs
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.tidying import tidied
+from shapelift.sketch.document.units import parse_length, split_quantity
 from shapelift.sketch.formats.loading import load
 from shapelift.sketch.solver import solve
 
@@ -57,23 +59,33 @@ class Inference:
             )
 
     def related(
-        self, sketch: Sketch, noise: float, pinned: Collection[str] = (), *, may_be_precise: bool = False
+        self,
+        sketch: Sketch,
+        noise: float,
+        pinned: Collection[str] = (),
+        *,
+        is_rough: bool = False,
+        may_be_precise: bool = False,
     ) -> Sketch:
         """A solved sketch with its geometric constraints added, and tidied to meet them.
 
+        With `is_rough`, near symmetries and patterns are made exact too.
         `may_be_precise` says that `noise` is only a bound, which most of the drawing may be far within.
         """
         report(_TASK, 0, 4)
         plain = with_chords(sketch)
         if not plain.primitives:
             return sketch
-        found = survey(plain, noise, self.kinds, pinned)
+        found = find_candidates(plain, noise, self.kinds, pinned)
         report(_TASK, 1, 4)
         ranking = self._ranking(found)
-        if may_be_precise:
-            ranking = Ranking(np.where(deliberate(found), -1, ranking.meant), ranking.true)
+        spared = deliberate(found) & may_be_precise
+        ranking = Ranking(np.where(spared, -1, ranking.p_intended), ranking.p_holds)
         report(_TASK, 2, 4)
-        return with_curves_back(sketch, plain, choose(found, ranking, self.min_confidence, pinned))
+        chosen = choose(found, ranking, self.min_confidence, pinned)
+        if is_rough and not spared.any() and "symmetric" in self.kinds:
+            chosen = regularized(chosen, noise)
+        return with_curves_back(sketch, plain, chosen)
 
     def designed(self, related: Sketch, own: int, sizes: Sequence[Constraint] = ()) -> Sketch:
         """A tidy sketch with its parameters. Its constraints after the first `own` are only suggestions."""
@@ -84,7 +96,7 @@ class Inference:
         )
         return with_written_sizes(start, evidence, sizes) if sizes else recover_design(start, evidence)
 
-    def _ranking(self, found: Survey) -> Ranking:
+    def _ranking(self, found: CandidateSet) -> Ranking:
         if self.method == "pointer":
             from shapelift.sketch.autoconstrain.pointer_ranking import rank_by_pointer  # imports torch
 
@@ -96,7 +108,7 @@ def constrain(
     sketch: Sketch | StrPath,
     *,
     rough: bool = False,
-    tolerance: float | None = None,
+    tolerance: float | str | None = None,
     kinds: Collection[str] | None = None,
     dimensions: bool = True,
     min_confidence: float | None = None,
@@ -112,8 +124,9 @@ def constrain(
     Its primitives and constraints keep their ids and order. Each inferred constraint has a `confidence`.
 
     Exact input does not move. With `rough`, points may be up to 1% of the sketch's size out of place, and are
-    tidied; `tolerance` sets that share. `kinds` limits the types to infer. `method` is "ranker", the paper's
-    "pointer" network (which `seed` and `device` are for) or "rules". `model` is a training run's folder.
+    tidied; `tolerance` sets that share, or a length such as "0.5mm". `kinds` limits the types to infer.
+    `method` is "ranker", the paper's "pointer" network (which `seed` and `device` are for) or "rules".
+    `model` is a training run's folder.
 
     Duplicates and crumbs are removed first and, with `arcs`, runs of short lines that plainly are arcs become
     arcs. Without `dimensions`, all curves are kept and only geometric constraints are added.
@@ -122,12 +135,15 @@ def constrain(
     becomes a parameter, and the rest of the design follows them.
     """
     inference = Inference(TYPES if kinds is None else kinds, min_confidence, method, model, seed, device)
+    given = sketch if isinstance(sketch, Sketch) else load(sketch)
+    if isinstance(tolerance, str):
+        number, unit = split_quantity(tolerance)
+        tolerance = parse_length(tolerance, given.units) / given.size if unit else number
     if tolerance is not None and not 0 < tolerance <= _MOST_TOLERANCE:
         raise ShapeliftError(
             f"a tolerance of {tolerance:g} is out of range. Give a share of the sketch's size, such as 0.02, "
             f"up to {_MOST_TOLERANCE}."
         )
-    given = sketch if isinstance(sketch, Sketch) else load(sketch)
     check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Constrain the drawing in parts.")
     cleaned = tidied(given.checked()) if dimensions and not sizes else given
     start = solved_start(with_facets_as_arcs(cleaned) if arcs and dimensions and not sizes else cleaned)
@@ -139,7 +155,9 @@ def constrain(
     is_ranked = len(start.primitives) <= _LARGEST_RANKED or method != "ranker" or model is not None
     result = start
     if is_ranked or not (is_exact and dimensions):
-        result = inference.related(start, noise, may_be_precise=rough and tolerance is None)
+        result = inference.related(
+            start, noise, is_rough=not is_exact, may_be_precise=rough and tolerance is None
+        )
     report(_TASK, 3, 4)
     result = inference.designed(result, len(start.constraints), sizes) if dimensions else result
     report(_TASK, 4, 4)

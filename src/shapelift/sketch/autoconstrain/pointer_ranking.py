@@ -6,7 +6,7 @@ import numpy as np
 
 from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
-from shapelift.sketch.autoconstrain.candidate_set import Survey
+from shapelift.sketch.autoconstrain.candidate_set import CandidateSet
 from shapelift.sketch.autoconstrain.ranker import Ranking
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.networks.loading import load_model
@@ -16,21 +16,23 @@ from shapelift.sketch.networks.primitive_model import MAX_PRIMITIVES
 _SAMPLES = 16
 
 
-def rank_by_pointer(survey: Survey, run: StrPath | None, seed: int, device: str) -> Ranking:
+def rank_by_pointer(found: CandidateSet, run: StrPath | None, seed: int, device: str) -> Ranking:
     """Proposals that the geometry does not allow are no candidates, and so are dropped."""
-    layout = survey.drawn
-    check_limit(layout.count, MAX_PRIMITIVES, "primitives", "Use the default method, which takes any number.")
+    entities = found.drawn
+    check_limit(
+        entities.count, MAX_PRIMITIVES, "primitives", "Use the default method, which takes any number."
+    )
 
     def meaning(constraint: Constraint) -> tuple:
-        refs = [layout.index[ref] for ref in constraint.refs]
+        refs = [entities.index[ref] for ref in constraint.refs]
         if constraint.type == "concentric":
-            return "coincident", frozenset(layout.index[f"{ref}.center"] for ref in constraint.refs)
+            return "coincident", frozenset(entities.index[f"{ref}.center"] for ref in constraint.refs)
         joint = constraint.type == "coincident"
-        return constraint.type, frozenset(refs if joint else survey.vertices[refs].tolist())
+        return constraint.type, frozenset(refs if joint else found.vertices[refs].tolist())
 
-    samples = load_model("pointer", PointerModel, run, device).propose(layout, _SAMPLES, seed)
+    samples = load_model("pointer", PointerModel, run, device).propose(entities, _SAMPLES, seed)
     votes = Counter(key for sample in samples for key in set(map(meaning, sample)))
-    shares = np.array([votes[meaning(each)] / _SAMPLES for each in survey.constraints])
+    shares = np.array([votes[meaning(each)] / _SAMPLES for each in found.constraints])
     # One sample words an intent in only one of its many ways, so a quarter of the votes is an even chance.
     confidence = np.sqrt(shares)
     return Ranking(confidence, confidence)

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from shapelift.core.text import counted
 from shapelift.sketch.autoconstrain.candidate_set import EXACT, ROUGH
 from shapelift.sketch.document.outlines import largest_gap
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.wording import counted, place
+from shapelift.sketch.document.wording import place
 
 _ROUNDING = 1e-4
 """Gaps up to this share of the size come from saving too few digits."""

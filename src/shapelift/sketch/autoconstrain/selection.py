@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.sketch.autoconstrain.beautification import tidy
-from shapelift.sketch.autoconstrain.candidate_set import Survey
+from shapelift.sketch.autoconstrain.candidate_set import CandidateSet
 from shapelift.sketch.autoconstrain.ranker import Ranking
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
@@ -27,42 +27,47 @@ _TIERS = 0.97, 0.9, 0.75, 0.6
 
 
 def choose(
-    survey: Survey, ranking: Ranking, least: float | None = None, pinned: Collection[str] = ()
+    found: CandidateSet, ranking: Ranking, least: float | None = None, pinned: Collection[str] = ()
 ) -> Sketch:
     """The tidied sketch, with its own constraints and then the chosen ones.
 
     `least` is one confidence for all kinds to reach, in place of each kind's own.
     """
-    layout, relations = survey.drawn, survey.relations
-    on_datum = (layout.is_datum[relations.refs] & (relations.refs >= 0)).any(1)
-    anchors = (on_datum | relations.are("coincident")) & (ranking.true >= _SURELY_TRUE)
+    entities, relations = found.drawn, found.relations
+    on_datum = (entities.is_datum[relations.refs] & (relations.refs >= 0)).any(1)
+    anchors = (on_datum | relations.are("coincident")) & (ranking.p_holds >= _SURELY_TRUE)
     aligned = relations.are("horizontal", "vertical") & (relations.refs[:, 1] >= 0)
-    aligned &= (layout.kind[relations.refs[:, :2]] != CIRCLE).any(1)
+    aligned &= (entities.kind[relations.refs[:, :2]] != CIRCLE).any(1)
     needed = np.select(
         [anchors, relations.are("equal"), aligned],
         [_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED],
         _LEAST,
     )
-    likely = ranking.meant >= (needed if least is None else least)
+    likely = ranking.p_intended >= (needed if least is None else least)
     if least is None:  # an outline with a gap is of no use, so ends that meet nothing else are joined
         joints = relations.are("coincident")
         loose = ~np.isin(relations.refs[:, :2], relations.refs[likely & joints, :2]).any(1)
-        likely |= joints & survey.guessed & loose & (ranking.meant >= _LEAST_FOR_ANCHORS)
+        likely |= joints & found.guessed & loose & (ranking.p_intended >= _LEAST_FOR_ANCHORS)
     wanted = np.flatnonzero(likely)
-    wanted = wanted[np.argsort(-ranking.true[wanted], kind="stable")]
-    tiers = np.split(wanted, np.searchsorted(-ranking.true[wanted], np.negative(_TIERS)))
+    wanted = wanted[np.argsort(-ranking.p_holds[wanted], kind="stable")]
+    tiers = np.split(wanted, np.searchsorted(-ranking.p_holds[wanted], np.negative(_TIERS)))
     tidied, holding = tidy(
-        layout.sketch, [[survey.constraints[at] for at in tier] for tier in tiers], survey.noise, pinned
+        entities.sketch, [[found.constraints[at] for at in tier] for tier in tiers], found.noise, pinned
     )
     wanted = wanted[holding]
-    wanted = wanted[_sound(tidied, [survey.constraints[at] for at in wanted])]
+    wanted = wanted[_sound(tidied, [found.constraints[at] for at in wanted])]
 
-    stages = _stages(survey, wanted)
-    order = np.lexsort([-np.where(anchors, ranking.meant.clip(_ANCHOR_PLACE), ranking.meant)[wanted], stages])
+    stages = _stages(found, wanted)
+    order = np.lexsort(
+        [-np.where(anchors, ranking.p_intended.clip(_ANCHOR_PLACE), ranking.p_intended)[wanted], stages]
+    )
     space = RowSpace(remeasured(tidied), _INDEPENDENT)
     for batch in np.split(wanted[order], [np.count_nonzero(stages <= _JOINT)]):
         space.extend(
-            [replace(survey.constraints[at], confidence=round(ranking.meant[at].item(), 3)) for at in batch]
+            [
+                replace(found.constraints[at], confidence=round(ranking.p_intended[at].item(), 3))
+                for at in batch
+            ]
         )
     return space.sketch
 
@@ -81,19 +86,19 @@ def _sound(tidied: Sketch, constraints: list[Constraint]) -> np.ndarray:
     return (errors(tidied, constraints) <= unknowns.tolerance(unknowns.slots)) & ~np.array(met, bool)
 
 
-def _stages(survey: Survey, wanted: np.ndarray) -> np.ndarray:
+def _stages(found: CandidateSet, wanted: np.ndarray) -> np.ndarray:
     """The order in which relations are offered to the solver, which refuses any that is even partly implied.
 
     What makes a joint comes first, as a tangency there is another equation. One pair of points is mirrored in
     each axis before level lines can rule that out. Relations of two equations precede the rest.
     """
-    layout, relations = survey.settled, survey.relations[wanted]
+    entities, relations = found.settled, found.relations[wanted]
     first, second, mirror = relations.refs.T
-    owners = np.sort(layout.owner[relations.refs[:, :2]]) @ np.array([1 << 32, 1])
+    owners = np.sort(entities.owner[relations.refs[:, :2]]) @ np.array([1 << 32, 1])
     smooth = np.isin(owners, owners[relations.are("tangent")])
     centering = np.zeros(len(wanted), bool)
-    spans = abs(layout.position[first] - layout.position[second])
-    for axis in (layout.x_axis, layout.y_axis) if not (mirror == layout.origin).any() else ():
+    spans = abs(entities.position[first] - entities.position[second])
+    for axis in (entities.x_axis, entities.y_axis) if not (mirror == entities.origin).any() else ():
         if (mirror == axis).any():
             centering[np.argmax(spans * (mirror == axis))] = True
     conditions = [

@@ -1,4 +1,4 @@
-"""Everything that a constraint can refer to, as arrays."""
+"""The entity table: everything that a constraint can refer to, as arrays."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ PARTS = WHOLE, START, END, CENTER = range(4)
 _PART_NAMES = {"start": START, "end": END, "center": CENTER}
 
 
-class Layout:
+class EntityTable:
     """E elements: the sketch's N primitives, the origin, the two axes, and then ends and centres.
 
     Positions are complex. An end or a centre has its owner's kind and measures.
@@ -123,7 +123,7 @@ TYPES = (
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """C constraints between the elements of a layout."""
+    """C constraints between the elements of an entity table."""
 
     types: np.ndarray
     """(C,) indices into TYPES."""
@@ -153,8 +153,8 @@ class Relations:
     def are(self, *types: str) -> np.ndarray:
         return np.array([type in types for type in TYPES])[self.types]
 
-    def constraints(self, layout: Layout) -> list[Constraint]:
-        names = layout.refs
+    def constraints(self, entities: EntityTable) -> list[Constraint]:
+        names = entities.refs
         return [
             Constraint(TYPES[type], tuple([names[ref] for ref in refs if ref >= 0]))
             for type, refs in zip(self.types.tolist(), self.refs.tolist(), strict=True)

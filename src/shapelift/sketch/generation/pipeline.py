@@ -11,19 +11,26 @@ from shapelift.core.files import StrPath
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import track
 from shapelift.sketch.autoconstrain.pipeline import MAX_PRIMITIVES, Inference, solved_start
+from shapelift.sketch.autoconstrain.roughness import exact_noise
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.export.previews import preview_image
 from shapelift.sketch.formats.loading import load
+from shapelift.sketch.generation.extrapolation import structural_endings, without_stray_holes
 from shapelift.sketch.generation.reranking import best_continuations, best_samples
+from shapelift.sketch.geometry.primitives import FreeCurve, Primitive
 from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
+from shapelift.sketch.measures import shapes_match
 from shapelift.sketch.networks.loading import load_model
 from shapelift.sketch.networks.primitive_model import PrimitiveModel
 from shapelift.sketch.networks.tokens import BINS_PER_UNIT
-from shapelift.sketch.solver.solving import diagnose
+from shapelift.sketch.networks.weights import runs_for
+from shapelift.sketch.solver import diagnose
 
 SAMPLE_SIZE_MM = 100
 _NOISE = 0.5 / BINS_PER_UNIT
 """Half a bin, as a share of the size."""
+_MOST_STRUCTURAL, _SPARE, _TELLING = 2, 2, 5
 _MOST_SAMPLES, _MOST_COMPLETIONS = 100_000, 100
 
 
@@ -40,8 +47,8 @@ def sample(
     `method` is that of `constrain`, and `model` a training run's folder.
     """
     _check_count(count, _MOST_SAMPLES)
-    inference = Inference(method=method, model=model, seed=seed, device=device)
-    drawn = best_samples(load_model("primitives", PrimitiveModel, model, device), count, seed)
+    inference, network = _models(method, model, seed, device)
+    drawn = best_samples(network, count, seed)
     sketches = (
         Sketch(tuple(primitives_of(transformed(shapes, SAMPLE_SIZE_MM))))
         for shapes in track(drawn, "Sampling")
@@ -60,22 +67,46 @@ def complete(
 ) -> list[Sketch]:
     """Different ways to finish a sketch, solved and fully constrained, best first.
 
-    The sketch's primitives stay exactly where they are, and the new ones follow them. Fewer than `count` come
-    back only if the model sees no other way to go on.
+    The sketch's primitives stay exactly where they are, and the new ones follow them. Its mirror image and
+    its patterns continued are offered beside the network's endings. Fewer than `count` come back only if
+    there is no other way to go on.
     """
     _check_count(count, _MOST_COMPLETIONS)
-    inference = Inference(method=method, model=model, seed=seed, device=device)
+    inference, network = _models(method, model, seed, device)
     given = sketch if isinstance(sketch, Sketch) else load(sketch)
     check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Complete the drawing in parts.")
     start = solved_start(given)
     ids = {each.id for each in start.primitives}
-    network = load_model("primitives", PrimitiveModel, model, device)
-    endings, size = best_continuations(network, shapes_of(start.primitives), count, seed)
-    drafts = [start.adding(*primitives_of(shapes, ids)) for shapes in endings]
-    return [
-        inference.designed(inference.related(each, _NOISE * size, ids), len(start.constraints))
-        for each in track(drafts, "Completing")
-    ]
+    drawn, size = best_continuations(
+        network, shapes_of(as_lines_and_arcs(start).primitives), count + _SPARE, seed
+    )
+    learned = [without_stray_holes(start, primitives_of(shapes, ids)) for shapes in drawn]
+    exact = structural_endings(start)[: min(_MOST_STRUCTURAL, (count + 1) // 2)]
+    # A few lines say little about symmetry, and the network knows better how such a drawing goes on.
+    first = 0 if len(start.primitives) >= _TELLING else 1
+    endings: list[Sequence[Primitive]] = []
+    for ending in (*learned[:first], *exact, *learned[first:]):
+        if ending and len(endings) < count and not any(_is_same(ending, each, size) for each in endings):
+            endings.append(ending)
+    results = []
+    for ending in track(endings or [[]], "Completing"):
+        draft = start.adding(*ending)
+        noise = exact_noise(draft) if ending in exact else _NOISE * size
+        results.append(inference.designed(inference.related(draft, noise, ids), len(start.constraints)))
+    return results
+
+
+def _is_same(first: Sequence[Primitive], second: Sequence[Primitive], size: float) -> bool:
+    if len(first) != len(second) or any(isinstance(each, FreeCurve) for each in (*first, *second)):
+        return False
+    return bool(shapes_match(shapes_of(first), shapes_of(second), 2 * _NOISE * size).any(1).all())
+
+
+def _models(method: str, run: StrPath | None, seed: int, device: str) -> tuple[Inference, PrimitiveModel]:
+    """A run may hold the network that draws, the one that constrains, or both."""
+    inference = Inference(method=method, seed=seed, device=device)
+    drawing, ranking = runs_for(("primitives", method), run) if method != "rules" else (run, None)
+    return replace(inference, model=ranking), load_model("primitives", PrimitiveModel, drawing, device)
 
 
 def contact_sheet(sketches: Sequence[Sketch], given: int = 0, size: int = 280) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Drawing many sketches or endings from the primitive model, and choosing the best few."""
+"""Sampling from the primitive model, and reranking by minimum Bayes risk (MBR)."""
 
 import numpy as np
 from scipy.spatial import KDTree

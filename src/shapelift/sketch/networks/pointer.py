@@ -18,7 +18,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constraint
-from shapelift.sketch.document.entities import PARTS, Layout
+from shapelift.sketch.document.entities import PARTS, EntityTable
 from shapelift.sketch.networks.primitive_model import MAX_PRIMITIVES, waves
 from shapelift.sketch.networks.tokens import BIN_CENTERS, BINS_PER_UNIT, quantise
 from shapelift.sketch.networks.transformer import Cache, Stack, StackSize, nucleus_sample
@@ -71,20 +71,20 @@ class Example:
         return len(self.values)
 
 
-def example_of(layout: Layout, constraints: Iterable[Constraint] = ()) -> Example:
+def example_of(entities: EntityTable, constraints: Iterable[Constraint] = ()) -> Example:
     """Constraints are ordered by the latest primitive that they name, as they are when one draws."""
-    left, bottom, right, top = layout.sketch.bounds
-    place = (layout.position - complex(left + right, bottom + top) / 2) / layout.size
-    chord = np.where(layout.is_datum, layout.direction, layout.chord / layout.size)
-    columns = place.real, place.imag, chord.real, chord.imag, layout.radius / layout.size
-    roles = ((layout.kind * len(PARTS) + layout.part) * 2 + layout.construction) * 2 + layout.is_datum
-    classes = POINTERS + layout.is_line + 2 * layout.is_round
-    order = np.where(layout.is_datum, 0, layout.owner + 1)
+    left, bottom, right, top = entities.sketch.bounds
+    place = (entities.position - complex(left + right, bottom + top) / 2) / entities.size
+    chord = np.where(entities.is_datum, entities.direction, entities.chord / entities.size)
+    columns = place.real, place.imag, chord.real, chord.imag, entities.radius / entities.size
+    roles = ((entities.kind * len(PARTS) + entities.part) * 2 + entities.construction) * 2 + entities.is_datum
+    classes = POINTERS + entities.is_line + 2 * entities.is_round
+    order = np.where(entities.is_datum, 0, entities.owner + 1)
 
     rows = set()
     for constraint in constraints:
         if constraint.type in TYPES:
-            refs = [layout.index[ref] for ref in constraint.refs]
+            refs = [entities.index[ref] for ref in constraint.refs]
             if classes[refs[0]] == classes[refs[:2][-1]]:
                 refs[:2] = sorted(refs[:2], key=lambda ref: -order[ref])
             if len(set(refs)) == len(refs):
@@ -178,22 +178,22 @@ class PointerModel(nn.Module):
 
     @torch.inference_mode()
     def propose(
-        self, layout: Layout, count: int, seed: int = 0, top_p: float = TOP_P
+        self, entities: EntityTable, count: int, seed: int = 0, top_p: float = TOP_P
     ) -> list[list[Constraint]]:
         """`count` sampled sets of constraints."""
         generator, cache, device = torch.Generator().manual_seed(seed), Cache(), self.moves.device
-        one = self.encode([example_of(layout)])
+        one = self.encode([example_of(entities)])
         encoding = Encoding(*(each.expand(count, *each.shape[1:]) for each in vars(one).values()))
         values = recent = torch.full((count, 1), STOP, device=device)
         states, stopped = torch.zeros_like(values), torch.zeros_like(values, dtype=torch.bool)
         drawn: list[Tensor] = []
-        while not stopped.all() and len(drawn) < _MOST_TOKENS_EACH * len(layout):
+        while not stopped.all() and len(drawn) < _MOST_TOKENS_EACH * len(entities):
             before, logits = values, self.logits(encoding, values, recent, states, cache)[:, 0]
             values = nucleus_sample(logits, top_p, generator).to(device)[:, None].masked_fill(stopped, STOP)
             recent = values.where((values >= POINTERS) & (before < POINTERS), recent)
             states, stopped = self.moves[states, encoding.classes.gather(1, values)], values == STOP
             drawn.append(torch.cat([values, states], dim=1))
-        return [_constraints(layout, sequence) for sequence in torch.stack(drawn, dim=1).tolist()]
+        return [_constraints(entities, sequence) for sequence in torch.stack(drawn, dim=1).tolist()]
 
     def _padded(self, examples: Sequence[Example], name: str, padding: int) -> Tensor:
         arrays = [torch.from_numpy(getattr(each, name)) for each in examples]
@@ -225,13 +225,13 @@ def _clues(chosen: Tensor, others: Tensor) -> Tensor:
     return 1 / (1 + (torch.stack(gaps) * (BINS_PER_UNIT / 2)).square())
 
 
-def _constraints(layout: Layout, sequence: list[list[int]]) -> list[Constraint]:
+def _constraints(entities: EntityTable, sequence: list[list[int]]) -> list[Constraint]:
     constraints, words = [], []
     for value, state in sequence:
         words.append(value)
         if value != STOP and state == 0:
             constraints.append(
-                Constraint(TYPES[words[0]], tuple(layout.refs[each - POINTERS] for each in words[1:]))
+                Constraint(TYPES[words[0]], tuple(entities.refs[each - POINTERS] for each in words[1:]))
             )
             words = []
     return constraints

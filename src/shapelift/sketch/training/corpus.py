@@ -12,8 +12,9 @@ from typing import Generic, TypeVar
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath, existing_file, files_in
 from shapelift.core.progress import track
+from shapelift.core.text import counted
+from shapelift.sketch.document.approximation import as_lines_and_arcs
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.wording import counted
 from shapelift.sketch.formats.loading import MAX_SEQUENCE_BYTES, READ_FORMATS, iter_sketches
 from shapelift.sketch.geometry.shapes import shapes_of
 from shapelift.sketch.networks.fingerprints import fingerprint
@@ -40,6 +41,8 @@ def read_sketches(
 ) -> Iterator[Sketch]:
     """The distinct sketches in these files and folders, one at a time. Unreadable files are skipped.
 
+    Splines and ellipses come as lines and arcs, which are all that the networks know.
+
     `permissive` leaves out documents whose licence says ShareAlike or NonCommercial. `seen` holds the
     fingerprints of sketches to leave out, and gains those of the sketches read.
     """
@@ -47,7 +50,7 @@ def read_sketches(
     failures = []
     for file in track(sketch_files(data), "Reading sketches"):
         try:
-            for sketch in iter_sketches(file):
+            for sketch in map(as_lines_and_arcs, iter_sketches(file)):
                 if not sketch.primitives or (permissive and _RESTRICTIVE.search(sketch.license or "")):
                     continue
                 if (key := fingerprint(shapes_of(sketch.primitives))) not in seen:
@@ -66,7 +69,7 @@ class DiskList(Sequence[T], Generic[T]):
     """
 
     def __init__(self, folder: StrPath | None = None) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (lives as long as the shelf)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (lives as long as the list)
         self._ends = array("q", [0])
 
     def append(self, item: T) -> None:

@@ -39,14 +39,21 @@ class TrainingOptions:
     """Replace the networks of an earlier run in the same folder."""
 
 
+def _state_folder(run: StrPath, name: str) -> Path:
+    """Stored runs have these names."""
+    return Path(run, f"{name}-state" if name in ("primitives", "pointer", "ranker") else name)
+
+
 def check_run(run: StrPath, names: tuple[str, ...], options: TrainingOptions) -> None:
     """Refuse, before any work, to replace what an earlier run made of these networks."""
     files = (
-        file for name in names for file in (Path(run, f"{name}.safetensors"), Path(run, name, STATE_FILE))
+        file
+        for name in names
+        for file in (Path(run, f"{name}.safetensors"), _state_folder(run, name) / STATE_FILE)
     )
     if is_main_process() and not (options.resume or options.overwrite) and any(map(Path.exists, files)):
         raise ShapeliftError(
-            "holds an earlier run. Give `resume` to go on with it, `overwrite` to replace it, or another folder.",
+            "holds an earlier run. Give `resume` to go on, `overwrite` to replace it, or another folder.",
             run,
             option="overwrite",
         )
@@ -65,17 +72,18 @@ def train_network(
     arrays_of: Callable[[Any], Mapping[str, np.ndarray]] = lambda network: weights_of(network, torch.float16),
     info: Mapping[str, Any] | None = None,
 ) -> History:
-    """Train with its state in RUN/NAME/, and write RUN/NAME.safetensors."""
+    """Train with its state in a folder of RUN, and write RUN/NAME.safetensors."""
     schedule = replace(schedule, steps=options.steps or schedule.steps, seed=options.seed)
     history = train(
         network,
         loss_of,
         schedule,
         validate=validate,
-        folder=Path(run, name),
+        folder=_state_folder(run, name),
         resume=options.resume,
         device=options.device,
         make_optimizers=make_optimizers,
+        task=f"Training the {name} model",
     )
     if is_main_process():
         facts = {"steps": schedule.steps, "credits": options.credits, **(info or {})}

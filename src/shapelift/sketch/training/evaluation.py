@@ -1,8 +1,10 @@
 """`evaluate`: how well constraining, completion and the primitive model do on a set of designed sketches."""
 
+import logging
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,19 +14,23 @@ from shapelift.core.files import StrPath
 from shapelift.core.progress import track
 from shapelift.sketch.autoconstrain.pipeline import constrain
 from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.edits import try_edit
 from shapelift.sketch.generation.pipeline import complete
 from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.geometry.shapes import shapes_of
 from shapelift.sketch.measures import Score, intent_score, primitive_score
 from shapelift.sketch.networks.loading import load_model
 from shapelift.sketch.networks.primitive_model import PrimitiveModel, batch_of, normalised_drawing, token_loss
-from shapelift.sketch.solver.solving import diagnose, solve
+from shapelift.sketch.networks.weights import holds, weights_file
+from shapelift.sketch.solver import diagnose
 from shapelift.sketch.synthetic.noise import roughened
 from shapelift.sketch.training.corpus import read_sketches
 
 MEASURED_SIZES = range(6, 41)
 TASKS = ("constrain", "complete", "bits")
 _COMPLETION_TOLERANCE = 0.03
+
+log = logging.getLogger("shapelift")
 
 
 @dataclass
@@ -36,20 +42,20 @@ class Constraining:
     fully_constrained: int = 0
     """With no freedom, redundancy or conflict, by our solver."""
     edits: int = 0
-    """Each dimension is made a tenth smaller, and a tenth larger."""
+    """Each parameter is made a tenth smaller, and a tenth larger."""
     good_edits: int = 0
 
-    def add(self, result: Sketch, design: Sketch) -> None:
+    def add(self, drawing: Sketch, design: Sketch, **settings: Any) -> None:
+        """Intent is scored on the geometric constraints alone, since formulas can stand in for some."""
+        self.intent += intent_score(constrain(drawing, dimensions=False, **settings).constraints, design)
+        result = constrain(drawing, **settings)
         state = diagnose(result)
-        self.intent += intent_score(result.constraints, design)
         self.sketches += 1
         self.fully_constrained += state.fully_constrained and not (state.redundant or state.partly_redundant)
-        for name, dimension in result.dimensions.items():
-            for factor in (0.9, 1.1) if dimension.value else ():
+        for name, value in result.independent_parameters.items():
+            for factor in (0.9, 1.1) if value else ():
                 self.edits += 1
-                self.good_edits += solve(
-                    result, {name: (dimension.value or 0) * factor}, explain=False
-                ).solved
+                self.good_edits += try_edit(result, {name: value * factor})
 
     def figures(self) -> dict[str, float]:
         return {
@@ -75,9 +81,18 @@ def evaluate(
 
     "constrain" gives the `exact_` and `rough_` figures, "complete" gives `completion_f1` (the mean over
     sketches of the best of five, with the last quarter hidden) and "bits" gives `bits_per_primitive`.
+    With `model`, only the tasks that its own networks do are measured.
     """
     if unknown := set(tasks) - set(TASKS):
         raise ShapeliftError(f"there is no task '{min(unknown)}'. Use some of: {', '.join(TASKS)}.")
+    if model is not None:
+        needs = {"constrain": method, "complete": "primitives", "bits": "primitives"}
+        own = [task for task in tasks if holds(model, needs[task])]
+        if tasks and not own:
+            weights_file(needs[min(tasks)], model)  # raises
+        if others := [task for task in tasks if task not in own]:
+            log.warning("Left out %s, since %s holds no network for that.", " and ".join(others), model)
+        tasks = own
     rng = np.random.default_rng(seed)
     designs: Iterable[Sketch] = (
         each for each in read_sketches(data) if len(each.primitives) in MEASURED_SIZES
@@ -90,8 +105,8 @@ def evaluate(
     for design in designs:
         count += 1
         if "constrain" in tasks:
-            tallies["exact"].add(constrain(replace(design, constraints=()), **settings), design)
-            tallies["rough"].add(constrain(roughened(design, rng), rough=True, **settings), design)
+            tallies["exact"].add(replace(design, constraints=()), design, **settings)
+            tallies["rough"].add(roughened(design, rng), design, rough=True, **settings)
         if "complete" in tasks:
             start = first_part(design)
             endings = [each.primitives[len(start.primitives) :] for each in complete(start, **settings)]

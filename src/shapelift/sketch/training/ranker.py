@@ -8,17 +8,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from shapelift.core.inference import Array
 from shapelift.core.muon import muon
+from shapelift.core.trainable import Trainable
 from shapelift.core.training import Optimizers, Schedule
-from shapelift.sketch.autoconstrain.candidate_set import EXACT, ROUGH, survey
-from shapelift.sketch.autoconstrain.features import Graph, graph_of
-from shapelift.sketch.autoconstrain.ranker import Array, Backend, forward, weight_shapes
+from shapelift.sketch.autoconstrain.candidate_set import EXACT, ROUGH, find_candidates
+from shapelift.sketch.autoconstrain.features import (
+    CANDIDATE_FEATURES,
+    ELEMENT_FEATURES,
+    KIND_FEATURES,
+    Graph,
+    graph_of,
+)
+from shapelift.sketch.autoconstrain.ranker import SCOPES, forward
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.measures import geometric, implied
 from shapelift.sketch.synthetic.noise import ARC_MODES, roughened
 
 _ROUGH_COPIES = 8
-_DROPOUT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +51,7 @@ def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterato
         drawn = _roughened(design, rng) if rough else replace(design, constraints=())
         if rng.random() < 0.2:  # drawings from other programs keep no design order
             drawn = replace(drawn, primitives=tuple(rng.permutation(np.array(drawn.primitives))))
-        found = survey(drawn, (ROUGH if rough else EXACT) * drawn.size)
+        found = find_candidates(drawn, (ROUGH if rough else EXACT) * drawn.size)
         if len(found.relations):
             true, meant = implied(design, stated, found.constraints)
             kind = found.relations.types * 2 + (found.relations.refs[:, 1] < 0)
@@ -62,21 +69,47 @@ def _roughened(design: Sketch, rng: np.random.Generator) -> Sketch:
     return roughened(design, rng, amount, arcs=arcs, share=share, joined=0.68 < style < 0.82)
 
 
-class RankerModel(nn.Module):
+def weight_shapes(width: int, layers: int) -> dict[str, tuple[int, ...]]:
+    shapes = {"candidates": (CANDIDATE_FEATURES, width), "bias": (width,), "out": (width, 1)}
+    shapes |= {"elements": (ELEMENT_FEATURES, width), "refs": (width, width), "owners": (width, width)}
+    shapes |= {"habit_kind": (KIND_FEATURES, width), "habit_candidates": (CANDIDATE_FEATURES, width)}
+    shapes |= {f"habit_{scope}": (ELEMENT_FEATURES, width) for scope in SCOPES[:2]} | {
+        "habit_out": (width, 1)
+    }
+    for layer in range(layers):
+        shapes |= {f"{layer}_own": (width, width), f"{layer}_bias": (width,), f"{layer}_out": (width, width)}
+        for scope in SCOPES:
+            shapes |= {
+                f"{layer}_to_{scope}": (width, width // 2),
+                f"{layer}_from_{scope}": (width // 2, width),
+            }
+    return shapes
+
+
+class RankerModel(Trainable):
+    """Its weights are made beforehand, at a scale that suits each, and in the order that stored runs have."""
+
     def __init__(self, width: int, layers: int) -> None:
-        super().__init__()
+        super().__init__(forward)
+        self.size = width, layers
         self.weights = nn.ParameterDict(
             {
                 name: torch.randn(shape) * (0.7 * shape[0] ** -0.5 if len(shape) > 1 else 0)
                 for name, shape in weight_shapes(width, layers).items()
             }
         )
+        self.train()
 
-    def forward(self, examples: Sequence[Example]) -> Tensor:
+    def table(self, name: str, *shape: int) -> Tensor:
+        return self.weights[name]
+
+    def forward(self, examples: Sequence[Example] = ()) -> Tensor:
         """The weighted binary cross-entropy.
 
         In validation it is that of truth alone: a few authors' habits must not choose the checkpoint.
         """
+        if not examples:
+            return torch.zeros(())
 
         def joined(arrays: Sequence[np.ndarray]) -> Array:
             return torch.from_numpy(np.concatenate(arrays)).to(self.weights["out"].device)
@@ -94,8 +127,7 @@ class RankerModel(nn.Module):
             joined([each.labels for each in examples]),
             joined([each.weights for each in examples]),
         )
-        backend = replace(_TORCH, drop=lambda rows: functional.dropout(rows, _DROPOUT, self.training))
-        logits = torch.stack(forward(dict(self.weights.items()), batch, backend), dim=1)
+        logits = torch.stack(forward(self, batch, *self.size), dim=1)
         losses = functional.binary_cross_entropy_with_logits(logits.float(), labels.float(), reduction="none")
         return ((losses[:, 0] * labels[:, 1] * self.training + losses[:, 1]) * weights).sum() / weights.sum()
 
@@ -104,11 +136,3 @@ def optimizers(model: nn.Module, schedule: Schedule) -> Optimizers:
     """Muon for the graph network's matrices."""
     inner = (each for name, each in model.named_parameters() if "habit" not in name and name != "weights.out")
     return muon(model, schedule, [each for each in inner if each.ndim == 2])
-
-
-_TORCH = Backend(
-    take=lambda rows, indices: rows.index_select(0, indices),
-    total=lambda rows, indices, count: rows.new_zeros(count, rows.shape[1]).index_add_(0, indices, rows),
-    rectify=functional.relu,
-    normalise=lambda rows: functional.layer_norm(rows, rows.shape[1:], eps=1e-6),
-)

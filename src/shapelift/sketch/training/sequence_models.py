@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from torch import Tensor, nn
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.networks import weights_of
-from shapelift.core.training import History, Schedule, Step, is_main_process, train
-from shapelift.sketch.document.entities import Layout
+from shapelift.core.training import History, Schedule, Step
+from shapelift.sketch.document.entities import EntityTable
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.shapes import LINE, POINTS, frame_of, shapes_of, transformed
 from shapelift.sketch.networks import pointer
@@ -26,9 +25,9 @@ from shapelift.sketch.networks.primitive_model import (
 )
 from shapelift.sketch.networks.tokens import REACH
 from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize, muon_and_adamw
-from shapelift.sketch.networks.weights import save_network
 from shapelift.sketch.synthetic.noise import roughened
 from shapelift.sketch.training import ranker as learning
+from shapelift.sketch.training.driver import TrainingOptions, check_run, train_network
 from shapelift.sketch.training.examples import Examples, Sources
 
 SIZES = range(2, 49)
@@ -62,27 +61,17 @@ PRESETS = {
 }
 
 
-@dataclass(frozen=True)
-class TrainingOptions:
-    preset: str = "small"
-    """The embedded sizes, which take minutes on a laptop; or "paper" for the published ones."""
-    steps: int | None = None
-    seed: int = 0
-    resume: bool = False
-    device: str = "auto"
-    credits: str = ""
-    """Whose data it is, to be stored with the weights."""
-
-    def recipe(self, network: str) -> Recipe:
-        if self.preset not in PRESETS:
-            raise ShapeliftError(f"there is no preset '{self.preset}'. Use one of: {', '.join(PRESETS)}.")
-        recipe = PRESETS[self.preset][network]
-        return replace(recipe, steps=self.steps or recipe.steps)
+def recipe_of(network: str, options: TrainingOptions) -> Recipe:
+    if options.preset not in PRESETS:
+        raise ShapeliftError(f"there is no preset '{options.preset}'. Use one of: {', '.join(PRESETS)}.")
+    recipe = PRESETS[options.preset][network]
+    return replace(recipe, steps=options.steps or recipe.steps)
 
 
 def train_primitives(sources: Sources, run: StrPath, options: TrainingOptions | None = None) -> History:
     """Train the model behind `sample` and `complete`, and write RUN/primitives.safetensors."""
     options = options or TrainingOptions()
+    check_run(run, ("primitives",), options)
 
     def loss(model: nn.Module, examples: Sequence[np.ndarray], rng: np.random.Generator) -> Tensor:
         batch = batch_of([_drawing(each, rng, model.training) for each in examples])
@@ -99,6 +88,7 @@ def train_constraints(
 ) -> dict[str, History]:
     """Train the models behind `constrain`, and write RUN/ranker.safetensors and RUN/pointer.safetensors."""
     options = options or TrainingOptions()
+    check_run(run, ("ranker", "pointer"), options)
 
     def loss(model: nn.Module, examples: Sequence, _: np.random.Generator) -> Tensor:
         return model(examples)
@@ -121,7 +111,7 @@ def _train(
     run: StrPath,
     options: TrainingOptions,
 ) -> History:
-    recipe, preparing = options.recipe(name), np.random.default_rng(options.seed)
+    recipe, preparing = recipe_of(name, options), np.random.default_rng(options.seed)
     parts = min(_MOST_PARTS, int(_PARTS_A_STEP[name] * recipe.steps))
     examples = Examples(
         sources,
@@ -154,22 +144,20 @@ def _train(
         bfloat16=name != "ranker",
         seed=options.seed,
     )
-    history = train(
+    return train_network(
+        name,
         model,
         loss_of,
         schedule,
+        run,
+        options,
         validate=validate if held_out else None,
-        folder=Path(run, f"{name}-state"),
-        resume=options.resume,
-        device=options.device,
         make_optimizers=learning.optimizers if name == "ranker" else muon_and_adamw,
-        task=f"Training the {name} model",
+        arrays_of=lambda network: {
+            key.removeprefix("weights."): each for key, each in weights_of(network, torch.float16).items()
+        },
+        info=asdict(recipe) | {"examples": examples.count},
     )
-    if is_main_process():
-        info = asdict(recipe) | {"examples": examples.count, "credits": options.credits}
-        arrays = weights_of(model, torch.float16)
-        save_network(name, run, {key.removeprefix("weights."): each for key, each in arrays.items()}, info)
-    return history
 
 
 def _drawing(shapes: np.ndarray, rng: np.random.Generator, augment: bool) -> Drawing:
@@ -204,4 +192,4 @@ def _augmented(shapes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _pointer_examples(design: Sketch, real: bool, rng: np.random.Generator) -> Iterator[pointer.Example]:
     for _ in range(4 if real else 1) if design.constraints else ():
         noisy = roughened(design, rng, _POINTER_NOISE * rng.uniform(1e-3, 1))
-        yield pointer.example_of(Layout(noisy), design.constraints)
+        yield pointer.example_of(EntityTable(noisy), design.constraints)

@@ -51,11 +51,13 @@ def _is_squeezed(model: Model, size: Size) -> bool:
         return False
     terms = model.formula(size.quantity).items()
     overall = (
-        (model.symbols[key], each) for key, each in terms if key != CURVED and (each < 0 or each > _WILD)
+        (model.symbols[key], each)
+        for key, each in terms
+        if key != CURVED and (each < 0 or each > _WILD or size.role == "run")
     )
     return any(
         symbol.score <= costs.OVERALL
-        and (each > 0 or -each * _GROWTH * symbol.value > 0.7 * size.quantity.value)
+        and (each > _WILD or abs(each) * _GROWTH * symbol.value > 0.7 * size.quantity.value)
         for symbol, each in overall
     )
 

@@ -12,7 +12,7 @@ from shapelift.sketch.autoconstrain.design.model import Box, Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.placement import Feature, Site, place_features
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.autoconstrain.structure.figures import Figure, Side, equal_runs, unit
-from shapelift.sketch.autoconstrain.structure.parts import Part, Shape, lettering, shape_of
+from shapelift.sketch.autoconstrain.structure.parts import Part, Shape, cyclic_runs, lettering, shape_of
 from shapelift.sketch.autoconstrain.structure.patterns import Fingers, finger_joints, periodic_runs
 from shapelift.sketch.autoconstrain.structure.symmetry import centroid, congruence_classes
 
@@ -21,7 +21,8 @@ _NOUNS = {"circle": "hole", "slot": "slot"}
 _MOST_LOOSE_NODES = 60
 _SMALL_LUG = 0.15
 """A round end whose radius is below this share of the overall size does not replace that size."""
-_WINDOW = 0.3
+_WINDOW, _SHORT_CURVE = 0.3, 0.2
+"""Shares of the overall size."""
 _DEDENDUM = 2.5
 """In modules, what a standard gear's root circle is less than its pitch circle. Its tips are two more."""
 
@@ -478,6 +479,16 @@ class PartDesign:
         is_layer = abs(other.box.extent(axis).value - size) <= self.model.drawing.tolerance
         is_layer &= bool(self.features and other.features) or self.model.drawing.digits(size) > 1
         return is_copy or is_layer or bool(self.joints and other.joints)
+
+    def hold_short_curves(self) -> None:
+        """A short free-form curve keeps its shape, and leaves growth to longer sides."""
+        if not self.outline or self.growth or self.hub or not self.outline.figure.closed:
+            return
+        figure = self.outline.figure
+        for run in cyclic_runs([side.free for side in figure.sides]):
+            sides = [figure.sides[at] for at in run]
+            if sum(side.length for side in sides) < _SHORT_CURVE * figure.size:
+                self.model.freeze(self.model.point(sides[-1].end) - self.model.point(sides[0].start))
 
     def hold_incidences(self) -> None:
         """Loose ends that lie on a curve stay on it, and so does whatever lies on a guide."""

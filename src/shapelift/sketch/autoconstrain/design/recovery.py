@@ -99,6 +99,7 @@ def build_model(
     for part in parts:
         part.define_overall(overall)
     for part in parts:
+        part.hold_short_curves()
         part.hold_incidences()
     _take_curved(model)
     _take_drawn(model, evidence.suggested, evidence.drawn)

@@ -130,6 +130,11 @@ class PointIndex:
     def _cell(self, point: complex) -> tuple[int, int]:
         return round(point.real / self._tolerance / 7.3), round(point.imag / self._tolerance / 7.3)
 
+    def first(self, place: complex) -> int:
+        """The lowest index at a place where there is a point."""
+        near = self._cells[self._cell(place)]
+        return next(index for index in near if abs(self._points[index] - place) <= self._tolerance)
+
     def find(self, place: complex) -> int | None:
         found, nearest = None, self._tolerance
         for index in self._cells.get(self._cell(place), ()):
