@@ -1,7 +1,7 @@
 """Accuracy and time of `mesh train` with default settings: python -m benchmarks.subdivnet [SET]...
 
 Each set trains for minutes. With no set named, only the survival of labels at each resolution is measured.
-Seed 0 starts from an empty cache, and other seeds reuse it.
+The first seed starts from an empty cache, and other seeds reuse it.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.subdivnet_scans import write_scans
-from corpora.layout import CACHE, unpacked
+from corpora.layout import CACHE, DATA, unpacked
 from shapelift import mesh
 
 SETS = {
@@ -20,11 +20,14 @@ SETS = {
     "cubes": ("mesh/cubes_2class", "SubdivNet 98.9% on all 22 classes"),
     "vases": ("mesh/coseg_vases", "PD-MeshNet 95.4%"),
     "human": ("mesh/human_seg", "PD-MeshNet 85.6%, SubdivNet 91.7%"),
+    "rna": ("mesh/RNA-Surface-Segmentation-Dataset", "DiffusionNet 91.5%"),
 }
 RUNS = CACHE / "subdivnet"
 
 
 def folder_of(name: str) -> Path:
+    if name == "rna":  # a clone of its repository
+        return DATA / SETS[name][0]
     return unpacked(SETS[name][0]) if name in SETS else write_scans(RUNS / "scans")
 
 
@@ -48,22 +51,30 @@ def survival() -> None:
             print(f"  {name}, {256 * 4**depth:,} faces: {np.concatenate(kept).mean():.2%}")
 
 
-def train_and_test(name: str, seed: int) -> None:
-    """One process, so that CPU time covers everything."""
-    data, run = folder_of(name), RUNS / f"{name}-{seed}"
-    shutil.rmtree(run, ignore_errors=True)
+def train(data: Path, name: str, seed: int, fresh: bool = True, **settings) -> tuple[mesh.Training, float]:
+    """The run and its CPU seconds. It is one process, so that these cover everything."""
+    cache, run = RUNS / f"{name}-cache", RUNS / f"{name}-{seed}"
+    for folder in (run, cache) if fresh else (run,):
+        shutil.rmtree(folder, ignore_errors=True)
+    mesh.warm_up()
     start = time.process_time()
-    training = mesh.train(data, run, seed=seed, cache=RUNS / f"{name}-0" / "cache", jobs=1)
-    trained = time.process_time()
+    training = mesh.train(data, run, seed=seed, cache=cache, jobs=1, **settings)
+    return training, time.process_time() - start
+
+
+def train_and_test(name: str, seed: int, fresh: bool, **given) -> None:
+    data = folder_of(name)
+    training, seconds = train(data, "-".join(filter(None, [name, given["preset"]])), seed, fresh, **given)
+    start = time.process_time()
     result = mesh.evaluate(training.model, data, jobs=1)
-    each = (time.process_time() - trained) / len(result.accuracies)
+    each = (time.process_time() - start) / len(result.accuracies)
     settings, published = training.model.settings, SETS.get(name, ("", "none"))[1]
     assert training.validation
     print(
-        f"{name}, seed {seed}: test {result.summary} (published: {published}); "
-        f"validation {training.validation.accuracy:.2%}; {(trained - start) / 60:.1f} CPU minutes to train, "
+        f"{name}, {settings.preset}, seed {seed}: test {result.summary} (published: {published}); "
+        f"validation {training.validation.accuracy:.2%}; {seconds / 60:.1f} CPU minutes to train, "
         f"{each:.2f} s to predict a mesh; depth {settings.depth}, rotation {settings.rotation}, "
-        f"label survival {training.datasets.overall_survival}",
+        f"channels {settings.channels}, label survival {training.datasets.overall_survival}",
         flush=True,
     )
 
@@ -72,9 +83,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"{', '.join(SETS)} or scans")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--preset", help="another network than the default, with its own settings")
+    parser.add_argument("--epochs", type=float)
     arguments = parser.parse_args()
     if not arguments.sets:
         survival()
     for chosen in arguments.sets:
         for number in arguments.seeds:
-            train_and_test(chosen, number)
+            first = number == arguments.seeds[0]
+            train_and_test(chosen, number, first, preset=arguments.preset, epochs=arguments.epochs)
