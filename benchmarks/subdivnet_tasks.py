@@ -57,7 +57,12 @@ if __name__ == "__main__":
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     arguments = parser.parse_args()
-    steps = {"dabs": dabs, "unlabelled": lambda seed: dabs(seed, 40), "dust": dust, "compactness": compactness}
+    steps = {
+        "dabs": dabs,
+        "unlabelled": lambda seed: dabs(seed, 40),
+        "dust": dust,
+        "compactness": compactness,
+    }
     for task in arguments.tasks or TASKS:
         for number in arguments.seeds:
             steps[task](number)

@@ -1,4 +1,4 @@
-"""Train a network of your own on shapelift's mesh layers, with a plain PyTorch loop."""
+"""Train a network of your own on shapelift's mesh layers, by `mesh.train` or in a loop of your own."""
 
 import tempfile
 from pathlib import Path
@@ -12,7 +12,7 @@ from shapelift.mesh import nn
 
 
 class SmallUNet(torch.nn.Module):
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int, classes: int, depth: int = 1) -> None:
         super().__init__()
         self.fine = torch.nn.Sequential(
             nn.BatchNorm(features), nn.MeshConv(features, 16), nn.BatchNorm(16, relu=True)
@@ -33,10 +33,15 @@ class SmallUNet(torch.nn.Module):
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = write_shapes(Path(scratch, "shapes"), count=10)  # or any folder that `mesh train` reads
-    data = mesh.load_datasets(folder, Path(scratch, "cache"), base=256, depth=1, variants=2, features="13")
-    network = SmallUNet(features=13, classes=len(data.classes))
+    small = {"base": 256, "depth": 1, "variants": 2, "features": "13", "cache": Path(scratch, "cache")}
+
+    training = mesh.train(folder, Path(scratch, "run"), network=SmallUNet, epochs=30, votes=2, **small)
+    print(training.validation.summary)
+
+    data = mesh.load_datasets(folder, **small)
+    network = SmallUNet(features=data.feature_count, classes=len(data.classes))
     optimizer = torch.optim.Adam(network.parameters(), lr=1e-2)
-    for _ in range(12):
+    for _ in range(8):
         for batch in DataLoader(data.train, batch_size=3, shuffle=True, collate_fn=mesh.collate):
             optimizer.zero_grad()
             batch.loss(network(batch.faces)).backward()

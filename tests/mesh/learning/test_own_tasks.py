@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 
-from corpora.mesh_tasks import dabbed
-from corpora.surfaces import blocks, moved, volume
+from corpora.mesh_tasks import dabbed, dusty
+from corpora.surfaces import blocks, joined, moved, volume
 from shapelift import ShapeliftError, mesh
 from shapelift.core.files import write_text
+from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, write_mesh
 from shapelift.mesh import nn
-from shapelift.mesh.learning.painting import fill_labels
 from tests.labelled_shapes import ABOVE, BELOW, QUICK, halves, pebble, write_lines
 
 TINY = QUICK | {"depth": 1, "epochs": 5, "batch_size": 4}
@@ -122,7 +123,7 @@ def test_paint_spreads_up_to_a_concave_crease():
     shape = blocks(filled)
     post, paint = shape.face_centers[:, 2] > 2, np.full(len(shape.faces), -1)
     paint[shape.face_centers[:, 2].argmax()], paint[shape.face_centers[:, 2].argmin()] = 5, 2
-    assert fill_labels(shape, paint).labels.tolist() == np.where(post, 5, 2).tolist()
+    assert mesh.fill_labels(shape, paint).labels.tolist() == np.where(post, 5, 2).tolist()
 
 
 def test_fine_tuning_keeps_what_was_learnt_and_adds_a_class(segmentation_run, tmp_path):
@@ -139,10 +140,58 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_a_class(segmentation_run, tm
         mesh.train(data, tmp_path / "other", init=folder / "run", depth=1)
 
 
+def test_dust_changes_nothing_and_takes_its_neighbours_labels(segmentation_run):
+    model, shape = segmentation_run[1].model, pebble(41)
+    both = dusty(shape, np.random.default_rng(0), 60)
+    clean, found = model.predict(shape).labels, model.predict(both).labels
+    assert np.mean(found[: len(clean)] == clean) > 0.97
+    assert np.mean(found == halves(both.face_centers)) > 0.85
+
+
+def test_a_hidden_piece_with_a_label_of_its_own_is_kept(tmp_path):
+    for seed in range(2):
+        write_mesh(tmp_path / f"data/m{seed}.ply", joined(pebble(seed), moved(pebble(5), 0.4)))
+        write_lines(tmp_path / f"data/m{seed}.labels", [0] * 156 + [1] * 156)
+    assert mesh.load_datasets(tmp_path / "data", tmp_path / "cache", **QUICK).survival == {0: 1, 1: 1}
+
+
+def test_soups_are_wrapped_and_a_poor_fit_is_named(tmp_path):
+    def sheets(count):
+        square = Mesh([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]])
+        turns = Rotation.random(count, random_state=count)
+        return joined(*(Mesh(turn.apply(square.vertices - 0.4), square.faces) for turn in turns))
+
+    for count in (6, 7):
+        write_mesh(tmp_path / f"soups/{count}/m.off", sheets(count))
+    assert mesh.load_datasets(tmp_path / "soups", tmp_path / "cache", **TINY).settings.wrap
+
+    write_mesh(tmp_path / "rough/a/ball.off", pebble(0))
+    write_mesh(tmp_path / "rough/b/urchin.off", moved(pebble(1), 1 + np.arange(80)[:, None] % 2))
+    datasets = mesh.load_datasets(tmp_path / "rough", tmp_path / "cache", **TINY | {"base": 8})
+    assert next(iter(datasets.worst_fits)) == "b/urchin.off"
+    assert "urchin" in datasets.notes[-1]
+
+
+def test_meshes_with_the_same_faces_share_their_remeshings(tmp_path):
+    template = pebble(0)
+    for seed in range(4):
+        write_mesh(tmp_path / f"data/m{seed}.ply", moved(template, [1, 1 + seed / 4, 1]))
+        write_lines(tmp_path / f"data/m{seed}.labels", halves(template.face_centers))
+    dataset = mesh.train(
+        tmp_path / "data", tmp_path / "run", shared=True, **TINY | {"epochs": 30}
+    ).datasets.train
+    assert torch.equal(dataset[0].targets, dataset[2].targets)
+    found = mesh.predict(tmp_path / "run", moved(template, [1, 1.1, 1]))
+    assert np.mean(found.labels == halves(template.face_centers)) > 0.85
+    with pytest.raises(ShapeliftError, match="faces that the training meshes share"):
+        mesh.predict(tmp_path / "run", pebble(1))
+
+
 def test_embeddings_give_the_scores(segmentation_run):
     model = segmentation_run[1].model
     found = model.predict(pebble(40), votes=1, embeddings=True)
-    scores = model.network.body.head[-1](torch.tensor(found.embeddings))
+    last = model.network.body[-1]
+    scores = torch.tensor(found.embeddings) @ last.weight.T + last.bias
     assert np.mean(scores.argmax(dim=1).numpy() == found.probabilities.argmax(axis=1)) > 0.97
 
 
@@ -176,14 +225,12 @@ def test_a_batch_knows_its_meshes_and_their_maps(segmentation_run):
 
 
 def test_many_parts_of_like_shapes_are_aligned_by_their_principal_axes(tmp_path):
-    from scipy.spatial.transform import Rotation
-
     shape = pebble(0, points=300)
     x, y, z = shape.vertices.T
     shape = replace(shape, vertices=np.column_stack([x, 1.5 * y + 0.5 * z**2, 3 * z + z**2 + y**2]))
     labels = ((shape.face_centers - shape.bounds[0]) // (shape.diagonal / 9)) @ [1, 10, 100]
     for seed in range(7):
-        turned = replace(shape, vertices=Rotation.random(rng=seed).apply(shape.vertices.copy()))
+        turned = replace(shape, vertices=Rotation.random(random_state=seed).apply(shape.vertices.copy()))
         write_mesh(tmp_path / f"data/m{seed}.ply", turned)
         write_lines(tmp_path / f"data/m{seed}.labels", labels)
     training = mesh.train(tmp_path / "data", tmp_path / "run", **QUICK | {"epochs": 25})

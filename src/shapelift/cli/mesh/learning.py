@@ -53,6 +53,12 @@ def train(
             "--wrap/--no-wrap", help="Learn on a watertight wrap. [default: for soups]", show_default=False
         ),
     ] = None,
+    keep_pieces: Annotated[
+        bool, typer.Option("--keep-pieces", help="Learn on specks and hidden pieces too.")
+    ] = False,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="All meshes have the same faces: remesh one for all.")
+    ] = False,
     base: Annotated[int | None, _setting("N", "Base faces. [default: 256]")] = None,
     depth: Annotated[int | None, _setting("D", "Subdivisions. [default: 2, more for small parts]")] = None,
     variants: Annotated[int | None, _setting("K", "Remeshings of each training mesh.")] = None,
@@ -90,7 +96,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn classes or numbers, for meshes or for their faces. The layout of DATA tells which."""
-    options: dict[str, Any] = locals() | {"mirror": mirror or None}
+    options: dict[str, Any] = dict(locals())
+    options |= {name: options[name] or None for name in ("mirror", "keep_pieces", "shared")}
     settings = {name: value for name, value in options.items() if name not in ("data", "output", "as_json")}
 
     def work(report: Report) -> None:
@@ -157,8 +164,6 @@ def predict(
     batch: Batch,
 ) -> None:
     """Give each mesh its class or numbers; or its faces: STEM.labels or STEM.values, a PLY and a picture."""
-    from shapelift.core.mesh_files import MESH_FORMATS
-
     stamp = max(
         (file.stat().st_mtime_ns for file in [run, *run.glob("*.safetensors")] if file.exists()), default=0
     )
@@ -169,7 +174,7 @@ def predict(
         batch = replace(batch, jobs=1)  # each worker would open a context of its own on the accelerator
     destination = Destination(output, list(model.result_files) or ["labels", "ply"]) if output else None
     job = partial(_predict, run, device, stamp, votes, seed, embeddings)
-    run_each(job, meshes, MESH_FORMATS, destination, batch)
+    run_each(job, meshes, mesh.MESH_FORMATS, destination, batch)
 
 
 @lru_cache(maxsize=1)

@@ -11,7 +11,8 @@ from shapelift.mesh.learning.surfaces import Surface
 _QUARTER_TURNS = Rotation.create_group("O").as_matrix()
 _WAVES, _WAVE_NUMBER = 6, 4.0  # on a surface of area 1, a wave is about as long as the shape
 _AGREEING_COSINE, _AGREEING_SHARE = 0.5, 0.9
-_LEAST_EVIDENCE = 6
+LEAST_EVIDENCE = 6
+"""Fewer meshes than this say nothing of what a set has in common."""
 _AXES_WOBBLE = 0.05  # radians about each axis; like shapes' principal axes differ by about this much
 
 
@@ -70,4 +71,4 @@ def _shared_axes(centers: np.ndarray) -> np.ndarray:
     others = present * (centers.sum(axis=0) - centers) / np.maximum(present.sum(axis=0) - present, 1)
     sizes = np.linalg.norm(centers, axis=1) * np.linalg.norm(others, axis=1)
     agree = (centers * others).sum(axis=1) > _AGREEING_COSINE * sizes
-    return np.flatnonzero((agree.mean(axis=0) >= _AGREEING_SHARE) & (len(centers) >= _LEAST_EVIDENCE))
+    return np.flatnonzero((agree.mean(axis=0) >= _AGREEING_SHARE) & (len(centers) >= LEAST_EVIDENCE))

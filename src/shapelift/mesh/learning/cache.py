@@ -15,18 +15,31 @@ from shapelift.core.batch import run_batch
 from shapelift.core.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import apart, read_bytes
+from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.mesh.learning.channels import COLOR, SIZE, carry_channels, channel_names, read_arrays
 from shapelift.mesh.learning.labels import UNLABELLED, Labels, check_class_count, is_known, read_labels
 from shapelift.mesh.learning.layouts import Example
 from shapelift.mesh.learning.propagation import margins, spread
 from shapelift.mesh.learning.settings import REGRESSION, Settings
-from shapelift.mesh.learning.surfaces import Surface, hierarchies
+from shapelift.mesh.learning.surfaces import Surface, hierarchies, own_hierarchy
 from shapelift.mesh.learning.transfer import Maps, carry_labels
 
 _KIND, _VERSION = "mesh-sample", 2
 CHANNEL_PREFIX = "channel/"
 _LABELLED_THROUGHOUT = 0.95  # of the elements; the rest are seams and strays, which need no filling in
+
+
+@dataclass(frozen=True, eq=False)
+class Cache:
+    """Where and how one data set is prepared."""
+
+    folder: Path
+    jobs: int | None
+    remeshed: bool
+    """Whether its files are hierarchies already, to be taken as they are."""
+    template: Mesh | None = None
+    """The mesh whose remeshings all share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,24 +105,22 @@ def read_example(example: Example, settings: Settings, index: int = 0) -> tuple[
     return content, read_labels(file, content, settings.labels_on, settings.label_field, numbers)
 
 
-def prepare(
-    examples: Sequence[Example], folder: Path, settings: Settings, *, remeshed: bool, jobs: int | None
-) -> list[Prepared | ShapeliftError]:
-    """Remesh whatever is not yet in `folder`. The files of a `remeshed` set are taken as they are."""
+def prepare(examples: Sequence[Example], cache: Cache, settings: Settings) -> list[Prepared | ShapeliftError]:
+    """Remesh whatever is not yet in the cache."""
     # Under torchrun each process starts elsewhere in the list, and then finds the others' work done.
     rank, processes = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
     start = rank * len(examples) // processes
     order = [*examples[start:], *examples[:start]]
-    job = partial(_prepare, folder, settings, remeshed)
+    job = partial(_prepare, cache, settings)
     with apart():
-        results = list(run_batch(job, order, jobs=1 if processes > 1 else jobs, task="Remeshing"))
+        results = list(run_batch(job, order, jobs=1 if processes > 1 else cache.jobs, task="Remeshing"))
     for example, result in zip(order, results, strict=True):
         if isinstance(result, ShapeliftError):
             result.path = result.path or example.meshes[0]
     return results[len(results) - start :] + results[: len(results) - start]
 
 
-def _prepare(folder: Path, settings: Settings, remeshed: bool, example: Example) -> Prepared:
+def _prepare(cache: Cache, settings: Settings, example: Example) -> Prepared:
     names, variants, first = channel_names(settings.channels), [], None
     with_maps = bool(settings.per_face or set(names) - {SIZE})
     for index, path in enumerate(example.meshes):
@@ -118,7 +129,7 @@ def _prepare(folder: Path, settings: Settings, remeshed: bool, example: Example)
             check_class_count(max(2, len(np.unique(labels.values))), example.label_files[index])
         with about(path):
             arrays = read_arrays(names, content, path)
-            for variant in _remeshings(folder, path, content, settings, remeshed, with_maps):
+            for variant in _remeshings(cache, path, content, settings, with_maps):
                 annotations: dict[str, np.ndarray] = {}
                 if with_maps:
                     maps = variant.maps()
@@ -132,13 +143,15 @@ def _prepare(folder: Path, settings: Settings, remeshed: bool, example: Example)
 
 
 def _remeshings(
-    folder: Path, path: Path, content: MeshFile, settings: Settings, remeshed: bool, with_maps: bool
+    cache: Cache, path: Path, content: MeshFile, settings: Settings, with_maps: bool
 ) -> Iterator[Variant]:
-    base, count = (None, 1) if remeshed else (settings.base, settings.variants)
-    key = _digest(
-        {"v": content.vertices, "f": content.faces}, (_VERSION, base, settings.depth, settings.wrap)
+    count, template = 1 if cache.remeshed else settings.variants, cache.template
+    shapes = {"vertices": content.vertices, "faces": content.faces} | (
+        {"template": template.vertices} if template else {}
     )
-    variants = [Variant(path, folder / f"{key}-{number}") for number in range(count)]
+    size = None if cache.remeshed else settings.base, settings.depth
+    key = _digest(shapes, _VERSION, size, bool(settings.wrap), bool(settings.keep_pieces))
+    variants = [Variant(path, cache.folder / f"{key}-{number}") for number in range(count)]
     parts = ("surface", "maps") if with_maps else ("surface",)
     whole = next(
         (n for n, each in enumerate(variants) if not all(_is_whole(each.file(p)) for p in parts)), count
@@ -146,7 +159,10 @@ def _remeshings(
     yield from variants[:whole]
     if whole == count:
         return
-    fresh = hierarchies(content, base, settings.depth or 0, count - whole, whole, bool(settings.wrap))
+    if cache.remeshed:
+        fresh = iter([own_hierarchy(content, settings.depth or 0)])
+    else:
+        fresh = hierarchies(content, settings, count - whole, whole, template)
     for variant, hierarchy in zip(variants[whole:], fresh, strict=True):
         error = [hierarchy.error.mean, hierarchy.error.max] if variant is variants[0] else None
         _save(variant.file("surface"), Surface.of(hierarchy).arrays(), error=error)

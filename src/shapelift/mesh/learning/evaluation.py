@@ -20,7 +20,7 @@ from shapelift.mesh.learning.measures import Evaluation, RegressionEvaluation, R
 from shapelift.mesh.learning.model import Model, load_model
 from shapelift.mesh.learning.preparation import check_usable
 from shapelift.mesh.learning.splitting import hold_out
-from shapelift.mesh.learning.surfaces import Surface, hierarchies
+from shapelift.mesh.learning.surfaces import Surface, own_hierarchy
 from shapelift.mesh.learning.transfer import Maps
 
 Measured = Evaluation | RegressionEvaluation
@@ -152,7 +152,7 @@ def _vote(
         if file is None:
             found = model.predict_content(content, path, votes, seed)
         else:
-            (own,) = hierarchies(content, None, model.settings.depth or 0, 1)
+            own = own_hierarchy(content, model.settings.depth or 0)
             found = model.vote(content, path, [(Surface.of(own), Maps.of(own))], seed)
     if labels:
         return labels.values, found.outputs_on(labels.elements)

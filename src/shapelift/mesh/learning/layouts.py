@@ -152,7 +152,8 @@ def _label_tables(lists: list[Path], meshes: list[Path], any_name: bool) -> list
     usual = list(filter(is_usual_table, tables))
     if usual and any_name:
         return usual  # whatever is wrong with them will be said
-    return [file for file in usual or (tables if any_name else []) if names_meshes(file, meshes)]
+    others = [file for file in tables if any_name and "split" not in file.stem.lower()]
+    return [file for file in usual or others if names_meshes(file, meshes)]
 
 
 def _without_predictions(files: list[Path]) -> list[Path]:

@@ -67,6 +67,8 @@ class Model:
     """What the training data called its label numbers."""
     custom: bool = False
     """Whether the network is the user's own."""
+    template: Mesh | None = None
+    """The mesh whose remeshings all share, if `settings.shared`."""
 
     @property
     def task(self) -> str:
@@ -133,11 +135,10 @@ class Model:
         """`predict` for a mesh that has been read from `path`."""
         settings, notes = self.settings, list(content.notes)
         count = Settings(votes=settings.votes if votes is None else votes).votes
+        count = min(count, settings.variants) if settings.shared else count
 
         def views() -> Iterator[View]:
-            variants = hierarchies(
-                content, settings.base, settings.depth or 0, count, seed, bool(settings.wrap)
-            )
+            variants = hierarchies(content, settings, count, seed, self.template)
             for done, hierarchy in enumerate(variants, 1):
                 notes.extend(hierarchy.notes if done == 1 else ())
                 yield Surface.of(hierarchy), Maps.of(hierarchy) if self.needs_maps else None
@@ -212,7 +213,8 @@ class Model:
             "label_names": list(self.label_names.items()),
             "custom": self.custom,
         }
-        save_checkpoint(path, _KIND, _VERSION, weights_of(self.network), info)
+        template = {"vertices": self.template.vertices, "faces": self.template.faces} if self.template else {}
+        save_checkpoint(path, _KIND, _VERSION, weights_of(self.network) | template, info)
         return ("The file holds your network's weights, not its code: give it to load_model.",) * self.custom
 
 
@@ -242,6 +244,7 @@ def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Bo
         with torch.random.fork_rng([]):
             body = network if info["custom"] else None
             whole = Network(settings, input_count(settings, channels), len(classes), body)
+        template = Mesh(saved.arrays.pop("vertices"), saved.arrays.pop("faces")) if settings.shared else None
         load_weights(whole, saved.arrays)
         return Model(
             whole.to(target).eval(),
@@ -255,6 +258,7 @@ def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Bo
             info["scale"] and TargetScale(**info["scale"]),
             dict(info["label_names"]),
             info["custom"],
+            template,
         )
 
 

@@ -17,15 +17,16 @@ from shapelift.mesh.learning.features import GROUP_SIZES, feature_count, feature
 from shapelift.mesh.learning.model import Model
 from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.preparation import Datasets
-from shapelift.mesh.learning.settings import DEFAULT_PRESETS
+from shapelift.mesh.learning.settings import MANY_CLASSES
 from shapelift.mesh.learning.survey import some
 from shapelift.mesh.nn.networks import HypercolumnSegmenter
 
 _EPOCHS = {False: 25, True: 80}  # by `per_face`, as is the smoothing
 _LABEL_SMOOTHING = {False: 0.1, True: 0.02}
 _LEAST_STEPS, _MOST_STEPS = 400, 12_000
-_MANY_CLASSES = 32
+_MOST_STEPS_FOR_MANY_CLASSES = 24_000
 _EPOCHS_FOR_MANY_CLASSES = 200
+_NOTHING_LEFT, _STEPS_FOR_NOTHING_LEFT = 0.05, 100  # a baseline with this residual has an R² of 0.9975
 _SAMPLED_FACES = 2048  # of each mesh: with many classes, scoring all would cost more than the rest of a step
 _REPORTS, _VALIDATION_SAMPLES, _STATISTICS_SAMPLES = 10, 128, 32
 _BASELINE_MESHES, _BASELINE_FACES = {False: 2000, True: 200}, 200
@@ -50,12 +51,15 @@ def fresh_network(datasets: Datasets, body: Body | None, start: Model | None) ->
     return network
 
 
-def step_count(train: MeshDataset) -> int:
+def step_count(train: MeshDataset, network: Network) -> int:
     settings = train.settings
-    many = settings.preset == DEFAULT_PRESETS[True] and len(train.classes) >= _MANY_CLASSES
+    if not settings.epochs and network.baseline and network.baseline.residual.max() < _NOTHING_LEFT:
+        return _STEPS_FOR_NOTHING_LEFT
+    many = settings.preset == "hypercolumn-segmenter" and len(train.classes) >= MANY_CLASSES
     epochs = settings.epochs or (_EPOCHS_FOR_MANY_CLASSES if many else _EPOCHS[bool(settings.per_face)])
     steps = epochs * len(train.prepared) / settings.batch_size
-    return max(1, round(steps if settings.epochs else np.clip(steps, _LEAST_STEPS, _MOST_STEPS)))
+    most = _MOST_STEPS_FOR_MANY_CLASSES if many else _MOST_STEPS
+    return max(1, round(steps if settings.epochs else np.clip(steps, _LEAST_STEPS, most)))
 
 
 def optimize(
@@ -78,7 +82,7 @@ def optimize(
         bfloat16=True,
         seed=settings.seed,
     )
-    many = len(train.classes) >= _MANY_CLASSES and not train.scale
+    many = len(train.classes) >= MANY_CLASSES and not train.scale
     sampled = many and isinstance(network.body, HypercolumnSegmenter)
     with reusing_memory():
         return loop.train(

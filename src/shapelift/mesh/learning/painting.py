@@ -12,6 +12,7 @@ from shapelift.mesh.learning.dataset import class_indices
 from shapelift.mesh.learning.labels import check_class_count, element_of
 from shapelift.mesh.learning.prediction import Prediction
 from shapelift.mesh.learning.propagation import spread
+from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface, hierarchies
 from shapelift.mesh.learning.transfer import Maps, carry_labels
 
@@ -26,7 +27,9 @@ def fill_labels(mesh: Mesh, labels: ArrayLike) -> Prediction:
     if not classes:
         raise ShapeliftError("nothing is labelled. Give some faces a label of 0 or more.", option="labels")
     check_class_count(max(2, len(classes)), "labels")
-    (hierarchy,) = hierarchies(content, _BASE, _DEPTH + (len(content.faces) > _FINER_ABOVE), 1)
+    (hierarchy,) = hierarchies(
+        content, Settings(base=_BASE, depth=_DEPTH + (len(content.faces) > _FINER_ABOVE)), 1
+    )
     even = np.full((content.polygon_count, len(classes)), 1 / len(classes), np.float32)
     return with_paint(Prediction(content, classes, even), labels, Surface.of(hierarchy), Maps.of(hierarchy))
 

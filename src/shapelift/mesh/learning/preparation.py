@@ -5,41 +5,36 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
+from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files import read_mesh
 from shapelift.core.text import counted
-from shapelift.mesh.learning.cache import Prepared, prepare
-from shapelift.mesh.learning.channels import COLOR, SIZE, Channel, channel_names
+from shapelift.mesh.learning.cache import Cache, Prepared, prepare
+from shapelift.mesh.learning.channels import SIZE, channel_names
 from shapelift.mesh.learning.dataset import MeshDataset, input_count
+from shapelift.mesh.learning.decisions import after_remeshing, before_remeshing, chosen_channels, is_scarce
 from shapelift.mesh.learning.labels import check_class_count
 from shapelift.mesh.learning.layouts import Example, Layout, find_examples
 from shapelift.mesh.learning.model import Model, load_model
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.relevance import Evidence
-from shapelift.mesh.learning.settings import DEFAULT_PRESETS, REGRESSION, SEGMENTATION, Settings
+from shapelift.mesh.learning.settings import (
+    REGRESSION,
+    Settings,
+)
 from shapelift.mesh.learning.splitting import hold_out
 from shapelift.mesh.learning.survey import (
-    BASE,
-    DEPTH,
     SURVIVAL_OF_EACH_PART,
-    fine_enough,
     some,
-    survey,
     survival_of,
 )
 
 _EVIDENCE_MESHES = {False: 600, True: 100}  # by `per_face`; a mesh with one label says less
 _MOST_UNUSABLE = 0.25  # beyond this share, the layout has been misread or the set is broken
 _MOST_NAMED = 10
-_FEW_PAINTED = 20  # meshes; below this, the dabs of one held out would say little and be missed
-_FEW_MESHES, _SMALL_BATCH = 20, 4  # so few are learnt as well from half the samples
 _UNLABELLED_PER_LABELLED, _LEAST_UNLABELLED, _UNLABELLED_VARIANTS = 4, 40, 3
 _POOR_MEAN_ERROR, _POOR_MAX_ERROR = 0.5, 5.0  # % of the diagonal: five and two times a sound remeshing's
-_PLAIN_COLOR = 0.01  # deviation, below which all meshes have an exporter's one colour
-_INHERITED = ("preset", "base", "depth", "features", "channels", "wrap", "rotation")
-_FINE_TUNING_RATE = 0.3  # of the usual learning rate, which would wipe out what was learnt
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +59,8 @@ class Datasets:
     """Meshes with no labels, for self-training and for suggestions."""
     worst_fits: dict[str, tuple[float, float]]
     """The meshes that remeshing keeps least well, with the mean and max error in % of their diagonal."""
+    template: Mesh | None
+    """The mesh whose remeshings all share, if `settings.shared`."""
 
     @property
     def feature_count(self) -> int:
@@ -97,10 +94,13 @@ def datasets_for(
     layout = find_examples(data, asked.task, asked.label_field, per_face=asked.per_face)
     check_usable(layout.problems, len(layout.examples) + len(layout.problems), data)
     examples, notes = [each for each in layout.examples if test or each.split != "test"], list(layout.notes)
-    settings = _decided(layout, folder, given, start, jobs, notes)
+    template = start.template if start else None
+    if asked.shared and not template:
+        template = read_mesh(min(layout.examples, key=lambda each: each.split == "test").meshes[0]).mesh
+    cache = Cache(folder, jobs, layout.remeshed is not None, template)
+    settings = before_remeshing(layout, cache, given, start, notes)
 
-    remeshed = layout.remeshed is not None
-    results = prepare(examples, folder, settings, remeshed=remeshed, jobs=jobs)
+    results = prepare(examples, cache, settings)
     skipped = layout.problems + [result for result in results if isinstance(result, ShapeliftError)]
     check_usable(skipped, len(results) + len(layout.problems), data)
     usable = [result for result in results if isinstance(result, Prepared)]
@@ -108,17 +108,14 @@ def datasets_for(
     if not splits["train"]:
         raise ShapeliftError("has no labelled training meshes. Put some outside the test split.", data)
     unlabelled = [each for each in usable if not each.labelled and each.example.split in (None, "train")]
-    unlabelled += _unlabelled(layout, len(splits["train"]), folder, settings, jobs, skipped, notes)
+    unlabelled += _unlabelled(layout, len(splits["train"]), cache, settings, skipped, notes)
 
     classes = _classes(splits["train"] + splits["validation"], layout, settings, data)
     probes = some(splits["train"], _EVIDENCE_MESHES[layout.per_face])
     evidence = Evidence(probes, classes, layout.per_face, settings.task == REGRESSION)
-    channels = start.channels if start else _channels(splits["train"], evidence, settings, given, notes)
-    if layout.per_face and len(splits["train"]) < _FEW_MESHES and settings.preset == DEFAULT_PRESETS[True]:
-        settings = replace(settings, batch_size=given.get("batch_size", _SMALL_BATCH))
+    channels = start.channels if start else chosen_channels(splits["train"], evidence, settings, given, notes)
     settings = replace(settings, channels=",".join(channel.name for channel in channels) or "none")
-    if settings.rotation == "auto":
-        settings = replace(settings, rotation=evidence.rotation(settings.preset == DEFAULT_PRESETS[True]))
+    settings = after_remeshing(settings, given, splits["train"], evidence, start)
     scale = evidence.scale(SIZE in channel_names(settings.channels)) if evidence.numbers else None
 
     survival, overall = survival_of(usable)
@@ -131,7 +128,7 @@ def datasets_for(
         MeshDataset(own, classes, settings, name == "train", channels, scale) for name, own in splits.items()
     ]
     fits = _worst_fits(usable, notes)
-    found = survival, overall, skipped, tuple(notes), remeshed, unlabelled, fits
+    found = survival, overall, skipped, tuple(notes), cache.remeshed, unlabelled, fits, template
     return Datasets(sets[0], sets[1], sets[2], classes, settings, *found)
 
 
@@ -143,73 +140,10 @@ def check_usable(problems: Sequence[ShapeliftError], total: int, data: StrPath) 
         raise ShapeliftError(f"{len(problems)} of its {total} meshes cannot be used:{named}{more}", data)
 
 
-def _decided(
-    layout: Layout,
-    folder: Path,
-    given: dict[str, Any],
-    start: Model | None,
-    jobs: int | None,
-    notes: list[str],
-) -> Settings:
-    """The settings, with what must be known before remeshing."""
-    examples = [example for example in layout.examples if example.split != "test"]
-    given = given | (_inherited(start, given, layout) if start else {})
-    seen = survey(examples, Settings.of(**given))
-    decided: dict[str, Any] = {
-        "task": REGRESSION if seen.numbers and "task" not in given else layout.task,
-        "preset": DEFAULT_PRESETS[layout.per_face],
-        "channels": COLOR if seen.colored else "none",
-        "wrap": seen.soups and not layout.remeshed,
-    }
-    settings = Settings.of(**decided | given)
-    notes += seen.notes
-    if seen.arrays and "channels" not in given:
-        notes.append(
-            f"The meshes also hold {', '.join(seen.arrays[:8])}. To learn from any, give `channels`."
-        )
-    if settings.wrap and "wrap" not in given:
-        notes.append("Many of the meshes are soups, so each is wrapped in one watertight surface.")
-    if start and "learning_rate" not in given:
-        settings = replace(settings, learning_rate=_FINE_TUNING_RATE * settings.learning_rate)
-
-    if layout.remeshed:
-        depth = min(layout.remeshed[1], settings.depth or layout.remeshed[1])
-        return replace(settings, base=layout.remeshed[0] * 4 ** (layout.remeshed[1] - depth), depth=depth)
-    depth = DEPTH if settings.depth is None else settings.depth
-    if settings.base is None and settings.depth is None and settings.task == SEGMENTATION:
-        depth = fine_enough(examples, seen.faces, folder, settings, jobs)
-        notes += [f"The resolution was raised to {BASE * 4**depth:,} faces to keep small parts."] * (
-            depth > DEPTH
-        )
-    return replace(settings, base=settings.base or BASE, depth=depth)
-
-
-def _inherited(start: Model, given: dict[str, Any], layout: Layout) -> dict[str, Any]:
-    """What a run takes over from the one that it fine-tunes."""
-    if start.settings.per_face != layout.per_face:
-        kinds = ("whole meshes", "faces")
-        raise ShapeliftError(
-            f"labels {kinds[not layout.per_face]}, but the data labels {kinds[layout.per_face]}. "
-            "Start from another run.",
-            given["init"],
-            option="init",
-        )
-    inherited = {name: getattr(start.settings, name) for name in _INHERITED}
-    for name in ("preset", "depth", "features", "channels"):
-        if given.get(name, inherited[name]) != inherited[name]:
-            raise ShapeliftError(
-                f"has {name} {inherited[name]}, and so must a run that starts from it. Leave `{name}` out.",
-                given["init"],
-                option=name,
-            )
-    return inherited | given
-
-
 def _split(
     labelled: list[Prepared], settings: Settings, asked: bool, notes: list[str]
 ) -> dict[str, list[Prepared]]:
-    scarce = not asked and len(labelled) < _FEW_PAINTED and all(each.is_partial for each in labelled)
-    share = 0 if scarce else settings.validation
+    share = 0 if is_scarce(labelled) and not asked else settings.validation
     examples = hold_out([each.example for each in labelled], share, settings.group, settings.seed)
     placed = [replace(each, example=example) for each, example in zip(labelled, examples, strict=True)]
     splits = {
@@ -223,9 +157,8 @@ def _split(
 def _unlabelled(
     layout: Layout,
     labelled: int,
-    folder: Path,
+    cache: Cache,
     settings: Settings,
-    jobs: int | None,
     skipped: list[ShapeliftError],
     notes: list[str],
 ) -> list[Prepared]:
@@ -233,7 +166,7 @@ def _unlabelled(
     every: list[Example] = [each for each in layout.unlabelled if each.split in (None, "train")]
     chosen = some(every, max(_LEAST_UNLABELLED, _UNLABELLED_PER_LABELLED * labelled))
     fewer = replace(settings, variants=min(settings.variants, _UNLABELLED_VARIANTS))
-    results = prepare(chosen, folder, fewer, remeshed=layout.remeshed is not None, jobs=jobs)
+    results = prepare(chosen, cache, fewer)
     skipped += [result for result in results if isinstance(result, ShapeliftError)]
     if every:
         taken = f"; {len(chosen)} of them were looked at" * (len(chosen) < len(every))
@@ -259,35 +192,6 @@ def _classes(
     classes = sorted({label for each in prepared for label in each.survival}) if layout.per_face else names
     check_class_count(len(classes), data)
     return classes
-
-
-def _channels(
-    train: list[Prepared], evidence: Evidence, settings: Settings, given: dict[str, Any], notes: list[str]
-) -> tuple[Channel, ...]:
-    """Those that were asked for; or else colour if it varies, and size if the labels depend on it."""
-    chosen, channels = "channels" not in given, []
-    names = channel_names(settings.channels) + [SIZE] * (chosen and evidence.size_matters())
-    for name in names:
-        if name == SIZE:
-            sizes = [each.size for each in train]
-            optional = chosen and not evidence.numbers
-            channels.append(Channel(SIZE, [float(np.mean(sizes))], optional, [min(sizes), max(sizes)]))
-            continue
-        own = [each.channels[name] for each in train if name in each.channels]
-        if not own or len({each.shape for each in own}) > 1:
-            problem = "differs in its number of columns" if own else "is in none of the training meshes"
-            raise ShapeliftError(f"the channel '{name}' {problem}. Check `channels`.", option="channels")
-        means, deviations = np.nan_to_num(np.stack(own, axis=1))
-        if not chosen or max(means.std(axis=0).max(), deviations.max()) > _PLAIN_COLOR:
-            optional = (chosen and not evidence.numbers) or len(own) < len(train)
-            channels.append(Channel(name, means.mean(axis=0).tolist(), optional))
-    if chosen and channels:
-        reasons = {COLOR: "colour, which varies", SIZE: "absolute size, on which the labels depend"}
-        notes.append(
-            f"The network also sees {', and '.join(reasons[channel.name] for channel in channels)}. "
-            "For shape alone, give `channels=none`."
-        )
-    return tuple(channels)
 
 
 def _worst_fits(prepared: list[Prepared], notes: list[str]) -> dict[str, tuple[float, float]]:

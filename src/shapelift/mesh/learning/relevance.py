@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shapelift.mesh.learning.augmentation import suitable_rotation
+from shapelift.mesh.learning.augmentation import LEAST_EVIDENCE, suitable_rotation
 from shapelift.mesh.learning.cache import Prepared
 from shapelift.mesh.learning.dataset import class_indices
 from shapelift.mesh.learning.features import Triangles
@@ -20,7 +20,6 @@ from shapelift.mesh.learning.surfaces import Surface
 _INVARIANT = ["shape", "curvature", "moments", "heat"]
 _PROPORTIONS = 6
 _SAME_SIZE = 0.005  # deviation of the logarithm, below which a set has been scaled to one size
-_LEAST_MESHES = 6
 _EVIDENCE = 7.0  # twice the log likelihood ratio; chance gives as much in about one set of a hundred
 # An input must explain this much more of the variance. Classes and parts are far from linear in the shape's
 # descriptors, so there a smaller gain is no sign that the network needs it.
@@ -58,7 +57,7 @@ class Evidence:
         return [each.variants[0].annotations()["targets"] for each in self.meshes]
 
     def size_matters(self) -> bool:
-        if len(self.meshes) < _LEAST_MESHES or self._sizes.std() < _SAME_SIZE or self._fits_one_box():
+        if len(self.meshes) < LEAST_EVIDENCE or self._sizes.std() < _SAME_SIZE or self._fits_one_box():
             return False
         every = np.ones(len(self.meshes), bool)
         if self.numbers:
@@ -102,7 +101,7 @@ class Evidence:
         logarithmic = []
         for column in self._numbers().T:
             known = np.isfinite(column)
-            if known.sum() < _LEAST_MESHES or column[known].min() <= 0:
+            if known.sum() < LEAST_EVIDENCE or column[known].min() <= 0:
                 logarithmic.append(False)
                 continue
             values = column[known]
@@ -171,7 +170,7 @@ class Evidence:
         least = _LEAST_GAIN_FOR_NUMBERS if self.numbers and not self.per_face else _LEAST_GAIN_FOR_CLASSES
         given = extra[:, :0] if given is None else given
         for rows, targets in questions:
-            if rows.sum() < _LEAST_MESHES or np.ptp(targets[rows]) == 0:
+            if rows.sum() < LEAST_EVIDENCE or np.ptp(targets[rows]) == 0:
                 continue
             before, after = (
                 ridge(inputs[rows], targets[rows], favoured).error(targets[rows]) + 1e-9

@@ -79,6 +79,7 @@ def _from_version_1(folder: Path, stored: dict[str, Any]) -> dict[str, Any]:
     pinned: dict[str, Any] = {
         "channels": "none",
         "wrap": False,
+        "keep_pieces": False,
         "batch_size": Settings.of(**stored).batch_size,
     }
     if (state := folder / loop.STATE_FILE).exists() and "preset" not in stored:

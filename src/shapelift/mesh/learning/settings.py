@@ -10,6 +10,8 @@ from shapelift.mesh.learning.labels import ELEMENTS
 
 CLASSIFICATION, SEGMENTATION, REGRESSION = TASKS = ("classification", "segmentation", "regression")
 ROTATIONS = ("auto", "any", "quarter", "principal", "x", "y", "z", "none")
+MANY_CLASSES = 32
+"""From here on, the narrow last layer of the compact segmenter is a bottleneck."""
 MAX_REMESHED_FACES = 1 << 20
 
 _AUTHORS: dict[str, Any] = {"optimizer": "adam", "epochs": 200, "variants": 10, "votes": 10, "warp": 0.0}
@@ -27,7 +29,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "compact-classifier": {"task": CLASSIFICATION, "features": "all", "variants": 4, "votes": 8}
     | {"scaling": 0.05, "warp": 0.05, "swelling": 0.0},
     "compact-segmenter": {"task": SEGMENTATION},
-    "hypercolumn-segmenter": {"task": SEGMENTATION},
+    "small-segmenter": {"task": SEGMENTATION, "batch_size": 4, "scaling": 0.25, "warp": 0.15},
+    "hypercolumn-segmenter": {"task": SEGMENTATION, "batch_size": 4},
     "authors-classifier": _CLASSIFIER,
     "two-block": _CLASSIFIER,
     "unet": _SEGMENTER,
@@ -38,7 +41,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 A classifier also learns numbers for each mesh, and a segmenter numbers for each face.
 """
-DEFAULT_PRESETS = {False: "compact-classifier", True: "hypercolumn-segmenter"}
+DEFAULT_PRESETS = {False: "compact-classifier", True: "compact-segmenter"}
 """By whether faces are labelled, rather than whole meshes."""
 # A deformed mesh has another volume, thickness or drag: its numbers would no longer be true.
 _UNDEFORMED = {"scaling": 0.0, "warp": 0.0, "swelling": 0.0}
@@ -79,6 +82,10 @@ class Settings:
     """Further inputs, apart by commas: "color", "size", any named array; or "none"."""
     wrap: bool | None = None
     """Learn on one watertight surface round each mesh. By default, if many of the meshes are soups."""
+    keep_pieces: bool | None = None
+    """Learn on specks and hidden pieces too. By default, only if some label lies mostly on them."""
+    shared: bool = False
+    """All meshes have the same faces, as registered scans do: one is remeshed, and the rest follow it."""
     rotation: str = "auto"
     """Random turns: "any", "quarter", about the "x", "y" or "z" axis, or "none"; or onto "principal" axes."""
     scaling: float = 0.1

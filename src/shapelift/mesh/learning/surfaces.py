@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from shapelift.core.mesh_files import MeshFile
 from shapelift.mesh.hierarchy import Hierarchy
 from shapelift.mesh.learning.features import Triangles
 from shapelift.mesh.learning.heat import heat_features
+from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.nn.patterns import closed_twins
 from shapelift.mesh.remeshing.pipeline import remesh, remesh_variants
+
+_MOST_GROWTH = 2  # of the base, for a shape that needs more faces: the cost of a step grows with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +83,37 @@ class Surface:
 
 
 def hierarchies(
-    content: MeshFile, base: int | None, depth: int, count: int, seed: int = 0, wrap: bool = False
+    content: MeshFile, settings: Settings, count: int, seed: int = 0, template: Mesh | None = None
 ) -> Iterator[Hierarchy]:
-    """`count` remeshings; or, without a `base`, the hierarchy that the file holds already."""
-    if base is not None:
-        yield from remesh_variants(content, count, base, depth, seed=seed)
-        return
-    faces = len(content.mesh.faces)
+    """`count` remeshings of `content`; or those of a `template` with the same faces, moved onto it."""
+    base, wrap = settings.base or 1, bool(settings.wrap)
+    if template is None:
+        drop, most = not settings.keep_pieces, _MOST_GROWTH * base
+        yield from remesh_variants(
+            content, count, base, settings.depth, seed=seed, wrap=wrap, drop_specks=drop, max_base=most
+        )
+    elif not np.array_equal(content.faces, template.faces):
+        raise ShapeliftError(
+            "does not have the faces that the training meshes share. Register it to them, or train without "
+            "`shared`.",
+            option="shared",
+        )
+    else:
+        own = _template_hierarchies(template.vertices.tobytes(), template.faces.tobytes(), settings)
+        yield from (own[(seed + k) % len(own)].shared_with(content) for k in range(count))
+
+
+@lru_cache(maxsize=1)
+def _template_hierarchies(vertices: bytes, faces: bytes, settings: Settings) -> list[Hierarchy]:
+    """Keyed by bytes, since a worker gets a new copy of the template with each mesh."""
+    template = Mesh(np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(faces, np.int32).reshape(-1, 3))
+    return list(hierarchies(MeshFile(template), settings, settings.variants))
+
+
+def own_hierarchy(content: MeshFile, depth: int) -> Hierarchy:
+    """The levels that a file of an already remeshed set holds."""
+    faces = len(content.faces)
     hierarchy = remesh(content, faces // 4**depth, depth) if faces % 4**depth == 0 else None
     if hierarchy is None or not hierarchy.recognized:
         raise ShapeliftError(f"is no hierarchy of depth {depth}, as the set's other files are. Remesh it.")
-    yield hierarchy
+    return hierarchy

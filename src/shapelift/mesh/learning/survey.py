@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -13,11 +12,13 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh_files import MeshFile, load
 from shapelift.core.training import is_main_process
-from shapelift.mesh.learning.cache import Prepared, prepare
+from shapelift.mesh.learning.cache import Cache, Prepared, prepare
 from shapelift.mesh.learning.channels import has_color
 from shapelift.mesh.learning.labels import Labels, is_label_field, read_labels
 from shapelift.mesh.learning.layouts import Example
 from shapelift.mesh.learning.settings import Settings
+from shapelift.mesh.remeshing.pieces import find_hidden, find_specks, is_soup
+from shapelift.mesh.repairing import repair
 
 BASE, DEPTH = 256, 2
 SURVIVAL_OF_EACH_PART = 0.9
@@ -33,10 +34,6 @@ Item = TypeVar("Item")
 log = logging.getLogger("shapelift")
 
 
-def is_soup(mesh: MeshFile) -> bool:
-    return False
-
-
 @dataclass(frozen=True)
 class Survey:
     numbers: bool
@@ -44,6 +41,8 @@ class Survey:
     colored: bool
     """Whether meshes have colours that are not just a picture of their labels."""
     soups: bool
+    labelled_pieces: bool
+    """Whether, on most meshes, some label lies mostly on specks or hidden pieces."""
     arrays: list[str]
     """The named arrays that all of them have, labels aside."""
     faces: int
@@ -58,11 +57,15 @@ def some(items: Sequence[Item], count: int) -> list[Item]:
 
 def survey(examples: Sequence[Example], settings: Settings) -> Survey:
     looks: list[tuple[MeshFile, Labels | None, bool]] = []
+    soups = loose = 0
     for example in some(examples, _LOOKS):
         with suppress(ShapeliftError):  # it is named when the set is prepared
             content, labels = load(example.meshes[0]), None
             for file in example.label_files[:1]:
                 labels = read_labels(file, content, settings.labels_on, settings.label_field)
+            soups += settings.wrap is None and is_soup(content)
+            if labels and not labels.targets and settings.keep_pieces is None:
+                loose += _labels_loose_pieces(content, labels)
             looks.append((content, labels, example.label_files == example.meshes))
     colored = [(content, labels if own else None) for content, labels, own in looks if has_color(content)]
     painted = bool(colored) and all(labels and _shows(content, labels) for content, labels in colored)
@@ -71,7 +74,8 @@ def survey(examples: Sequence[Example], settings: Settings) -> Survey:
     return Survey(
         2 * sum(bool(labels and labels.targets) for _, labels, _ in looks) >= max(1, len(looks)),
         bool(colored) and not painted,
-        settings.wrap is None and sum(is_soup(each) for each, _, _ in looks) > _SOUPS_TO_WRAP * len(looks),
+        soups > _SOUPS_TO_WRAP * len(looks),
+        2 * loose >= max(1, len(looks)),
         sorted(
             name
             for name in set.intersection(*names)
@@ -80,6 +84,17 @@ def survey(examples: Sequence[Example], settings: Settings) -> Survey:
         int(np.median([len(content.faces) for content, _, _ in looks] or 0)),
         [note + "`channels=color`."] * (painted and settings.channels is None),
     )
+
+
+def _labels_loose_pieces(content: MeshFile, labels: Labels) -> bool:
+    """Whether most of some label's area is on what remeshing would set aside."""
+    repaired = repair(content.mesh)
+    specks, areas = find_specks(repaired), repaired.mesh.face_areas
+    aside = (specks | find_hidden(repaired, specks))[repaired.pieces]
+    names, indices = np.unique(
+        labels.faces[content.face_polygons[repaired.source_faces]], return_inverse=True
+    )
+    return bool((np.bincount(indices, np.where(aside, areas, -areas))[names >= 0] > 0).any())
 
 
 def _shows(content: MeshFile, labels: Labels) -> bool:
@@ -104,16 +119,14 @@ def survival_of(prepared: Sequence[Prepared], least: int = 1) -> tuple[dict[int,
     return shares, kept.total() / total.total() if total else None
 
 
-def fine_enough(
-    examples: Sequence[Example], faces: int, folder: Path, settings: Settings, jobs: int | None
-) -> int:
+def fine_enough(examples: Sequence[Example], faces: int, cache: Cache, settings: Settings) -> int:
     """The least depth at which the parts survive. It stops rising once it gives the `faces` of an input."""
     probes = some(examples, _RESOLUTION_PROBES)
     for depth, enough in _ENOUGH_SURVIVAL.items():
         if BASE * 4**depth >= faces:
             return depth
         trial = replace(settings, base=BASE, depth=depth, variants=1)
-        results = prepare(probes, folder, trial, remeshed=False, jobs=jobs)
+        results = prepare(probes, cache, trial)
         survival, _ = survival_of([each for each in results if isinstance(each, Prepared)], _LEAST_ELEMENTS)
         if (worst := min(survival.values(), default=1.0)) >= enough:
             return depth

@@ -106,7 +106,7 @@ def train(
         runs.begin(folder, given, datasets, resume)
         _announce(datasets)
 
-    meshes, steps = datasets.train, step_count(datasets.train)
+    meshes, steps = datasets.train, step_count(datasets.train, model.network)
     if self_training.is_worthwhile(datasets):
         steps = max(1, round(_ROUND * steps))
         optimize(model.network, meshes, datasets.validation, steps, folder / runs.FIRST_ROUND, resume, target)
@@ -135,6 +135,7 @@ def _model(network: Network, datasets: Datasets, start: Model | None, custom: bo
         datasets.scale,
         {number: name for each in train if each.labels for number, name in each.labels.names.items()},
         custom,
+        datasets.template,
     )
 
 

@@ -31,12 +31,7 @@ class Maps:
         opposite = np.cross(offsets[:, [1, 2, 0]], offsets[:, [2, 0, 1]])
         weights = np.einsum("fkx,fx->fk", opposite, source.face_normals[faces]).clip(1e-300)
         under = SurfacePoints(faces, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
-        return cls(
-            under,
-            hierarchy.source_faces,
-            hierarchy.source_vertex_points.faces,
-            getattr(hierarchy, "set_aside", np.zeros(len(source.faces), bool)),
-        )
+        return cls(under, hierarchy.source_faces, hierarchy.source_vertex_points.faces, hierarchy.set_aside)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Maps":

@@ -58,9 +58,9 @@ class WholeMesh(nn.Sequential):
         return faces.spread(super().forward(faces))
 
 
-def _compact_width(level: int) -> int:
+def _compact_width(level: int, base: int = 128) -> int:
     """Halving the channels where the faces quadruple gives each level the same arithmetic."""
-    return max(16, 128 >> level)
+    return max(16, base >> level)
 
 
 def _compact_base(width: int) -> nn.Sequential:
@@ -89,21 +89,21 @@ def compact_classifier(features: int, classes: int, depth: int) -> nn.Module:
     return nn.Sequential(_compact_stem(features, widths[0]), *levels, _compact_base(widths[-1]), *head)
 
 
-def compact_segmenter(features: int, classes: int, depth: int) -> nn.Module:
-    """A small U-Net whose skips add, of convolutions alone."""
-    inner: nn.Module = _compact_base(_compact_width(0))
+def compact_segmenter(features: int, classes: int, depth: int, *, base: int = 128) -> nn.Module:
+    """The default: a U-Net whose skips add, with `base` channels at the bottom, for minutes on a CPU."""
+    inner: nn.Module = _compact_base(base)
     for level in range(1, depth + 1):
-        fine, coarse = _compact_width(level), _compact_width(level - 1)
+        fine, coarse = _compact_width(level, base), _compact_width(level - 1, base)
         down_and_up = nn.Sequential(MaxPool(), block(fine, coarse), inner, block(coarse, fine, 1), Upsample())
         inner = nn.Sequential(Residual(down_and_up), block(fine, fine))
         if level < depth:
             inner.insert(0, Residual(block(fine, fine)))
-    width = _compact_width(depth)
+    width = _compact_width(depth, base)
     return nn.Sequential(_compact_stem(features, width), inner, MeshConv(width, classes, 1))
 
 
 class HypercolumnSegmenter(nn.Module):
-    """The default: a U-Net with self-attention on the base, sized to train in minutes on a CPU.
+    """The default for many parts: a U-Net with self-attention on the base.
 
     Its head is a perceptron on each face's hypercolumn, the features of the face and of all its ancestors
     (Hariharan et al. 2015), so that the narrow finest level is no bottleneck for many classes.
@@ -241,6 +241,7 @@ class DeepLab(nn.Module):
 NETWORKS: dict[str, Callable[[int, int, int], nn.Module]] = {
     "compact-classifier": compact_classifier,
     "compact-segmenter": compact_segmenter,
+    "small-segmenter": partial(compact_segmenter, base=64),
     "hypercolumn-segmenter": HypercolumnSegmenter,
     "authors-classifier": authors_classifier,
     "two-block": two_block_classifier,
