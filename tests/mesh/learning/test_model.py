@@ -27,7 +27,7 @@ def test_networks_keep_the_sizes_that_saved_models_rely_on():
     assert sizes == {
         "compact-classifier": 464664,
         "compact-segmenter": 394328,
-        "small-segmenter": 0,
+        "small-segmenter": 101656,
         "hypercolumn-segmenter": 501976,
         "authors-classifier": 339176,
         "two-block": 10440,

@@ -24,7 +24,7 @@ from shapelift.mesh.nn.networks import HypercolumnSegmenter
 _EPOCHS = {False: 25, True: 80}  # by `per_face`, as is the smoothing
 _LABEL_SMOOTHING = {False: 0.1, True: 0.02}
 _LEAST_STEPS, _MOST_STEPS = 400, 12_000
-_MOST_STEPS_FOR_MANY_CLASSES = 24_000
+_MOST_STEPS_FOR_MANY_CLASSES = 16_000  # with the remeshing, about two CPU hours on 500 meshes at depth 3
 _EPOCHS_FOR_MANY_CLASSES = 200
 _NOTHING_LEFT, _STEPS_FOR_NOTHING_LEFT = 0.05, 100  # a baseline with this residual has an R² of 0.9975
 _SAMPLED_FACES = 2048  # of each mesh: with many classes, scoring all would cost more than the rest of a step
