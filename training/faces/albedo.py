@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.face.building.statistics import Components, principal_components
+from shapelift.face.model.anatomy import DARKEST_SKIN, PALEST_SKIN
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.light import LUMINANCE
@@ -14,7 +15,6 @@ from training.faces.shapes import importance
 
 ALBEDO_COMPONENTS = 48
 _FILLING_COMPONENTS = 24
-_PALEST, _DARKEST = np.array([0.92, 0.76, 0.67]), np.array([0.31, 0.195, 0.14])
 _SPECTACLED_SHARE = 0.4
 _CAST = 0.012  # the spread of skin's hue about the line from palest to darkest, in logarithms
 _LIGHT_IN_STUDIO, _LIGHT_ELSEWHERE = (0.2, 0.35), (0.55, 0.65)  # shares of brightness and of hue
@@ -99,10 +99,13 @@ def _retoned(
 
     Outside the studio the light's colour is unknown, so there the hue is always one that skin has.
     """
-    tone, drawn = delighter.tone(logs), np.log(_DARKEST + rng.random() * (_PALEST - _DARKEST) + BLACK)
+    tone, drawn = (
+        delighter.tone(logs),
+        np.log(DARKEST_SKIN + rng.random() * (PALEST_SKIN - DARKEST_SKIN) + BLACK),
+    )
     target = tone + (drawn - tone) * rng.uniform(0, 0.9)
     if not in_studio:
-        line = np.log(np.linspace(_DARKEST, _PALEST, 50) + BLACK)
+        line = np.log(np.linspace(DARKEST_SKIN, PALEST_SKIN, 50) + BLACK)
         target = line[np.abs((line - target) @ LUMINANCE).argmin()] + rng.normal(0, _CAST, 3)
     # On plain skin, much of what departs from the usual face is the light's doing.
     own = logs - tone - usual

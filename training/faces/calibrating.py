@@ -11,6 +11,7 @@ from corpora.faces import FACE
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.landmarks.locating import embedded_layers
+from shapelift.face.landmarks.photos import find_landmarks
 from shapelift.face.model.dense_points import SKIN_POINTS
 from shapelift.face.model.icp import best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
@@ -81,6 +82,21 @@ def corrected(model: FaceModel, scheme: str, fits: Sequence[Fit]) -> tuple[Surfa
     )
     spreads = {view: np.sqrt((left[views == view] ** 2).mean(axis=(0, 2))) for view in set(views.tolist())}
     return moved, {view: np.hypot(spread, _LEAST_SPREAD_MM) for view, spread in spreads.items()}
+
+
+def with_own_points(model: FaceModel, fits: Sequence[Fit]) -> SurfacePoints:
+    """The dense points, those over the skin moved to where the embedded landmarker finds them."""
+    labelled = []
+    for each in fits:
+        pictures = [
+            replace(p, points={"dense": find_landmarks(p.path)[0].points}) for p in each.person.pictures
+        ]
+        labelled.append(replace(each, person=replace(each.person, pictures=pictures)))
+    old, new = model.landmarks["dense"], corrected(model, "dense", labelled)[0]
+    moved = np.isin(np.arange(len(old)), np.r_[:17, 70:SKIN_POINTS])
+    return SurfacePoints(
+        np.where(moved, new.faces, old.faces), np.where(moved[:, None], new.weights, old.weights)
+    )
 
 
 def _with(model: FaceModel, scheme: str, points: SurfacePoints) -> FaceModel:

@@ -13,17 +13,19 @@ from scipy import sparse
 
 from corpora.faces import ict_file
 from shapelift.core.files import atomic_path
+from shapelift.core.surface import SurfacePoints
 from shapelift.face.building.statistics import attribute_direction
 from shapelift.face.model.anatomy import Anatomy
 from shapelift.face.model.files import EMBEDDED_NAME, load_model
 from shapelift.face.model.morphable import FaceModel
 from training.faces import people, shapes
 from training.faces.albedo import learn_albedo
-from training.faces.calibrating import Spreads, calibrate
+from training.faces.calibrating import Spreads, calibrate, with_own_points
 from training.faces.credits import notices
 from training.faces.delighting import Delighter, SeenAlbedo
 from training.faces.makehuman import MakeHuman
 from training.faces.people import Fit
+from training.faces.symmetry import mirror_map
 from training.faces.template import Template, make_template
 
 log = logging.getLogger("shapelift")
@@ -34,6 +36,7 @@ _SITTER_DRAWS = 3  # seen from three sides, a sitter is worth several single pho
 # Fits that miss their landmarks by more, or that need more expression, say little of the face at rest.
 _MOST_ERROR_MM, _MOST_EXPRESSION = 2.0, 2.5
 _ADULT = 20
+_SHRINKAGE = 0.05  # of the whole population's variance is added to that of the adults, who are few
 
 
 def kept(stage: Callable[["Recipe"], Any]) -> cached_property:
@@ -128,16 +131,33 @@ class Recipe:
         skins = np.concatenate([self.ict_skins, self.makehuman[0], real])
         return shapes.learn_shapes(self.template, skins, SHAPE_COMPONENTS)
 
+    @kept
+    def dense_points(self) -> SurfacePoints:
+        return with_own_points(self.sampled_model, [each for each in self.fits if _is_sitter(each)][::3])
+
     def head(self) -> FaceModel:
-        model = replace(self.shape_model, landmarks=self.scaffold[0].landmarks)
+        schemes = {**self.scaffold[0].landmarks, "dense": self.dense_points, "ibug68": self.dense_points[:68]}
+        model = replace(self.shape_model, landmarks=schemes)
         model, albedo_scores = learn_albedo(model, self.albedos)
         return replace(
             model,
             attributes=self._attributes(model, albedo_scores),
+            subpopulation=self._adults(model),
             segments=Anatomy(model).segments,
             name=EMBEDDED_NAME,
             info=notices(),
         )
+
+    def _adults(self, model: FaceModel) -> np.ndarray:
+        """The mean and covariance of the adults seen from all sides: ICT-FaceKit's and London's."""
+        sitters = [each for each in self.good_fits if _is_sitter(each)]
+        drawn = people.drawn_skins(self.sampled_model, sitters, np.random.default_rng(0))
+        skins, rows = np.concatenate([self.ict_skins, drawn]), self.template.parts["skin"]
+        skins = np.concatenate(
+            [skins, skins[:, mirror_map(self.template.model)[rows]] * np.float32([-1, 1, 1])]
+        )
+        scores = shapes.coefficients(model, self.template, skins - np.float32(model.mean.vertices[rows]))
+        return np.vstack([scores.mean(axis=0), np.cov(scores.T) + _SHRINKAGE * np.eye(scores.shape[1])])
 
     def _attributes(self, model: FaceModel, albedo_scores: np.ndarray) -> dict[str, np.ndarray]:
         """Masculinity is London's. The others have MakeHuman's shapes, and the real people's colours."""

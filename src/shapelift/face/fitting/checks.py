@@ -14,8 +14,8 @@ _MOST_LANDMARK_ERROR = 4.5  # millimetres
 _MOST_SHAPE_SPREAD = 2.5  # root mean square of the coefficients; real heads have 1
 _LEAST_LIKENESS = 0.15
 _SMALL_FACE = 0.4  # pixels a millimetre
-# Past these, most neutral heads of the casual training photos looked wrong on contact sheets.
-_POOR_LANDMARK_ERROR, _MOST_HIDDEN, _STRONG_EXPRESSION = 1.8, 0.25, 9.0
+# Set by eye on contact sheets of the casual training photos, whose usual landmark error is 1.5 mm.
+_POOR_LANDMARK_ERROR, _MOST_HIDDEN, _STRONG_EXPRESSION = 2.6, 0.25, 9.0
 _MOST_YAW, _MOST_PITCH = 55.0, 35.0
 
 

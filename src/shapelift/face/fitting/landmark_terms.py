@@ -9,6 +9,7 @@ from shapelift.core.mesh import unit
 from shapelift.face.fitting.silhouette import Contour
 from shapelift.face.fitting.terms import DifferenceTerm, PointTerm, Term
 from shapelift.face.fitting.unknowns import Bases, State
+from shapelift.face.model.dense_points import PUPILS, SKIN_POINTS
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import SCHEMES, Scheme, anchors, facing_pairs
 from shapelift.face.rendering.camera import rotation_matrix
@@ -21,7 +22,10 @@ _GAP_NOISE = 0.45  # of the distance between two lids or lips, whose shared erro
 _SLIDE_REACH = _DRAG_REACH = 14.0
 
 _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
-_DOUBT = 2.0  # times the landmarker's own uncertainty: its errors lean the same way all over a face
+# Times the landmarker's own uncertainty, as its errors lean the same way all over a face: on features, and on
+# plain skin, where it can only guess. Chosen on renders of the scans and on London's training people.
+_DOUBT, _SKIN_DOUBT = 3.0, 6.0
+_USUAL_SIGMA, _USUAL_SKIN_SIGMA = 1.0, 2.2  # millimetres; what a hard photo adds to these is not multiplied
 _LEAST_POINTS = 4
 _GAP_VOTES = 3.0  # times those of the points, which each share theirs with the other side
 
@@ -41,6 +45,8 @@ class LandmarkData:
         )
         self.sigma = None if landmarks.sigma is None else landmarks.sigma[rows]
         self.usual_noise = np.where(np.isin(rows, scheme.vague), _VAGUE_NOISE, _SHARP_NOISE)
+        on_skin = (landmarks.scheme == "dense") & ((rows < 17) | ((rows > PUPILS[1]) & (rows < SKIN_POINTS)))
+        self.on_skin = on_skin
         self.slides = np.isin(rows, scheme.outline)
         pairs = np.array(facing_pairs(landmarks.scheme), int).reshape(-1, 2)
         self.pairs = np.searchsorted(rows, pairs[np.isin(pairs, rows).all(axis=1)])
@@ -102,6 +108,10 @@ class LandmarkData:
         weights = np.minimum(_GAP_VOTES * upper.weights, 1)
         return [points, DifferenceTerm(upper, lower, weights, np.zeros((len(weights), 2)), 4.0)]
 
+    def _with_shared_error(self, sigma: np.ndarray) -> np.ndarray:
+        on_skin = (_SKIN_DOUBT - 1) * np.minimum(sigma, _USUAL_SKIN_SIGMA)
+        return sigma + np.where(self.on_skin, on_skin, (_DOUBT - 1) * np.minimum(sigma, _USUAL_SIGMA))
+
     def _reprojection(
         self, scale: float, gbuffer: GBuffer | None = None, contour: Contour | None = None
     ) -> PointTerm:
@@ -109,7 +119,7 @@ class LandmarkData:
         noise = (
             self.usual_noise
             if self.sigma is None
-            else np.hypot(_DOUBT * self.sigma / scale, _PLACEMENT_NOISE)
+            else np.hypot(self._with_shared_error(self.sigma / scale), _PLACEMENT_NOISE)
         )
         triangles, blends, tolerance = self.triangles.copy(), self.blends.copy(), 2.5
         if self.exact:

@@ -7,6 +7,7 @@ import numpy as np
 
 from shapelift.face.fitting.data_terms import Stage, ViewData, data_terms
 from shapelift.face.fitting.landmark_terms import LandmarkData
+from shapelift.face.fitting.laplace import Likelihood
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.fitting.priors import prior_for
 from shapelift.face.fitting.terms import ColorTerm, DifferenceTerm, Term
@@ -27,6 +28,7 @@ COLOR_STAGES = (
     Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
 )
 _SEGMENT_SPREAD = 0.3  # standard deviations by which a segment's coefficients may leave the whole's
+_LEAST_GROUP_ODDS = -2.0  # in logarithms: most photos are of adults
 _FIRST_CONTROL_WEIGHT = 0.1  # at zero their prior is at its steepest, and would hold them there
 
 
@@ -92,6 +94,23 @@ class Matcher:
             self._lower(data_terms(self.data, self.states, stage), stage, geometry)
             if stage is LANDMARK_STAGES[0]:
                 layout.follow(self.vector)
+        self._narrow_prior()
+
+    def likelihood(self) -> Likelihood:
+        """What the latest stage's data say of the shape and albedo components that it used."""
+        shared = np.concatenate([self.layout.shape, self.layout.albedo])
+        return Likelihood.of(self.posterior, self.vector, shared[self.posterior.free[shared]])
+
+    def _narrow_prior(self) -> None:
+        """Take the prior of the model's subpopulation, unless the landmarks are much likelier without it."""
+        group, rows = self.model.subpopulation, self.layout.shape
+        if group is None or self.identity_held or self.prior.mean[rows].any():
+            return
+        mean, precision = group[0, rows].astype(float), np.linalg.inv(group[1 + rows][:, rows].astype(float))
+        data = self.likelihood()
+        if data.log_evidence(mean, precision) - data.log_evidence() > _LEAST_GROUP_ODDS:
+            self.prior.mean[rows], self.prior.precision[np.ix_(rows, rows)] = mean, precision
+            self.vector = gauss_newton(self.posterior, self.vector, 2)
 
     def pin(self, pins: Sequence[Landmarks]) -> None:
         """Hold named points at the user's pixels. Nearby landmarks move along, or they would pull back."""
@@ -146,7 +165,7 @@ class Matcher:
         """(4, P) the unknowns for each segment alone, with camera, light and expression held."""
         layout, whole, shares = self.layout, self.posterior, anatomy_of(self.model).segments
         free = np.isin(np.arange(layout.size), np.concatenate([layout.shape, layout.albedo]))
-        prior = replace(self.prior, mean=self.vector, precision=np.eye(layout.size) / _SEGMENT_SPREAD**2)
+        prior = replace(self.prior, mean=self.vector, precision=self.prior.precision / _SEGMENT_SPREAD**2)
         vectors = []
         for segment in range(len(SEGMENTS)):
             terms = []

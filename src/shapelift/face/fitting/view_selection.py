@@ -1,10 +1,11 @@
 """Of several photos: whether they show one person, and which few to fit together."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
+from shapelift.face.fitting.laplace import Likelihood
 from shapelift.face.fitting.schedule import Matcher
 
 MOST_JOINT_VIEWS = 6
@@ -16,36 +17,18 @@ _LEAST_LOG_ODDS = -6.0
 _ALIKE_DEGREES = 25.0  # views this close show much the same
 
 
-class Likelihood:
-    """What one photo says of shape and albedo, in Laplace's approximation and information form."""
-
-    def __init__(self, matcher: Matcher) -> None:
-        layout, vector, posterior = matcher.layout, matcher.vector, matcher.posterior
-        shared = np.isin(np.arange(layout.size), [*layout.shape, *layout.albedo]) & posterior.free
-        own = posterior.free & ~shared & (vector > matcher.prior.lower)
-        hessian = posterior.linearize(vector)[2]
-        coupling = hessian[shared][:, own]
-        precision = hessian[shared][:, shared] - coupling @ np.linalg.solve(hessian[own][:, own], coupling.T)
-        self.precision, self.pull = precision - np.eye(len(precision)), precision @ vector[shared]
-
-
 def log_odds(likelihoods: Sequence[Likelihood]) -> np.ndarray:
     """(N, N) the log Bayes factors of one person in two photos against two people."""
 
-    def log_evidence(*parts: Likelihood) -> float:
-        pull = sum(part.pull for part in parts)
-        factor = cho_factor(sum(part.precision for part in parts) + np.eye(len(parts[0].pull)))
-        return float(pull @ cho_solve(factor, pull) / 2 - np.log(factor[0].diagonal()).sum())
-
-    alone, odds = [log_evidence(each) for each in likelihoods], np.zeros((len(likelihoods),) * 2)
-    for i, j in zip(*np.triu_indices(len(odds), 1), strict=True):
-        odds[i, j] = odds[j, i] = log_evidence(likelihoods[i], likelihoods[j]) - alone[i] - alone[j]
+    alone, odds = [each.log_evidence() for each in likelihoods], np.zeros((len(likelihoods),) * 2)
+    for i, j in combinations(range(len(odds)), 2):
+        odds[i, j] = odds[j, i] = (likelihoods[i] + likelihoods[j]).log_evidence() - alone[i] - alone[j]
     return odds
 
 
 def strangers(matchers: Sequence[Matcher]) -> np.ndarray:
     """(N,) mask of the photos that seem to show another person than the one that most of them show."""
-    odds = log_odds([Likelihood(each) for each in matchers])
+    odds = log_odds([each.likelihood() for each in matchers])
     alike = odds > _LEAST_LOG_ODDS
     group = alike[alike.sum(axis=1).argmax()]
     return alike[:, group].mean(axis=1) < 0.5

@@ -34,6 +34,7 @@ _PLAIN_COLORS = {
     Region.CAVITY: (0.42, 0.18, 0.18),
 }
 _SKIN, _LIPS, _IRIS = (0.72, 0.55, 0.46), (0.66, 0.42, 0.39), (0.22, 0.16, 0.12)
+PALEST_SKIN, DARKEST_SKIN = np.array([0.92, 0.76, 0.67]), np.array([0.31, 0.195, 0.14])
 
 
 class Anatomy:

@@ -72,6 +72,9 @@ class FaceModel:
     """JSON values that stay with the file: credits, licence, how it was built."""
     rig: Rig | None = None
     """Joints and lids. With it, `controls` are `ARKIT`, one for each expression component."""
+    subpopulation: np.ndarray | None = None
+    """(1 + S, S) the mean and the covariance of the shape coefficients of the commonest kind of head. A fit
+    takes this narrower prior unless the face speaks against it."""
     hair_uv: np.ndarray | None = None
     """(2, 2) the lowest and highest corner of a part of the UV map that is kept free for a shell of hair."""
 
@@ -92,6 +95,9 @@ class FaceModel:
             self._freeze("uv", np.float64, (len(self.uv), 2))
             tables.append((self.uv_faces, len(self.uv), "uv_faces"))
         self._freeze("hair_uv", np.float64, (2, 2))
+        if self.subpopulation is not None and self.subpopulation.shape[1:] != (len(self.shape_basis),):
+            object.__setattr__(self, "subpopulation", None)  # it was for other components
+        self._freeze("subpopulation", np.float32, (1 + len(self.shape_basis), len(self.shape_basis)))
         if rig := self.rig:
             sizes = (rig.weights.shape, rig.lids.shape, rig.lips.shape, len(self.expression_basis))
             if sizes != ((count, len(JOINTS)), (count,), (count,), len(ARKIT)):

@@ -13,7 +13,7 @@ import numpy as np
 from shapelift.core.images import to_uint8
 from shapelift.face.head.head import Head
 from shapelift.face.landmarks.inputs import Observation
-from shapelift.face.model.anatomy import anatomy_of
+from shapelift.face.model.anatomy import DARKEST_SKIN, PALEST_SKIN, anatomy_of
 from shapelift.face.model.morphable import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.light import GAMMA, LUMINANCE, Light, Shading
@@ -26,7 +26,7 @@ from shapelift.face.texture.sources import Source, source_from
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
 _FLOOR = 0.04  # added before taking logarithms of colours
-_PALEST_SKIN = 0.86  # its red, with room left for highlights
+_PALEST_RED = 0.86  # of skin, with room left for highlights
 _WISPS = 14.0  # millimetres below the hairline where no photo is used, as fine hair escapes the masks
 _EAR_FLUSH = (0.01, 0.07, 0.07)
 
@@ -35,7 +35,8 @@ _EAR_FLUSH = (0.01, 0.07, 0.07)
 _BRIGHT_SHARE, _DIM_SHARE, _HUE_SHARE = 0.9, 0.6, 0.5
 _MOST_CAST, _MOST_BLUSH = 0.035, 0.04  # how far the skin's hue may leave the model's, overall and in patches
 _MOST_SHEEN, _MOST_SHADE = 0.08, 0.16  # by which fitted albedo may be lighter and darker than the usual face
-_MOST_IRIS_HUE, _MOST_WHITE_HUE = 0.45, 0.04
+_MOST_IRIS_HUE, _MOST_WHITE_HUE, _MOST_LIP_HUE = 0.45, 0.04, 0.3
+_MOST_SKIN_HUE = 0.11  # from the line between the palest and the darkest skin
 
 
 def with_texture(
@@ -92,7 +93,7 @@ def _evenly_exposed(head: Head) -> Head:
     hue = _limited(_HUE_SHARE * (level - brightness), GAMMA * _MOST_CAST)
     factor = np.exp((_BRIGHT_SHARE if brightness > 0 else _DIM_SHARE) * brightness + hue)
     palest = np.percentile(head.vertex_colors[face, 0], 70) * factor[0] ** (1 / GAMMA)
-    factor *= (_PALEST_SKIN / max(palest, _PALEST_SKIN)) ** GAMMA
+    factor *= (_PALEST_RED / max(palest, _PALEST_RED)) ** GAMMA
 
     def dimmed(light: Light) -> Light:
         ambient, directed = (tuple((color / factor).tolist()) for color in (light.ambient, light.directed))
@@ -167,14 +168,25 @@ def _skin_color(
     brightness *= np.where(brightness > 0, 0.15 + 0.7 * muzzle, 0.3 + 0.6 * beard)
     change = (brightness + _limited(hue, _MOST_BLUSH * (1 + 4 * beard))) * (1 - masks.beyond[:, None])
     broad = _split(usual)[0] + _limited(_split(usual)[1], _MOST_CAST) + change
+    broad += _towards_skin(np.log(plain + _FLOOR) + np.average(broad, 0, bare))
     tones = [np.exp(broad - masks.push_pull(*pair)) for pair in zip(ratios, weights, strict=True)]
 
     on_lips = [each.trust * masks.lips**2 + 1e-9 for each in sources]
     left = [own + np.log(tone) - broad for own, tone in zip(ratios, tones, strict=True)]
     lips = np.sum([w @ own for w, own in zip(on_lips, left, strict=True)], axis=0) / (np.sum(on_lips) + 20)
-    broad += np.outer(masks.lips, np.minimum(_split(lips)[0], 0.05) + _split(lips)[1])
+    broad += np.outer(
+        masks.lips, np.minimum(_split(lips)[0], 0.05) + _limited(_split(lips)[1], _MOST_LIP_HUE)
+    )
     matched = ((skin + _FLOOR) * np.exp(broad) - _FLOOR).clip(0.01, 1)
     return np.where(masks.skin[:, None], matched, albedo), tones
+
+
+def _towards_skin(tone: np.ndarray) -> np.ndarray:
+    """The (3,) change that brings the logarithm of a colour back among those that skin has."""
+    line = np.log(np.linspace(DARKEST_SKIN, PALEST_SKIN, 40) + _FLOOR)
+    nearest = line[np.abs(line.mean(axis=1) - tone.mean()).argmin()]
+    brightness, hue = _split(tone - nearest)
+    return _limited(hue, _MOST_SKIN_HUE) - hue - np.minimum(brightness + 0.1, 0)
 
 
 def _with_eyes_and_teeth(

@@ -140,7 +140,7 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
     if len(pixels) * _COLOR_PIXEL**2 < _LEAST_HAIR_AREA:
         return None
     order = np.argsort(pixels @ LUMINANCE)
-    color = np.median(pixels[order[int(0.25 * len(order)) : int(0.75 * len(order))]], axis=0)
+    color = np.median(pixels[order[int(0.4 * len(order)) : int(0.85 * len(order))]], axis=0)
     if is_monochrome:
         return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.7, 0.4))
     if np.ptp(color) < _DYED * (color.max() + 0.3):

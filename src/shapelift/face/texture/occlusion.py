@@ -21,7 +21,7 @@ _GREYER, _LEAST_SATURATION = (0.75, 0.5), 0.05  # the saturation of a beard over
 _BEARD_SHARE = (0.12, 0.35)  # of the muzzle that is so grey
 _SURROUNDED, _BLANKETED = (0.55, 0.75), (0.75, 0.9)  # shares of outliers round a feature, and on it
 _SKIN_BRIGHTNESS, _SKIN_HUE = 0.36, 0.2  # what the logarithms of one face's colours vary by
-_LINE_CONTRAST, _FRAME_CONTRAST, _FAINT_BRIDGE = 0.15, 0.06, 0.08
+_LINE_CONTRAST, _FRAME_CONTRAST, _FAINT_BRIDGE = 0.15, 0.06, 0.1
 _LINE_MM, _FRAME_MM = 12, 7  # the least lengths
 
 
@@ -105,8 +105,8 @@ def _beard(maps: Maps, plain: np.ndarray, chin: np.ndarray) -> float:
     red, blue = maps.photo[..., 0], maps.photo[..., 2]
     saturation = (red - blue) / (red + blue + DARK)
     usual = np.median(saturation[plain])
-    if usual < _LEAST_SATURATION:  # a grey photo tells only of dark beards
-        saturation, usual = red, np.median(red[plain])
+    if usual < _LEAST_SATURATION:  # in a grey photo only the very dark can be told from shadow
+        saturation, usual = red, 0.55 * np.median(red[plain])
     grey, columns = smoothstep(saturation / (usual + 1e-6), *_GREYER), np.arange(chin.shape[1])
     left = columns < np.average(columns, weights=chin.sum(axis=0) + 1e-9)
     shares = [(grey * chin * side).sum() / ((chin * side).sum() + 1) for side in (left, ~left)]

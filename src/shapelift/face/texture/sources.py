@@ -158,6 +158,7 @@ def _expression_marks(view: View, masks: RegionMasks) -> tuple[np.ndarray, np.nd
     parting = strength("mouthUpperUp mouthLowerDown mouthFunnel jawOpen jawOpen jawOpen")
     tucked = masks.lips * smoothstep(strength("mouthRollUpper mouthRollLower mouthPress"), 0.4, 0.9)
     hidden = [shut, tucked, masks.inner_lips * smoothstep(parting, 0.05, 0.25)]
+    hidden.append(0.7 * masks.lips * smoothstep(parting, 0.6, 1.5))  # stretched, wet and in shadow
     return np.maximum.reduce(creases), np.maximum.reduce(hidden)
 
 

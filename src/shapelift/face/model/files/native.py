@@ -27,6 +27,7 @@ _OPTIONAL = {
     "regions": np.uint8,
     "segments": np.float16,
     "hair_uv": np.float32,
+    "subpopulation": np.float32,
 }
 
 
