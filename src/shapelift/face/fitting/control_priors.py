@@ -12,8 +12,8 @@ from shapelift.face.model.least_squares import cauchy
 # What it costs to bring a control into use, by how seldom photos show it. The first pattern that matches
 # counts. Set by eye on the training photos: higher leaves expression in the identity, lower the reverse.
 _COSTS = {
-    "eyeLook|mouthSmile|jawOpen|eyeBlink|mouthUpperUp|mouthLowerDown": 0.35,
-    "brow|eyeSquint|cheekSquint|eyeWide": 0.7,
+    "eyeLook|mouthSmile|jawOpen|eyeBlink|eyeSquint|eyeWide|mouthUpperUp|mouthLowerDown": 0.35,
+    "brow|cheekSquint|mouthPress|mouthDimple": 0.7,
     "tongueOut|mouthClose|cheekPuff": 2.0,
     "": 1.2,
 }
@@ -21,10 +21,10 @@ _ONSET, _LENIENT_ONSET = 0.1, 0.6  # the weight beyond which the cost flattens
 _SPREAD = 0.75
 
 # Each pair mostly differs by less than this; but the loss is Cauchy's, so a wink is not out of reach.
-_ASYMMETRY, _ASYMMETRY_TOLERANCE = 0.07, 1.0
+_ASYMMETRY, _ASYMMETRY_TOLERANCE = 0.07, 0.8
 # A smile lifts the cheeks and narrows the eyes by about these shares (the Duchenne marker).
 _COMPANIONS = {"cheekSquint": ("mouthSmile", 0.35), "eyeSquint": ("mouthSmile", 0.35)}
-_COMPANION_SPREAD = 0.2
+_COMPANION_SPREAD = 0.22
 
 
 @dataclass(frozen=True, eq=False)

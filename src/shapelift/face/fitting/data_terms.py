@@ -26,7 +26,7 @@ _COLOR_AREA, _AGREEMENT_AREA = 100.0, 15.0
 _AGREEMENT_NOISE = 0.03
 # Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
 # times the median residual, which on most photos is about a stage's own noise.
-_NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.8, 0.25
+_NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.7, 0.15
 
 _OUTLINE_BEARING = 55.0  # degrees round the head from the front
 _LEAST_LEVEL_FACES = 1000

@@ -23,7 +23,16 @@ LANDMARK_STAGES = (Stage(Components(40, 0), 3, coarse=True, lenient=True), Stage
 LIGHT_STAGE = Stage(Components(0, 8), 4, pixel=4, noise=0.12, triangles=600, coarse=True)
 COLOR_STAGES = (
     Stage(Components(30, 15), 3, pixel=3, noise=0.08, triangles=900, coarse=True, edge_reach=3, lenient=True),
-    Stage(Components(60, 35), 3, pixel=1.8, noise=0.055, triangles=1600, edge_reach=2, agreement=True),
+    Stage(
+        Components(60, 35),
+        3,
+        pixel=1.8,
+        noise=0.055,
+        triangles=1600,
+        edge_reach=2,
+        agreement=True,
+        lenient=True,
+    ),
     Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.04, triangles=2200, edge_reach=1.5, agreement=True),
     Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
 )

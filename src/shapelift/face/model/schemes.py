@@ -105,9 +105,12 @@ SCHEMES = {
 
 
 def facing_pairs(scheme: str) -> list[tuple[int, int]]:
-    """The scheme's points that face each other across the lids and the lips, the upper one first."""
+    """Pairs of the scheme's points whose offset is surer than either: across the lids and the lips."""
     rings = [*LIDS, INNER_LIPS] if scheme in ("dense", "mediapipe478") else []
     pairs = [(ring[k], ring[-k]) for ring in rings for k in range(2, len(ring) // 2 - 1)]
+    if rings:  # irises and lids against the eye's corners, which tells gaze, a squint and a stare
+        for lids, iris in zip(LIDS, IRISES, strict=True):
+            pairs += [(point, corner) for point in (*iris[::2], *lids[[4, 12]]) for corner in lids[[0, 8]]]
     if scheme == "mediapipe478":
         return [
             (DETAIL_POINTS[upper - SKIN_POINTS], DETAIL_POINTS[lower - SKIN_POINTS]) for upper, lower in pairs
