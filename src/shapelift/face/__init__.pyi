@@ -20,11 +20,11 @@ from .head.previews import render as render
 from .landmarks.files import landmarks_beside as landmarks_beside
 from .landmarks.files import read_landmarks as read_landmarks
 from .landmarks.inputs import as_photo as as_photo
+from .landmarks.inputs import choose_face as choose_face
+from .landmarks.inputs import write_landmarks as write_landmarks
 from .landmarks.masks import Mask as Mask
 from .landmarks.masks import Masks as Masks
 from .landmarks.masks import find_masks as find_masks
-from .landmarks.inputs import choose_face as choose_face
-from .landmarks.inputs import write_landmarks as write_landmarks
 from .landmarks.photos import draw_landmarks as draw_landmarks
 from .landmarks.photos import find_landmarks as find_landmarks
 from .model.controls import ARKIT as ARKIT

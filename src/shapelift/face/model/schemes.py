@@ -12,6 +12,7 @@ from shapelift.face.model.dense_points import (
     DETAIL_POINTS,
     IBUG_FROM_MEDIAPIPE,
     INNER_LIPS,
+    IRISES,
     LIDS,
     SKIN_POINTS,
     from_mediapipe,
