@@ -94,3 +94,11 @@ def test_an_unchanged_document_is_copied_and_never_replaced_by_a_bare_solid(tmp_
     with pytest.raises(ShapeliftError, match="no sketch named 'other'"):
         replace(plate(), name="other").save(path, into=path)
     assert path.read_bytes() == content
+
+
+def test_two_sketches_saved_in_turn_keep_both_edits(tmp_path):
+    path = tmp_path / "part.FCStd"
+    save_all([plate(), plate()], path)
+    for sketch, width in zip(load_all(path), (50, 60), strict=True):
+        sketch.solve(width=width).sketch.save(path)
+    assert [each.size for each in load_all(path)] == pytest.approx([50, 60])

@@ -14,7 +14,7 @@ from shapelift.sketch.solver import RowSpace, diagnose, remeasured, solve
 _SHORTEST_LINE_MM = 1e-7
 """FreeCAD refuses a whole sketch for one line shorter than this."""
 _NEARLY_SOLVED = 1e-5
-_MOST_HELD_POINTS = 250
+MOST_HELD_POINTS = 250
 """Of rigid groups and splines. Each takes two dimensions, and FreeCAD needs seconds for a few hundred."""
 
 
@@ -132,7 +132,7 @@ def _holding(
             for number, pole in poles
             if pole not in named
         ]
-    if len(pairs) > _MOST_HELD_POINTS:
+    if len(pairs) > MOST_HELD_POINTS:
         ids = dict.fromkeys(
             [*(owner(ref) for refs in groups for ref in refs), *(each.id for each in splines)]
         )

@@ -74,6 +74,9 @@ def _to_freecad(
 
     source = sketches[0].source
     archive = read_bytes(into) if into else source.archive if isinstance(source, Source) else None
+    in_place = isinstance(source, Source) and source.path == Path(path).resolve() and Path(path).is_file()
+    if in_place and not into:  # it may have been saved since, by FreeCAD or with another of its sketches
+        archive = Path(path).read_bytes()
     if archive is None:
         return to_fcstd(sketches, height, split)
     if height is None and split is None:

@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive, arc_through
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive, arc_through, as_xy
 
 LINE, ARC, CIRCLE, POINT = range(4)
 KIND_NAMES = ("line", "arc", "circle", "point")
@@ -44,7 +44,7 @@ def primitives_of(shapes: np.ndarray, taken: Iterable[str] = ()) -> list[Primiti
     ids = {name: free_ids(name[0]) for name in KIND_NAMES}
     primitives: list[Primitive] = []
     for kind, construction, *points, radius in shapes.tolist():
-        start, end, middle = map(_xy, points)
+        start, end, middle = map(as_xy, points)
         primitive: Primitive
         if kind <= ARC:
             primitive = (arc_through("", start, middle, end) if kind == ARC else None) or Line("", start, end)
@@ -81,7 +81,3 @@ def chained(shapes: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
     result, backwards = shapes.copy(), 1 + np.flatnonzero(touches(end) & ~touches(start))
     result["start"][backwards], result["end"][backwards] = end[backwards], start[backwards]
     return result
-
-
-def _xy(point: complex) -> XY:
-    return point.real, point.imag

@@ -74,6 +74,7 @@ class Translator:
 
     def bound(self, dimension: Constraint, text: str) -> Constraint:
         """With the formula; or as it is, if we lack some of that or do not get the stored value from it."""
+        text = re.sub(r"\s*\*\s*1\s*(mm|deg|°)$", "", text)  # which only gives a plain number its unit
         saved = dict(self.parameters), dict(self.bindings)
         self._direct, self._following = (
             dimension.name if re.fullmatch(rf"{_NAME}\.{_NAME}", text) else None,
@@ -171,15 +172,21 @@ class Translator:
 
 
 def holder_of(item: Element, member: str) -> tuple[Element, str, list[Element]]:
-    """For an object's property or dimension: the element, its attribute with the number, and its expression."""
+    """Of an object's property or dimension: its element, the number's attribute, and its expression."""
     constraints = item.findall("Properties/Property[@name='Constraints']//Constrain")
     names = [each.get("Name") or None for each in constraints]
     if (index := constraint_number(member, names)) is not None and index < len(constraints):
-        bound = [each for each in expressions_of(item) if constraint_number(each.get("path", ""), names) == index]
+        bound = [
+            each for each in expressions_of(item) if constraint_number(each.get("path", ""), names) == index
+        ]
         return constraints[index], "Value", bound
     for holder in item.iterfind("Properties/Property"):
         if holder.get("name") == member and len(holder) and holder[0].tag in ("Float", "Integer"):
-            return holder[0], "value", [each for each in expressions_of(item) if each.get("path", "").lstrip(".") == member]
+            return (
+                holder[0],
+                "value",
+                [each for each in expressions_of(item) if each.get("path", "").lstrip(".") == member],
+            )
     raise KeyError(member)
 
 
@@ -218,11 +225,23 @@ class Dialect:
     bindings: Mapping[str, Binding]
     """Of the parameters, and of the dimensions that formulas name."""
 
+    def dimension(self, dimension: Constraint, sketch: str) -> str:
+        """With its unit: without, FreeCAD 1.1 solves the sketch anew for each formula at each refresh."""
+        text, kind = dimension.expression or "", kind_of(dimension)
+        written, formula = self.expression(text, kind, sketch), formulas.parse(text)
+        if self._has_length_unit(formula):
+            return written
+        unit = "1deg" if kind == "angle" else "1mm"
+        return f"{written} * {unit}" if isinstance(formula, str) else f"({written}) * {unit}"
+
+    def _has_length_unit(self, formula: Formula) -> bool:
+        names = (name for name in formulas.names_in(formula) if name in self.bindings)
+        return any(self.bindings[name].has_unit and self.variables.powers[name] for name in names)
+
     def expression(self, text: str, kind: str, owner: str) -> str:
         """For use in the object called `owner`. It has units only if one of its names has."""
         formula, powers = formulas.parse(text), self.variables.powers
-        names = [name for name in formulas.names_in(formula) if name in self.bindings]
-        with_units = any(self.bindings[name].has_unit and powers[name] for name in names)
+        with_units = self._has_length_unit(formula)
 
         def number(leaf: Number, power: float) -> Formula:
             plain = Number(formulas.evaluate(leaf, {}, "mm"))

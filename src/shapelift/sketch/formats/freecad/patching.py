@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.text import counted
 from shapelift.sketch.document.constraints import Constraint, owner
-from shapelift.sketch.document.parameters import Parameter, Variables, kind_of
+from shapelift.sketch.document.parameters import Parameter, Variables
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.wording import listed
 from shapelift.sketch.export.markup import fragment
@@ -104,12 +104,14 @@ class _Patch:
 def _with_references_moved(text: bytes, sketch: Element, moved: dict[int, int]) -> bytes:
     """Other objects' formulas name an unnamed dimension by its index."""
     names = sketch.attrib["name"], label_of(sketch), escape(f"<<{label_of(sketch)}>>")
-    pattern = rb"((?<![\w.])(?:%b)\.Constraints\[)(\d+)" % b"|".join(re.escape(name.encode()) for name in names)
+    pattern = rb"((?<![\w.])(?:%b)\.Constraints\[)(\d+)" % b"|".join(
+        re.escape(name.encode()) for name in names
+    )
     return re.sub(pattern, lambda found: b"%b%d" % (found[1], moved.get(int(found[2]), int(found[2]))), text)
 
 
 def _fuse_tangencies(constraints: list[Element]) -> None:
-    """Make one constraint of each tangency of two curves and the joint between them, as the Sketcher does now.
+    """Make one constraint of each tangency of two curves and their joint, as the Sketcher does now.
 
     Older documents state them apart, which FreeCAD calls redundant as soon as both hold exactly.
     """
@@ -123,7 +125,9 @@ def _fuse_tangencies(constraints: list[Element]) -> None:
         and int(each.get("Second", -1)) >= 0
     }
     for each in active:
-        of_edges = each.get("FirstPos") == each.get("SecondPos") == "0" and int(each.get("Third", UNUSED)) == UNUSED
+        of_edges = (
+            each.get("FirstPos") == each.get("SecondPos") == "0" and int(each.get("Third", UNUSED)) == UNUSED
+        )
         pair = frozenset((each.get("First"), each.get("Second")))
         if int(each.attrib["Type"]) == Kind.TANGENT and of_edges and pair in joints:
             joints.pop(pair).attrib |= {"Type": str(Kind.TANGENT.value), "Value": "0"}
@@ -340,7 +344,7 @@ class _SketchPatch:
         texts = self._kept_formulas(kept)
         for index, each in dimensions.items():
             if each.expression and each.driving and index not in texts:
-                texts[index] = dialect.expression(each.expression, kind_of(each), self.name)
+                texts[index] = dialect.dimension(each, self.name)
         if fresh and texts:
             self.patch.sheets[sheet] = dialect.cells(fresh)
         others = [

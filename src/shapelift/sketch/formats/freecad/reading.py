@@ -31,12 +31,14 @@ class Source:
 
     archive: bytes = field(repr=False)
     object: str
+    path: Path | None = None
 
 
 class Document:
-    def __init__(self, content: bytes, archive: bytes = b"") -> None:
+    def __init__(self, content: bytes, archive: bytes = b"", path: Path | None = None) -> None:
         """`content` is Document.xml."""
         self.content, self.archive, self.root = content, archive, from_xml(content, _SMALLER)
+        self.path = path
         if self.root.tag != "Document":
             raise ShapeliftError("is not a FreeCAD document. Give the .FCStd file or its Document.xml.")
         self.license = _string(self.root, "License")
@@ -53,17 +55,17 @@ class Document:
         ]
 
     @staticmethod
-    def of_archive(archive: bytes) -> "Document":
+    def of_archive(archive: bytes, path: Path | None = None) -> "Document":
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             check_limit(files.getinfo("Document.xml").file_size, MAX_XML_BYTES, "bytes of XML", _SMALLER)
-            return Document(files.read("Document.xml"), archive)
+            return Document(files.read("Document.xml"), archive, path)
 
     def sketches(self) -> Iterator[Sketch]:
         return (SketchReader(self, item).sketch for item in self.sketch_objects)
 
 
 def read_archive(path: Path) -> Iterator[Sketch]:
-    return Document.of_archive(path.read_bytes()).sketches()
+    return Document.of_archive(path.read_bytes(), path.resolve()).sketches()
 
 
 def read_xml(path: Path) -> Iterator[Sketch]:
@@ -116,7 +118,7 @@ class SketchReader:
         self._read_formulas(document)
         out = self.collector
         out.constraints = [*self.implied, *(each for group in self.translations for each in group)]
-        source = Source(document.archive, item.attrib["name"]) if document.archive else None
+        source = Source(document.archive, item.attrib["name"], document.path) if document.archive else None
         self.sketch = out.finish(label_of(item), document.license, parameters=self._parameters, source=source)
 
     def _read_geometry(self, external: list[Element]) -> None:

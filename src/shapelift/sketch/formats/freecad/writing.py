@@ -15,7 +15,7 @@ from shapelift.sketch.document.parameters import Parameter, Variables, kind_of
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.export.extrusion import solid_profile
 from shapelift.sketch.export.markup import to_xml
-from shapelift.sketch.formats.cad_vocabulary import for_cad
+from shapelift.sketch.formats.cad_vocabulary import MOST_HELD_POINTS, for_cad
 from shapelift.sketch.formats.freecad.expressions import Dialect, new_bindings
 from shapelift.sketch.formats.freecad.sketches import Lists, listing
 from shapelift.sketch.formats.partition import split_sketch
@@ -50,6 +50,10 @@ def to_fcstd(sketches: Sequence[Sketch], extrude: float | None, split: int | Non
 
 def _add_sketch(document: "_Document", sketch: Sketch, extrude: float | None, split: int | None) -> list[str]:
     sketch, regions, notes = (sketch, 0, []) if extrude is None else _closed(sketch)
+    if len({ref for each in sketch.constraints for ref in each.refs if ".pole" in ref}) > MOST_HELD_POINTS:
+        fixes = tuple(Constraint("fix", (each.id,)) for each in sketch.primitives)
+        sketch = replace(sketch, constraints=fixes, parameters=())
+        notes.append("Its splines have too many poles for FreeCAD to move, so all is fixed in place there.")
     sketch = _with_parameters_only(sketch)
     parts, more = split_sketch(sketch, split) if split else ([sketch], [])
     notes += more
@@ -78,7 +82,7 @@ def _add_sketch(document: "_Document", sketch: Sketch, extrude: float | None, sp
             Element(
                 "Expression",
                 path=f"Constraints[{index}]",
-                expression=dialect.expression(each.expression, kind_of(each), name),
+                expression=dialect.dimension(each, name),
             )
             for index, each in lists.dimensions.items()
             if each.expression
@@ -108,7 +112,9 @@ def _with_parameters_only(sketch: Sketch) -> Sketch:
             each = constraints[index]
             parameters.append(Parameter(name, each.value or 0.0, each.expression, kind_of(each)))
             constraints[index] = replace(each, expression=name)
-    return replace(sketch, parameters=tuple(parameters), constraints=tuple(constraints))
+    # FreeCAD skips a formula only if that gives the very number which is stored.
+    rounded = tuple(replace(each, value=float(f"{each.value:.15g}")) for each in parameters)
+    return replace(sketch, parameters=rounded, constraints=tuple(constraints)).with_values({})
 
 
 def _closed(sketch: Sketch) -> tuple[Sketch, int, list[str]]:
