@@ -148,13 +148,9 @@ def convert_all(paths: list[Path], folder: Path) -> None:
         if apart <= PROMISE_MM and before.texts == after.texts and after.curves <= before.curves:
             good, worst = good + 1, max(worst, apart)
         else:
-            print(
-                f"  {path.name}: {apart:.3g} mm, {before.curves} -> {after.curves} curves, texts {before.texts ^ after.texts}"
-            )
+            print(f"  {path.name}: {apart:.3g} mm, {before.curves} -> {after.curves} curves")
         curves += before.curves, after.curves
-    print(
-        f"{good} of {len(paths)} come back whole, within {worst:.4f} mm; {curves[0]:,} curves became {curves[1]:,}"
-    )
+    print(f"{good} of {len(paths)} are whole, within {worst:.4f} mm; {curves[0]:,} -> {curves[1]:,} curves")
 
 
 def extrude_all(paths: list[Path], folder: Path) -> None:
@@ -169,9 +165,7 @@ def extrude_all(paths: list[Path], folder: Path) -> None:
             continue
         mesh = trimesh.load_mesh(solid.with_suffix(".stl"))
         volumes[solid] = mesh.volume if mesh.is_volume else math.nan
-    print(
-        f"{len(volumes)} of {len(paths)} extrude; {np.isfinite([*volumes.values()]).sum()} STL files are watertight"
-    )
+    print(f"{len(volumes)} of {len(paths)} extrude; {np.isfinite([*volumes.values()]).sum()} are watertight")
     for program in freecad.INSTALLATIONS:
         verdicts = freecad.judge_files(list(volumes), program=program)
         errors = {
@@ -181,7 +175,7 @@ def extrude_all(paths: list[Path], folder: Path) -> None:
         wrong = {name: error for name, error in errors.items() if not error < 0.005}
         worst = max(error for name, error in errors.items() if name not in wrong)
         print(
-            f"{program}: {len(errors) - len(wrong)} STEP files are valid, with the STL's volume within {worst:.2%} {wrong or ''}"
+            f"{program}: {len(errors) - len(wrong)} valid STEP files, volume within {worst:.2%} {wrong or ''}"
         )
 
 
@@ -204,9 +198,8 @@ def many_holes(folder: Path) -> None:
         ]
         start, before = time.perf_counter(), sum(os.times()[2:4])
         subprocess.run([*command, "-o", folder / f"holes.{format}"], check=True, capture_output=True)
-        print(
-            f"5,000 holes to {format}: {time.perf_counter() - start:.1f} s, of which CPU {sum(os.times()[2:4]) - before:.1f} s"
-        )
+        used = sum(os.times()[2:4]) - before
+        print(f"5,000 holes to {format}: {time.perf_counter() - start:.1f} s, CPU {used:.1f} s")
 
 
 def main() -> None:

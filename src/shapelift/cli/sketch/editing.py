@@ -131,9 +131,7 @@ def solve(
     run_each(job, files, api.READ_FORMATS, Destination(out, OUTPUT_FORMATS, format), batch)
 
 
-def read_sketches(
-    source: str, reading: Reading, report: Report
-) -> list[tuple[str | None, "Sketch"]]:
+def read_sketches(source: str, reading: Reading, report: Report) -> list[tuple[str | None, "Sketch"]]:
     """The sketches of a file, each with the name of its output's part: None if it is the only one."""
     sketches = api.load_all(source, units=reading.units, layer=reading.layer)
     if len(sketches) == 1:

@@ -135,7 +135,7 @@ def enclosed_area(sketch: Sketch) -> shapely.Geometry:
 def clipped(
     primitives: Sequence[Primitive], area: shapely.Geometry, tolerance: float
 ) -> list[list[Primitive]]:
-    """The parts of each that lie in the area, or on its border. A filled outline is closed along the border."""
+    """The parts of each that lie in the area or on its border. A filled outline is closed along that."""
     wider, found = area.buffer(5 * tolerance), list[list[Primitive]]()
     shapely.prepare(wider)
     closed = _clipped_fills(

@@ -206,7 +206,9 @@ class Sketch:
     def _with_same_primitives(self, **changes: Any) -> "Sketch":
         """As `replace`, but what has been worked out from the primitives is kept."""
         new = replace(self, **changes)
-        vars(new).update({name: vars(self)[name] for name in ("bounds", "kinds", "_by_id") if name in vars(self)})
+        vars(new).update(
+            {name: vars(self)[name] for name in ("bounds", "kinds", "_by_id") if name in vars(self)}
+        )
         return new
 
     def scaled(self, factor: float, shift: XY = (0.0, 0.0)) -> "Sketch":

@@ -76,7 +76,7 @@ def plan_cuts(sketch: Sketch, kerf: float = 0.0) -> CutPlan:
 
 
 def layer_colors(plan: CutPlan) -> dict[str | None, str]:
-    """The layers, that which is cut last coming last; and a colour for each: its commonest, or a spare one."""
+    """The layers, in the order of their last cuts; and a colour for each: its commonest, or a spare one."""
     used: dict[str | None, Counter[str | None]] = {}
     for each in (*plan.texts, *(outline.curves[0] for outline in plan.outlines)):
         used[each.layer] = used.pop(each.layer, Counter())

@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Point, Primitive, arc_through, as_xy
+from shapelift.sketch.geometry.primitives import Arc, Circle, Line, Point, Primitive, arc_through, as_xy
 
 LINE, ARC, CIRCLE, POINT = range(4)
 KIND_NAMES = ("line", "arc", "circle", "point")
