@@ -49,7 +49,7 @@ def trace(
     ],
     out: Output,
     width: Annotated[
-        float | None,
+        str | None,
         typer.Option(metavar="MM", help="The part's real width. [default: by its written sizes]"),
     ] = None,
     view: Annotated[

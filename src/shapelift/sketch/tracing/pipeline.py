@@ -15,6 +15,7 @@ from shapelift.core.images import PhotoLike
 from shapelift.core.limits import check_limit
 from shapelift.core.progress import report, reporting
 from shapelift.sketch.document.sketch import MAX_COORDINATE, Sketch
+from shapelift.sketch.document.units import parse_length
 from shapelift.sketch.geometry.polylines import resampled
 from shapelift.sketch.geometry.primitives import XY
 from shapelift.sketch.geometry.rasterization import inked
@@ -37,7 +38,7 @@ _SAME_WIDTH = 0.005  # within this share, a given width and the written sizes ag
 
 def trace(
     picture: PhotoLike | Page,
-    width: float | None = None,
+    width: float | str | None = None,
     *,
     view: int | None = None,
     region: Box | None = None,
@@ -57,7 +58,7 @@ def trace(
 
 def trace_drawing(
     picture: PhotoLike | Page,
-    width: float | None = None,
+    width: float | str | None = None,
     *,
     view: int | None = None,
     region: Box | None = None,
@@ -73,7 +74,7 @@ def trace_drawing(
     """`trace`, with the views, sizes and ink that were seen on the way, and a preview.
 
     All flat views are traced, side by side, unless `view` gives the number of one or `region` a box. `width`
-    is the part's, in millimetres, and overrides written sizes that disagree with it. `sheet`, such as "A4",
+    is the part's, in millimetres or as "2in", and overrides written sizes that disagree with it. `sheet`
     is the size of the paper. The lines at the points `keep` and `drop` are forced into and out of the part,
     and `sizes` says what is written at some points ("" for no size). All are pixels of the upright picture.
 
@@ -84,6 +85,7 @@ def trace_drawing(
         raise ShapeliftError(
             f"there is no method '{method}'. Use one of: {', '.join(METHODS)}.", option="method"
         )
+    width = parse_length(width, "mm") if isinstance(width, str) else width
     if width is not None and not 0 < width < MAX_COORDINATE / 1e4:
         raise ShapeliftError(
             f"a width of {width:g} is out of range. Give the part's width in millimetres.", option="width"

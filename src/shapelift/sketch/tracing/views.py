@@ -24,6 +24,7 @@ _VIEW_SIDE = 480  # pixels that a plain view is given; an intricate one gets mor
 _MOST_SIDE, _LEAST_SIDE = 1300, 220
 _BROADEST_PEN, _TALLEST_TEXT = 4.5, 30  # pixels; the network has seen few beyond these
 _SMALLEST_TEXT = 18
+_PLAIN_SIDES = 768, 1200  # to which a small plain picture is enlarged, and a large view reduced
 _PIXEL_BUDGET = 2.0e6  # for all the views of a page together
 _PAGE_WEIGHT = 0.4  # of the page's labels against the view's own, in a line's role
 _OBJECT_PEN = 3.0
@@ -113,6 +114,9 @@ def _check_paper(labels: Labels, figure: Figure) -> None:
 
 def _zoom(page: Page, figure: Figure, area: float) -> float:
     """Against the page's window."""
+    if page.labels.plain:
+        enlargement = float(np.clip(_PLAIN_SIDES[0] / max(page.photo.pixels.shape), 1, 4))
+        return min(enlargement * page.labels.window.reduction, _PLAIN_SIDES[1] / figure.size)
     intricacy = figure.length / figure.size
     wanted = min(_MOST_SIDE, _VIEW_SIDE * max(1.0, intricacy / 6) ** 0.6) / figure.size
     finest = max(1.0, MOST_ENLARGEMENT * page.labels.window.reduction)

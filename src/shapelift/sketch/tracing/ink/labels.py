@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from shapelift.core.inference import load_network
-from shapelift.sketch.geometry.polylines import values_at
+from shapelift.sketch.geometry.polylines import as_complex, values_at, xy
 from shapelift.sketch.networks.weights import EMBEDDED
 from shapelift.sketch.tracing.ink.network import ROLES, STRIDE, TIP, darkness_of, input_planes, label_network
 from shapelift.sketch.tracing.page.filters import dilated
@@ -29,9 +29,12 @@ class Labels:
     """(H, W) uint8: the chance of a centre line, from 0 to 255."""
     maps: np.ndarray
     """(8, H/2, W/2) logits; see `network`."""
+    plain: bool = False
+    """True if all the ink is known to be outline, and `line` is the ink itself."""
 
     def logits_at(self, channel: int, points: np.ndarray) -> np.ndarray:
-        return values_at(self.maps[channel], (points - 0.5 - 0.5j) / 2)
+        places = xy((points - 0.5 - 0.5j) / 2).clip(0, np.array(self.maps.shape[:0:-1]) - 1)
+        return values_at(self.maps[channel], as_complex(places))
 
     def roles_at(self, points: np.ndarray) -> np.ndarray:
         """(N, 3) log chances."""

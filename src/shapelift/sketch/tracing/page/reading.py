@@ -11,6 +11,7 @@ from shapelift.core.files import StrPath, existing_file
 from shapelift.core.images import IMAGE_FORMATS, Photo, PhotoLike, as_photo
 from shapelift.sketch.geometry.polylines import xy
 from shapelift.sketch.tracing.ink.labels import Labels, labels_of
+from shapelift.sketch.tracing.ink.plain import is_plain, plain_labels
 from shapelift.sketch.tracing.page.layout import Layout, layout_of, layout_of_objects, surroundings
 from shapelift.sketch.tracing.page.sheet import box_corners, sheet_size
 from shapelift.sketch.tracing.page.silhouettes import object_mask
@@ -62,7 +63,9 @@ class Page:
     def closer(self, low: complex, high: complex, zoom: float) -> Labels:
         """The labels of a box in the page's window, `zoom` times as fine."""
         if (key := (low, high, zoom)) not in self._closer:
-            self._closer[key] = labels_of(self.labels.window.zoomed(*key))
+            self._closer[key] = (plain_labels if self.labels.plain else labels_of)(
+                self.labels.window.zoomed(*key)
+            )
         return self._closer[key]
 
     def read(self, labels: Labels, box: TextBox) -> list[Reading]:
@@ -125,6 +128,7 @@ def _page_of(photo: Photo, region: Box | None, paper: complex | None, notes: tup
     labels = labels_of(window, pixels)
     if objects is not None:
         return Page(photo, labels, [], layout_of_objects(objects), objects, millimetres, notes)
+    labels = plain_labels(window, pixels) if is_plain(labels) else labels
     texts = labels.texts
     return Page(photo, labels, texts, layout_of(labels, texts), None, millimetres, notes)
 

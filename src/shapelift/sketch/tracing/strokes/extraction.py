@@ -95,7 +95,8 @@ def sorted_strokes(
         graph.pen = max(graph.pen, labels.pen_along([edge.points for edge in graph.edges]))
         graph.measure()
         join_ends(graph, boldly=False)
-        drop_slivers(graph, labels.line)
+        if not labels.plain:
+            drop_slivers(graph, labels.line)
     strokes = _mended(graph, 0.1 if thin.edges else 0.03)  # among annotations, loose scraps are more of them
     rings = lone_rings(labels, strokes)
     rings = [

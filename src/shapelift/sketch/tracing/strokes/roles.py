@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from shapelift.sketch.geometry.polylines import tree_of, xy
 from shapelift.sketch.tracing.ink.labels import Labels
-from shapelift.sketch.tracing.ink.network import EDGE
+from shapelift.sketch.tracing.ink.network import DIMENSION, EDGE
 from shapelift.sketch.tracing.strokes.conventions import objections
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
 from shapelift.sketch.tracing.strokes.pens import pen_features, pen_odds
@@ -84,6 +84,8 @@ def _mendable_ends(graph: Graph, odds: np.ndarray) -> set[End]:
 def assign_roles(graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edge, bool]) -> dict[Edge, int]:
     """The role of each edge of a graph. `forced` says of some that they are outline, or are not."""
     edges = list(graph.edges)
+    if labels.plain:
+        return {edge: EDGE if forced.get(edge, True) else DIMENSION for edge in edges}
     samples = _sampled(edges, roles_at)
     lengths = np.array([edge.length for edge in edges]) / (_EVIDENCE * graph.size)
     odds = np.array([odds_of(each).mean() for each in samples])
