@@ -23,7 +23,7 @@ def _strength(darkness: np.ndarray) -> np.ndarray:
 
 
 def is_plain(labels: Labels) -> bool:
-    """Whether all the ink is strokes that the network takes for outlines, or rings that it takes for noughts."""
+    """Whether all the ink is what the network takes for outlines, or rings that it takes for noughts."""
     strength, lines = _strength(labels.darkness), labels.line > 100
     ink = strength > 70
     if labels.window.outline is not None or not ink.any():

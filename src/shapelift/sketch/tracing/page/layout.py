@@ -116,6 +116,7 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
     largest = max((each.size for each in views), default=0)
     least = _SCRAP * largest if texts else 0
     views = [each for each in views if each.size > (least / 2 if each.enclosed else least)]
+    views = [each for each in views if each.size == largest or not _is_letter(each, texts)]
     if texts and any(each.enclosed for each in views):  # then a lone line is a dimension's, or an underline
         views = [each for each in views if each.enclosed or each.length > 1.6 * each.size]
     dimensions = regions_of(dilated(annotations, gap))[0]
@@ -236,6 +237,14 @@ def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], 
             not any(figure.holds(each.box) for each in closed)
             or (_spans_page(figure, labels) and rival < 0.4 * figure.size)
         )
+    )
+
+
+def _is_letter(figure: Figure, texts: list[TextBox]) -> bool:
+    """Large writing is taken for lines in places."""
+    middle = np.array(figure.middle)
+    return any(
+        each.distances(middle) < 0.5 * each.height and figure.size < 1.5 * each.height for each in texts
     )
 
 
