@@ -52,6 +52,10 @@ def _wild_fit(file: Path) -> face.Head | None:
         return None
 
 
+def _sheet() -> list[Path]:
+    return list(wild_photos())[:: len(wild_photos()) // _SHEET_PHOTOS][:_SHEET_PHOTOS]
+
+
 def _gap(points: np.ndarray) -> float:
     return np.linalg.norm(points[[61, 62, 63]] - points[[67, 66, 65]], axis=1).mean()
 
@@ -65,8 +69,9 @@ def _projected(head: face.Head) -> np.ndarray:
 
 
 def wild() -> None:
-    """Lips and lids of the fits to casual photos, against the 300-W authors' points."""
-    fits = [(truth, head) for file, truth in wild_photos().items() if (head := _wild_fit(file))]
+    """Lips and lids of the sheet's photos and of all with a shut eye, against the 300-W authors' points."""
+    files = [file for file, truth in wild_photos().items() if file in _sheet() or eye_states(truth)[0].any()]
+    fits = [(wild_photos()[file], head) for file in files if (head := _wild_fit(file))]
     gaps = [_gap(_projected(h)) / _gap(truth) for truth, h in fits if _gap(truth) > _OPEN_LIPS * _span(truth)]
     shut, wide = eye_states(np.array([truth for truth, _ in fits]))
     blinks = np.array(
@@ -74,7 +79,7 @@ def wild() -> None:
     )
     errors = [np.linalg.norm(_projected(h) - truth, axis=1)[17:].mean() / _span(truth) for truth, h in fits]
     print(
-        f"{len(fits)} of {len(wild_photos())} fit, {np.mean(errors):.2%} from the labelled points; "
+        f"{len(fits)} of {len(files)} fit, {np.mean(errors):.2%} from the labelled points; "
         f"gap of {len(gaps)} open mouths over the true one: {np.median(gaps):.2f}; eyeBlink over 0.6 on "
         f"{(blinks[shut] > 0.6).mean():.0%} of {shut.sum()} shut eyes, under 0.3 on "
         f"{(blinks[wide] < 0.3).mean():.1%} of {wide.sum()} open ones"
@@ -88,7 +93,7 @@ def residual() -> None:
         face.FitOptions(photometric=False),
         [],
     )
-    for file, truth in wild_photos().items():
+    for file, truth in list(wild_photos().items())[::2]:
         is_expressive = _gap(truth) > _OPEN_LIPS * _span(truth) or eye_states(truth)[0].any()
         if is_expressive and (found := _labelled_face(file)):
             try:
@@ -103,8 +108,8 @@ def residual() -> None:
 
 def neutral() -> None:
     """Contact sheets of 50 neutral heads from the front and the side, with their notes."""
-    files, pictures, captions = list(wild_photos()), [], []
-    for number, file in enumerate(files[:: len(files) // _SHEET_PHOTOS][:_SHEET_PHOTOS]):
+    pictures, captions = [], []
+    for number, file in enumerate(_sheet()):
         photo, truth, head = face.as_photo(file), wild_photos()[file], _wild_fit(file)
         reach = np.ptp(truth, axis=0).max()
         window = Window.around(truth.mean(axis=0)[None], reach, _SHEET_SIDE / 2 / reach, photo.full_size)

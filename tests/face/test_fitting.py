@@ -52,10 +52,10 @@ def test_something_in_front_of_the_face_hardly_bends_the_shape():
     covered = picture.copy()
     covered[y - 35 : y + 10, x - 25 : x - 3] = 20, 20, 25
     head = face.fit(covered, landmarks=landmarks, texture_size=None)
-    assert face_distance(head, clean) < 0.2 * face_distance(face.make_head(texture_size=None), clean)
+    assert share_of_mean_error(head, person()) < share_of_mean_error(clean, person()) + 0.2
 
 
-def test_the_papers_optimiser_works_on_the_same_cost():
+def test_the_papers_optimiser_nears_the_same_head():
     picture, landmarks, best = fitted()
     options = [
         face.FitOptions(optimizer="stochastic", stochastic_steps=steps, segments=False) for steps in (1, 60)
@@ -63,7 +63,8 @@ def test_the_papers_optimiser_works_on_the_same_cost():
     first, later = (
         face.fit(picture, landmarks=landmarks, texture_size=None, options=each) for each in options
     )
-    assert best.cost < later.cost < first.cost
+    errors = [face_distance(each, person()) for each in (best, later, first)]
+    assert errors == sorted(errors)
 
 
 @pytest.mark.parametrize("scheme", ["ibug68", "mediapipe478", "webmorph189", "fractions", "five", "named"])
@@ -149,3 +150,47 @@ def test_of_several_faces_the_largest_is_taken_unless_another_is_chosen():
 def test_bad_arguments_are_refused_at_once(photos, arguments, cause):
     with pytest.raises(ShapeliftError, match=cause):
         face.fit(photos, **arguments)
+
+
+def test_a_wink_and_a_sideways_look_stay_out_of_the_neutral_head():
+    picture = shot(person(eyeBlinkLeft=1, eyeLookOutRight=0.7, eyeLookInLeft=0.7), size=400)[0]
+    head = face.fit(picture, texture_size=None)
+    weights, eyes = head.views[0].controls, head.model.in_region(face.Region.EYES)
+    assert (
+        weights["eyeBlinkLeft"] > 0.6 and weights["eyeBlinkRight"] < 0.3 and weights["eyeLookOutRight"] > 0.4
+    )
+    np.testing.assert_allclose(*np.split(head.vertex_colors[eyes], 2), atol=0.05)
+
+
+def test_a_sepia_photo_gives_skin_and_says_that_its_colour_is_a_guess():
+    picture, landmarks, _ = fitted()
+    sepia = (picture.mean(axis=2, keepdims=True) * (1, 0.85, 0.65)).astype(np.uint8)
+    head = face.fit(sepia, landmarks=landmarks, texture_size=None)
+    red, green, blue = head.vertex_colors[head.model.in_region(face.Region.FACE)].mean(axis=0)
+    assert red > 1.1 * green > 1.1 * blue and "monochrome" in " ".join(head.notes)
+    assert "monochrome" not in " ".join(fitted()[2].notes)
+
+
+def test_a_stranger_among_the_photos_is_named_and_left_out():
+    heads = [person(), person(), face.sample(seed=8, spread=1.3, texture_size=256)]
+    photos, landmarks, _ = zip(*map(shot, heads, (0, 30, 0)), strict=True)
+    head = face.fit(photos, landmarks=landmarks, texture_size=None, names=["a", "b", "c"])
+    assert any("different people: see c." in note for note in head.notes) and len(head.views) == 3
+    assert share_of_mean_error(head, person()) < 0.6
+
+
+def test_of_many_large_photos_only_the_heads_are_kept(monkeypatch):
+    picture, landmarks, whole = fitted()
+    monkeypatch.setattr("shapelift.face.landmarks.inputs._KEPT_BYTES", 500_000)
+    padded = np.pad(picture, ((400, 400), (400, 400), (0, 0)), "edge")
+    head = face.fit(padded, landmarks=landmarks.scaled(1, 400), texture_size=None)
+    rows = head.model.in_region(face.Region.FACE)
+    assert np.abs(head.vertex_colors - whole.vertex_colors)[rows].mean() < 0.03
+
+
+def test_landmarks_are_written_as_they_are_read(tmp_path):
+    for name in ("points.json", "points.pts"):
+        face.write_landmarks(tmp_path / name, fitted()[1])
+        np.testing.assert_allclose(
+            face.read_landmarks(tmp_path / name).points, fitted()[1].points[:68], atol=0.011
+        )

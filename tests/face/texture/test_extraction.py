@@ -5,8 +5,12 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapelift import face
+from shapelift.face.landmarks.crops import Crop
+from shapelift.face.landmarks.inputs import Observation
+from shapelift.face.landmarks.masks import Masks
 from shapelift.face.model.anatomy import anatomy_of
-from tests.face.heads import LAMP, fitted, person, shot
+from shapelift.face.texture.extraction import with_texture
+from tests.face.heads import LAMP, fitted, in_hair, person, shot
 
 FLAT = face.Light(ambient=(1, 1, 1), directed=(0, 0, 0))
 
@@ -93,3 +97,19 @@ def test_hair_goes_round_the_back_unless_a_bald_head_is_asked_for():
     for hair in (True, False):
         head = face.fit(picture, landmarks=landmarks, texture_size=None, options=face.FitOptions(hair=hair))
         assert (head.vertex_colors[back].mean() < 0.17) == hair
+
+
+@pytest.mark.parametrize("length", [0.0, 280.0])
+def test_the_shell_has_the_hairs_colour_and_extent(length):
+    truth, color = person(), (0.3, 0.18, 0.1)
+    hairy = in_hair(truth, color, length)
+    picture, landmarks, camera = shot(hairy, light=FLAT, size=300, focal_length=700)
+    labels = np.where(hairy.surface().vertex_colors[:, :1] < 0.301, (0, 0, 1.0), (0, 1.0, 0))
+    drawn = face.render_mesh(
+        replace(hairy.surface(), vertex_colors=labels), camera, FLAT, background=(255, 0, 0)
+    )
+    masks = Masks(np.dstack([drawn / 255, np.zeros((300, 300))]), Crop(150 + 150j, 150))
+    posed = replace(truth, views=(replace(truth.views[0], camera=camera, light=FLAT),))
+    head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, masks)], None)
+    found, true = (each.hair.on(truth.neutral).bounds for each in (head, hairy))
+    assert np.abs(found - true).max() < 20 and head.hair.colors[0] == pytest.approx(color, abs=0.07)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _AGREEMENT_NOISE = 0.03
 # Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
 # times the median residual, which on most photos is about a stage's own noise.
 _NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.7, 0.15
+_SURE_COLORS = 0.4  # below this share of the noise, colours also overrule the landmarker's own bias
 
 _OUTLINE_BEARING = 55.0  # degrees round the head from the front
 _LEAST_LEVEL_FACES = 1000
@@ -98,13 +99,14 @@ def data_terms(data: Sequence[ViewData], states: list[State], stage: Stage) -> l
     surface = _surface_of(states[0].bases.model, stage.coarse)
     terms: list[Term] = []
     colors: list[ColorTerm] = []
+    marks: list[list[Term]] = []
     for view, (each, state) in enumerate(zip(data, states, strict=True)):
         mesh, camera = state.mesh(surface.faces), state.camera
         extent = camera.project(mesh.vertices[surface.in_face][::7])
         zoom = 1 / (_SIGHT_PIXEL * camera.scale)
         gbuffer = GBuffer(mesh, camera, Window.around(extent, _MARGIN * camera.scale, zoom, camera.size))
         contour = find_contour(gbuffer, surface.edges)
-        terms += [term for own in each.landmarks for term in own.terms(camera.scale, gbuffer, contour)]
+        marks.append([term for own in each.landmarks for term in own.terms(camera.scale, gbuffer, contour)])
         if stage.pixel:
             uncovered = each.observation.uncovered(gbuffer.window.to_photo(gbuffer.points[:, :2]))
         if stage.edge_reach:
@@ -122,10 +124,13 @@ def data_terms(data: Sequence[ViewData], states: list[State], stage: Stage) -> l
             colors.append(ColorTerm(view, surface.matched, areas, lit, *picture, stage.noise))
     for color in colors:
         rows, areas = _draw_evenly(color.weights, stage.triangles)
-        terms.append(_with_own_noise(replace(color[rows], weights=areas / _COLOR_AREA), states))
+        terms.append(own := _with_own_noise(replace(color[rows], weights=areas / _COLOR_AREA), states))
+        if len(data[color.view].landmarks) == 1:  # pins always hold
+            share = min(1, own.noise / color.noise / _SURE_COLORS) ** 2
+            marks[color.view] = [replace(term, weights=share * term.weights) for term in marks[color.view]]
     if stage.agreement:
         terms += [_agreement(colors[i], colors[j], states, stage.triangles) for i, j in _neighbours(states)]
-    return [term for term in terms if len(term.weights)]
+    return [term for term in chain(*marks, terms) if len(term.weights)]
 
 
 def _with_own_noise(term: ColorTerm, states: list[State]) -> ColorTerm:
