@@ -11,6 +11,7 @@ BENCHMARKS = [
     "solver_speed",
     "solver_peer",
     "solver_real",
+    "design_recovery",
     "vitruvion",
     "vitruvion_generation",
     "tracing",

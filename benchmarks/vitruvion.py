@@ -6,45 +6,22 @@ python -m benchmarks.vitruvion [SKETCHES]      (0 for all)
 import sys
 import time
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
-from corpora import layout as data
+from corpora.parts import held_out_sketches, sheet_of_parts
 from harness import freecad
 from shapelift.sketch import (
     Sketch,
     constrain,
     diagnose,
-    generate_part,
     intent_score,
-    read_sketches,
     roughened,
 )
-from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
 from shapelift.sketch.measures import Score
-from shapelift.sketch.training.evaluation import MEASURED_SIZES, Constraining
+from shapelift.sketch.training.evaluation import Constraining
 
 POINTER_SKETCHES = 200
-
-
-def held_out_sketches(limit: int) -> list[Sketch]:
-    """A seeded sample of the distinct test sketches of 6 to 40 primitives."""
-    found = read_sketches([data.unpacked("sketch/freecad_sharealike")])
-    designs = [each for each in found if len(each.primitives) in MEASURED_SIZES]
-    return [designs[at] for at in np.random.default_rng(0).permutation(len(designs))[: limit or None]]
-
-
-def sheet_of_parts(primitives: int) -> Sketch:
-    """Generated parts of about one size, nested on a sheet."""
-    placed, columns = [], max(1, round((primitives / 11) ** 0.5))
-    for seed in count(10**6):
-        if sum(map(len, placed)) >= primitives:
-            break
-        part, (row, column) = generate_part(seed), divmod(len(placed), columns)
-        if 50 < part.size < 100:
-            placed.append(transformed(shapes_of(part.primitives), 1, 400 * complex(column, row)))
-    return Sketch(tuple(primitives_of(np.concatenate(placed)[:primitives])))
 
 
 def describe(score: Score) -> str:
@@ -54,9 +31,8 @@ def describe(score: Score) -> str:
 def measure(designs: list[Sketch], rough: bool) -> None:
     rng = np.random.default_rng(0)
     inputs = [roughened(each, rng) if rough else replace(each, constraints=()) for each in designs]
-    results, tally = [constrain(each, rough=rough) for each in inputs], Constraining()
-    for result, design in zip(results, designs, strict=True):
-        tally.add(result, design)
+    tally = Constraining()
+    results = [tally.add(each, design, rough=rough) for each, design in zip(inputs, designs, strict=True)]
     print(f"{'Rough' if rough else 'Exact'} input, {len(designs)} sketches")
     print(f"  ranker:  {describe(tally.intent)}")
     for method, limit in (("rules", len(designs)), ("pointer", POINTER_SKETCHES)):
@@ -77,7 +53,7 @@ def measure(designs: list[Sketch], rough: bool) -> None:
         ]
         print(f"  fully constrained by FreeCAD, with no redundancy or conflict: {np.mean(good):.1%}")
     edits = f"{tally.good_edits / tally.edits:.2%} of {tally.edits}"
-    print(f"  a dimension changed by 10% solves with no flip: {edits}")
+    print(f"  a parameter changed by 10% passes the edit check: {edits}")
 
 
 def milliseconds(sketch: Sketch, rough: bool) -> float:

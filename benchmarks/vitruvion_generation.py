@@ -1,4 +1,4 @@
-"""Completion beside retrieval, samples, bits beside an n-gram model, and the key-value cache.
+"""Completion beside simple rules, samples, bits beside an n-gram model, and the key-value cache.
 
 python -m benchmarks.vitruvion_generation [SKETCHES]
 """
@@ -11,11 +11,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.vitruvion import held_out_sketches
 from corpora import layout as data
+from corpora.families import path
+from corpora.parts import held_out_sketches
 from shapelift.sketch import Primitive, Sketch, complete, diagnose, read_sketches, sample
 from shapelift.sketch.generation.reranking import flaws
-from shapelift.sketch.geometry.shapes import frame_of, primitives_of, shapes_of, transformed
+from shapelift.sketch.geometry.shapes import ARC, frame_of, primitives_of, shapes_of, transformed
+from shapelift.sketch.measures import shapes_match
 from shapelift.sketch.networks import tokens
 from shapelift.sketch.networks.decoding import decode
 from shapelift.sketch.networks.fingerprints import fingerprint
@@ -26,37 +28,20 @@ from shapelift.sketch.training.evaluation import completion_f1, first_part, sket
 TRAINING_SETS = ("freecad_permissive", "sketchgraphs_t16_ops", "sketchgraphs_sample_json")
 
 
-class Retrieval:
-    """Copies the endings of the training sketches whose beginnings, turned or mirrored, are most alike."""
-
-    def __init__(self, training: list[np.ndarray]) -> None:
-        self.training, self.by_length = training, {}
-
-    def endings(self, start: Sketch, count: int = 5) -> list[list[Primitive]]:
-        given = shapes_of(start.primitives)
-        (center, size), (wholes, beginnings) = frame_of(given), self._index(len(given))
-        found = []
-        for turn, mirror in ((1j**quarter, mirror) for quarter in range(4) for mirror in (False, True)):
-            query = transformed(transformed(given, 1 / size, -center / size), turn, mirror=mirror)
-            apart = abs(beginnings["middle"][:, :, None] - query["middle"]) + abs(
-                beginnings["radius"][:, :, None] - query["radius"]
-            )
-            apart += 0.2 * (beginnings["kind"][:, :, None] != query["kind"])
-            distances = apart.min(1).mean(1) + apart.min(2).mean(1)
-            found += [(distances[at], at, turn.real, turn.imag, mirror) for at in distances.argsort()[:count]]
-        endings = []
-        for _, at, cosine, sine, mirror in sorted(found)[:count]:
-            ending = transformed(wholes[at][len(given) :], complex(cosine, -sine))
-            endings.append(primitives_of(transformed(ending, size, center, mirror)))
-        return endings
-
-    def _index(self, length: int) -> tuple[list[np.ndarray], np.ndarray]:
-        if length not in self.by_length:
-            # Only sketches with about as much left to draw, which the model is not told.
-            fitting = (each for each in self.training if length < len(each) <= 1.5 * length + 1)
-            wholes = [normalised_drawing(each, length).shapes for each in fitting]
-            self.by_length[length] = wholes, np.stack([each[:length] for each in wholes])
-        return self.by_length[length]
+def simple_endings(start: Sketch) -> list[list[Primitive]]:
+    """The baseline: close the open chain with a line or with a corner, or mirror it in its middle."""
+    shapes = shapes_of(start.primitives)
+    curves, (center, size) = shapes[shapes["kind"] <= ARC], frame_of(shapes)
+    ends = np.column_stack([curves["start"], curves["end"]]).ravel()
+    loose, endings = ends[(abs(ends[:, None] - ends) <= 1e-4 * size).sum(1) == 1], []
+    if len(loose) > 1:
+        first, last = loose[0], loose[-1]
+        corners = complex(first.real, last.imag), complex(last.real, first.imag)
+        endings += [path(last, *between, first, closed=False) for between in ((), corners[:1], corners[1:])]
+    for turn in (1, -1):
+        images = transformed(transformed(shapes, 1, -center), turn, center, mirror=True)
+        endings.append(primitives_of(images[~shapes_match(images, shapes, 0.01 * size).any(1)]))
+    return endings
 
 
 class NGram:
@@ -89,17 +74,17 @@ class NGram:
             yield step, values[at], [(slot, *values[at - length : at]) for length in range(self.ORDER)]
 
 
-def compare_completion(designs: list[Sketch], training: list[np.ndarray]) -> None:
-    retrieval, ours, theirs, spent = Retrieval(training), [], [], 0.0
+def compare_completion(designs: list[Sketch]) -> None:
+    ours, theirs, spent = [], [], 0.0
     for design in designs:
         start = first_part(design)
         spent -= time.process_time()
         endings = [each.primitives[len(start.primitives) :] for each in complete(start)]
         spent += time.process_time()
         ours += completion_f1(endings, design)
-        theirs += completion_f1(retrieval.endings(start), design)
+        theirs += completion_f1(simple_endings(start), design)
     print(f"Completion F1, best of five, {len(ours)} sketches: {np.mean(ours):.3f}")
-    print(f"  retrieval: {np.mean(theirs):.3f}")
+    print(f"  closing or mirroring: {np.mean(theirs):.3f}")
     print(f"  {spent / len(designs):.2f} CPU seconds a sketch")
 
 
@@ -115,7 +100,9 @@ def describe_samples(training: list[np.ndarray], count: int = 200) -> None:
     print(f"{count} samples, of {np.median([len(each) for each in shapes]):.0f} primitives in the median")
     checks = {
         "solved and fully constrained": [diagnose(each).fully_constrained for each in samples],
-        "closed, with no crossings": [not flaws(transformed(each, 0.01)) for each in shapes],
+        "closed, with no crossings, by the test that also chose them": [
+            not flaws(transformed(each, 0.01)) for each in shapes
+        ],
         "copies of a real training sketch": [fingerprint(each) in known for each in shapes],
     }
     for name, passed in checks.items():
@@ -127,7 +114,7 @@ def main(limit: int = 200) -> None:
     training = [shapes_of(each.primitives) for each in read_sketches(folders, permissive=True)]
     training = [each for each in training if len(each) <= 48]
     designs, model = held_out_sketches(limit), load_model("primitives", PrimitiveModel, None, "cpu")
-    compare_completion(designs, training)
+    compare_completion(designs)
     describe_samples(training)
 
     n_gram, primitives = NGram(training), sum(len(each.primitives) for each in designs)

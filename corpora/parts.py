@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import replace
-from itertools import cycle, pairwise
+from itertools import count, cycle, pairwise
+
+import numpy as np
 
 from corpora.families import around, holes, polar, xy
 from corpora.layout import unpacked
-from shapelift.sketch import Sketch, load
+from shapelift.sketch import Sketch, generate_part, load, read_sketches
 from shapelift.sketch.autoconstrain.structure.figures import Drawing
 from shapelift.sketch.autoconstrain.structure.parts import find_parts
 from shapelift.sketch.geometry.primitives import arc_through
+from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
 
 
 def real_parts() -> dict[str, Sketch]:
@@ -50,3 +53,22 @@ def gear_of_arcs(arcs: int, teeth: int = 50) -> Sketch:
     ]
     curves = around([each for each in tooth if each], teeth) + holes(10, 0)
     return Sketch(tuple(replace(each, id=f"{each.type[0]}{number}") for number, each in enumerate(curves, 1)))
+
+
+def held_out_sketches(limit: int) -> list[Sketch]:
+    """A seeded sample of the distinct test sketches of 6 to 40 primitives."""
+    found = read_sketches([unpacked("sketch/freecad_sharealike")])
+    designs = [each for each in found if len(each.primitives) in range(6, 41)]
+    return [designs[at] for at in np.random.default_rng(0).permutation(len(designs))[: limit or None]]
+
+
+def sheet_of_parts(primitives: int) -> Sketch:
+    """Generated parts of about one size, nested on a sheet."""
+    placed, columns = [], max(1, round((primitives / 11) ** 0.5))
+    for seed in count(10**6):
+        if sum(map(len, placed)) >= primitives:
+            break
+        part, (row, column) = generate_part(seed), divmod(len(placed), columns)
+        if 50 < part.size < 100:
+            placed.append(transformed(shapes_of(part.primitives), 1, 400 * complex(column, row)))
+    return Sketch(tuple(primitives_of(np.concatenate(placed)[:primitives])))

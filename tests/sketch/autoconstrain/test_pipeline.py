@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.vitruvion import held_out_sketches, sheet_of_parts
+from corpora.parts import held_out_sketches, sheet_of_parts
 from harness import freecad
 from shapelift import ShapeliftError
 from shapelift.sketch import (
@@ -99,9 +99,9 @@ def test_a_centred_part_stays_centred_and_another_keeps_its_corner(left):
 def test_nearly_all_dimensions_can_change_by_a_tenth():
     results = [constrain(bare(generate_part(10**6 + seed))) for seed in range(25)]
     solved = [
-        solve(result, {name: dimension.value * factor}, explain=False).solved
+        solve(result, {name: value * factor}, explain=False).solved
         for result in results
-        for name, dimension in result.dimensions.items()
+        for name, value in result.independent_parameters.items()
         for factor in (0.9, 1.1)
     ]
     assert np.mean(solved) >= 0.98
@@ -215,9 +215,11 @@ def test_the_wrench(data):
 
 def test_real_sketches_match_their_designers_and_satisfy_freecad(data):
     designs = held_out_sketches(40)
-    results = [constrain(bare(each)) for each in designs]
+    results, related = (
+        [constrain(bare(each), dimensions=flag) for each in designs] for flag in (True, False)
+    )
     score = sum(
-        (intent_score(ours.constraints, theirs) for ours, theirs in zip(results, designs, strict=True)),
+        (intent_score(ours.constraints, theirs) for ours, theirs in zip(related, designs, strict=True)),
         Score(),
     )
     assert score.f1 > 0.85

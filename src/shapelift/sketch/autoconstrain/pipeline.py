@@ -158,6 +158,8 @@ def constrain(
         result = inference.related(
             start, noise, is_rough=not is_exact, may_be_precise=rough and tolerance is None
         )
+    if not is_exact and not dimensions:  # tidying makes relations exact that noise had hidden
+        result = inference.related(result, exact_noise(result))
     report(_TASK, 3, 4)
     result = inference.designed(result, len(start.constraints), sizes) if dimensions else result
     report(_TASK, 4, 4)

@@ -45,7 +45,7 @@ class Constraining:
     """Each parameter is made a tenth smaller, and a tenth larger."""
     good_edits: int = 0
 
-    def add(self, drawing: Sketch, design: Sketch, **settings: Any) -> None:
+    def add(self, drawing: Sketch, design: Sketch, **settings: Any) -> Sketch:
         """Intent is scored on the geometric constraints alone, since formulas can stand in for some."""
         self.intent += intent_score(constrain(drawing, dimensions=False, **settings).constraints, design)
         result = constrain(drawing, **settings)
@@ -56,6 +56,7 @@ class Constraining:
             for factor in (0.9, 1.1) if value else ():
                 self.edits += 1
                 self.good_edits += try_edit(result, {name: value * factor})
+        return result
 
     def figures(self) -> dict[str, float]:
         return {
