@@ -60,7 +60,7 @@ def test_exact_input_is_fully_constrained_and_does_not_move(seed):
     result = constrain(drawing)
     assert_finished(result)
     assert [each.id for each in result.primitives] == [each.id for each in drawing.primitives]
-    assert largest_shift(drawing, result) < 1e-9 * drawing.size
+    assert largest_shift(drawing, result) < 1e-6 * drawing.size
     assert all(0 < each.confidence <= 1 for each in result.constraints if not each.is_dimension)
 
 

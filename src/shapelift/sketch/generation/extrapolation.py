@@ -84,14 +84,15 @@ class _Given:
         return [each for each in images if self._index.find(_key(each)) is None]
 
     def mirrored(self) -> Iterator[list[Primitive]]:
-        """In its own middle, if it is partly symmetric; or in a line beside it, through loose ends."""
+        """In a line beside it, through loose ends; or in its own middle, if it is partly symmetric."""
         left, bottom, right, top = self.drawing.sketch.bounds
         middle = complex(left + right, bottom + top) / 2
-        axes = [(middle, 1 + 0j), (middle, 1j)]
+        axes: list[tuple[complex, complex]] = []
         ends = self.loose if len(self.loose) <= _MOST_LOOSE_ENDS else []
         axes += [(ends[0], 1j * unit(ends[1] - ends[0]))] if len(ends) == 2 else []
         axes += [(end, normal) for end in ends for normal in (1 + 0j, 1j)]
-        for number, (through, normal) in enumerate(axes):
+        for number, (through, normal) in enumerate([*axes, (middle, 1 + 0j), (middle, 1j)]):
+            is_edge = number < len(axes)
             images = self._images(
                 lambda point, through=through, normal=normal: reflected(point, through, normal), mirrors=True
             )  # type: ignore[misc]
@@ -101,11 +102,9 @@ class _Given:
                 for point in image.sample(5).view(complex)[:, 0]
             ]
             is_beside = bool(sides) and (min(sides) >= -self.near or max(sides) <= self.near)
-            if is_beside if number > 1 else len(images) <= (1 - _SUPPORT) * len(self.curves):
+            if is_beside if is_edge else len(images) <= (1 - _SUPPORT) * len(self.curves):
                 met = PointIndex(ends, self.near)
-                apart = (
-                    end for end in ends if number > 1 and met.find(reflected(end, through, normal)) is None
-                )
+                apart = (end for end in ends if is_edge and met.find(reflected(end, through, normal)) is None)
                 yield images + [Line("", as_xy(end), as_xy(reflected(end, through, normal))) for end in apart]
 
     def turned(self) -> Iterator[list[Primitive]]:

@@ -1,6 +1,7 @@
 """The dimensions of a recovered design, best first. The solver takes those that are independent."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from shapelift.sketch.autoconstrain.design.choice import free_name
@@ -111,12 +112,36 @@ class Dimensions:
                         found.append(self._offset(datums[axis], bases[axis], axis))
                 refs = ((self.drawing.refs[node][0], axis) for node, axis in coordinates)
                 found += [self._offset(bases[axis], ref, axis) for ref, axis in refs if ref != bases[axis]]
+                found += self._slants(figure)
                 datums = datums if number else bases
         for index in self.drawing.slivers:
             id = primitives[index].id
             if isinstance(primitives[index], Arc):
                 found += [self._offset(f"{id}.start", f"{id}.center", axis) for axis in (0, 1)]
         return sorted(found, key=lambda each: not each.form.is_exact)
+
+    def _slants(self, figure: Figure) -> Iterator[Proposal]:
+        """A slanted line that ends on arcs, such as a spoke, is given by its angle and its offset."""
+        drawing, formulas = self.drawing, self.formulas
+
+        def is_exact(node: int) -> bool:
+            return all(each.is_exact for each in formulas.of_node(node))
+
+        slanted = (each for each in figure.sides if each in self.model.directions and not each.inner)
+        for side in (each for each in slanted if not (is_exact(each.start) and is_exact(each.end))):
+            if drawing.is_square_to(side, 1):
+                continue
+            id = drawing.id_of(side)
+            yield Proposal("angle", (id,), formulas.constant, drawing.sketch.measure("angle", id))
+            for node in islice(filter(is_exact, figure.nodes), 2):
+                offset, refs = (
+                    self.model.beside(side, self.model.point(node)).positive(),
+                    (drawing.refs[node][0], id),
+                )
+                if offset.value > drawing.tolerance:
+                    yield Proposal(
+                        "distance", refs, formulas.form(offset), drawing.sketch.measure("distance", *refs)
+                    )
 
     def last_resorts(self, ids: Sequence[str]) -> Iterator[Proposal]:
         """Everything about these primitives."""

@@ -45,9 +45,9 @@ class Formulas:
 
     def tidy(self, value: float) -> float:
         """With no more decimals than the drawing can tell: 40, not 39.99999."""
-        short = round(value, 3) + 0.0
+        short = round(value, 2) + 0.0
         return (
-            short if abs(short - value) <= min(self.near, 2e-5, 1e-3 * abs(value)) else float(f"{value:.13g}")
+            short if abs(short - value) <= min(self.near, 2e-5, 1e-3 * abs(value)) else float(f"{value:.12g}")
         )
 
     def form(self, quantity: Quantity) -> Form:

@@ -315,27 +315,26 @@ class _Edges:
         for each in {group[0], group[len(group) // 2], group[-1]}:
             place = each.center.value / direction
             gaps = np.where((lows <= place.imag) & (place.imag <= highs), levels - place.real, 0)
-            found = []
+            found = {}
             for hand in (-1, 1):
                 clear = np.where(hand * gaps > each.size / 4, hand * gaps, np.inf)
                 if np.isfinite(clear).any():
-                    found.append(model.point(self.sides[axis][clear.argmin()].start).along(direction))
-                    edge = box.high[axis] if hand > 0 else box.low[axis]
-                    if abs(found[-1].value - edge.value) > tolerance or self.site.is_round:
-                        model.offer(
-                            level - found[-1],
-                            "inset",
-                            name,
-                            cost + costs.FAR_SIDE * (2 + hand),
-                            whole,
-                            shared_name=shared,
-                        )
-            if (
-                len(found) == 2
-                and abs(found[0].value + found[1].value - 2 * level.value) <= 2 * tolerance
-                and "symmetric" in model.kinds
-            ):
-                model.tie(level * 2, found[0] + found[1])
+                    found[hand] = model.point(self.sides[axis][clear.argmin()].start).along(direction)
+            is_centred = len(found) == 2 and abs((found[-1] + found[1] - level * 2).value) <= 2 * tolerance
+            if is_centred and "symmetric" in model.kinds:
+                model.tie(level * 2, found[-1] + found[1])
+                cost = max(cost, costs.INSET + costs.SATELLITE)  # what it is centred in has the size
+            for hand, wall in found.items():
+                edge = box.high[axis] if hand > 0 else box.low[axis]
+                if abs(wall.value - edge.value) > tolerance or self.site.is_round:
+                    model.offer(
+                        level - wall,
+                        "inset",
+                        name,
+                        cost + costs.FAR_SIDE * (2 + hand),
+                        whole,
+                        shared_name=shared,
+                    )
         if not self.site.is_round:
             offer_insets(model, level, box, axis, name, cost, whole, "inset", shared)
         for hub in self.site.hubs[:4]:

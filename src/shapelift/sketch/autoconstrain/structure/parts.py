@@ -33,6 +33,8 @@ _SHORT_SLANT = 0.08
 """A slanted line below this share of its figure's size is doubtful."""
 _FREE_SHARE = 0.4
 """A figure with this share of its length in free-form curves is free-form as a whole."""
+_MOST_SLANTS = 11
+"""Nobody types more slanted lines than this, all of different lengths."""
 _MOST_TOOTH_SIDES = 8
 _MOST_LOOSE_SIDES = 40
 _LETTERS = 3
@@ -141,13 +143,18 @@ def shape_of(drawing: Drawing, figure: Figure) -> Shape:
     }
     square = [side for side in sides if drawing.is_square_to(side, shape.frame)]
     is_boxy = sum(side.length for side in square) > figure.length / 2
+    slants = [
+        side.length for side in sides if side.kind == "line" and not drawing.is_square_to(side, shape.frame)
+    ]
     caps = [side for side in sides if abs(side.sweep - math.pi) < 0.01]
     if shape.order > 2 and not (shape.order == 4 and is_boxy):
         shape.kind = "round"
         if len(sides) > _MOST_TOOTH_SIDES * shape.order or any(side.free for side in sides):
             for side in sides:
                 side.free = True
-    elif sum(side.length for side in sides if side.free) > _FREE_SHARE * figure.length:
+    elif sum(side.length for side in sides if side.free) > _FREE_SHARE * figure.length or (
+        shape.order == 1 and len(equal_runs(slants, drawing.tolerance)) > max(_MOST_SLANTS, len(square))
+    ):
         shape.kind = "free"
     elif not figure.closed:
         shape.kind = "free" if len(sides) > _MOST_LOOSE_SIDES else "general"
