@@ -112,3 +112,11 @@ def test_a_closed_spline_that_overlaps_a_hole_is_merged_with_it():
     draft.spline((30, 5), (38, 12), (26, 14), (30, 5))
     draft.rectangle((20, 8), (30.5, 8.01))
     assert volume(draft.sketch) == pytest.approx(2 * (800 - 15.1), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "square", [((40, 20), (44, 20), (44, 24), (40, 24)), ((9, 0), (11, 4), (9, 8), (7, 4))]
+)
+def test_outlines_that_meet_in_a_point_leave_no_shared_edge(square):
+    area = 816 if square[0] == (40, 20) else 784
+    assert volume(drawn(BOX, square)) == pytest.approx(2 * area, rel=3e-4)

@@ -27,6 +27,8 @@ class Region:
 
     outer: Outline
     holes: list[Outline]
+    merged: bool = False
+    """Whether it was made of outlines that touch. It may then meet itself or another in a point."""
 
     @property
     def outlines(self) -> list[Outline]:
@@ -167,5 +169,5 @@ def _merged(families: list[list[Shape]], finder: ShapeFinder) -> list[Region]:
             retracer.outline(shapely.remove_repeated_points(ring, 100 * grid)).welded(finder.gap)
             for ring in rings
         ]
-        regions += [Region(outlines[0], outlines[1:])] if outlines else []
+        regions += [Region(outlines[0], outlines[1:], True)] if outlines else []
     return regions

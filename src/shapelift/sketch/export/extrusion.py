@@ -15,6 +15,8 @@ from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.units import parse_length
 from shapelift.sketch.geometry.curves import COARSEST_STEP
 
+_HAIR_MM = 0.001
+"""An STL's numbers still tell this apart in a part of several metres."""
 _MANY_HOLES = 500
 _STEP_OF_MANY_HOLES = math.radians(7.5)
 """Halves the file of a perforated plate. Its holes still keep `CHORD_ERROR_MM`."""
@@ -46,16 +48,34 @@ def mesh_of(profile: Profile, height: float) -> Mesh:
     many = sum(len(region.holes) for region in profile.regions) > _MANY_HOLES
     step = _STEP_OF_MANY_HOLES if many else COARSEST_STEP
     vertices, faces, offset = [], [], 0
-    for region in profile.regions:
-        paths = [outline.points(CHORD_ERROR_MM, step) for outline in region.outlines]
-        outer, *holes = polylines([path for path in paths if len(path) > 2], closed=True)
-        points, cap = _triangulated(shapely.Polygon(outer, holes))
+    for polygon in _polygons(profile, step):
+        points, cap = _triangulated(polygon)
         (a, b), up = _boundary(cap, len(points)), len(points)
         walls = np.column_stack([a, b, b + up]), np.column_stack([a, b + up, a + up])
         faces.append(offset + np.concatenate([cap[:, ::-1], cap + up, *walls]))
         vertices += [np.column_stack([points.real, points.imag, np.full(up, z)]) for z in (0.0, height)]
         offset += 2 * up
     return Mesh(np.concatenate(vertices), np.concatenate(faces))
+
+
+def _polygons(profile: Profile, step: float) -> list[shapely.Polygon]:
+    """Where outlines meet in a point, four walls would share an edge, so the material draws back a hair."""
+    polygons, pinchable = list[shapely.Polygon](), list[shapely.Polygon]()
+    for region in profile.regions:
+        paths = [outline.points(CHORD_ERROR_MM, step) for outline in region.outlines]
+        outer, *holes = polylines([path for path in paths if len(path) > 2], closed=True)
+        (pinchable if region.merged else polygons).append(shapely.Polygon(outer, holes))
+    if pinchable and _is_pinched(pinchable):
+        valid = shapely.make_valid(pinchable, method="structure")
+        pinchable = areas_in(shapely.buffer(valid, -_HAIR_MM, join_style="mitre"))
+    return polygons + pinchable
+
+
+def _is_pinched(polygons: list[shapely.Polygon]) -> bool:
+    rings = shapely.get_rings(polygons)
+    points = points_of(rings)
+    shared = len(np.unique(points)) < len(points) - len(rings)
+    return shared or shapely.minimum_clearance(shapely.multipolygons(polygons)) < _HAIR_MM
 
 
 def _triangulated(polygon: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:

@@ -53,7 +53,7 @@ def save(
     if sketch.units not in MILLIMETRES:
         notes.append("The sketch has no real units, so each became 1 mm. Give `units` to change that.")
     if texts := sum(isinstance(each, Text) for each in sketch.primitives):
-        notes.append(f"Left out {counted(texts, 'text')}, which only DXF, SVG and JSON hold.")
+        notes.append(f"Left {counted(texts, 'text')} out of the model: only DXF, SVG and JSON hold text.")
     return (*notes, *_save_model(sketch, path, format, extrude, split, into))
 
 
@@ -131,7 +131,7 @@ def _save_drawing(sketch: Sketch, path: StrPath, format: str, kerf: float) -> li
     if format == "dxf" and (filled := sum(bool(outline.curves[0].fill) for outline in plan.outlines)):
         notes.append(f"DXF holds no fills, so {counted(filled, 'filled outline')} only kept the colour.")
     if drawn := sum(each.is_dimension and not each.driving for each in sketch.constraints):
-        notes.append(f"Left {counted(drawn, 'drawn dimension')} out, since a cutter would cut them.")
+        notes.append(f"Left {counted(drawn, 'drawn dimension')} out, which a cutter would cut.")
     return notes
 
 

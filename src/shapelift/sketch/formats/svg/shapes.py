@@ -85,7 +85,7 @@ def _add_segments(out: Collector, segments: list[Segment], matrix: Affine) -> No
                     matrix(each.center), matrix.vector(each.u), matrix.vector(each.v), each.first, each.last
                 )
             else:
-                out.line(*map(matrix, each))
+                out.line(matrix(each[0]), matrix(each[1]))
 
 
 def text_runs(element: Element, context: Context, styles: Any) -> list[tuple[complex, str, Context]]:
