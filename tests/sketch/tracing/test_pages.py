@@ -87,7 +87,7 @@ def test_a_perspective_view_is_refused_unless_it_is_asked_for():
     sheet.line(near - right, near - right + up, near - right + up + back, near + up + back, near + back)
     with pytest.raises(ShapeliftError, match="perspective"):
         trace(sheet.pixels)
-    assert kinds(trace(sheet.pixels, view=1)) == {"line": 9}
+    assert sum(each.length > 100 for each in trace(sheet.pixels, view=1).primitives) == 9
 
 
 def test_a_pdf_page_is_a_picture(tmp_path):

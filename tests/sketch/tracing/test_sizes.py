@@ -134,4 +134,4 @@ def test_the_drawing_chooses_between_readings():
 
 
 def test_two_sizes_that_contradict_each_other_give_no_scale():
-    assert consensus([line_of(400, (80, 1)), line_of(400, (8, 1))], "mm", 1.0).scale is None
+    assert consensus([line_of(400, (80, 1)), line_of(400, (16, 1))], "mm", 1.0).scale is None

@@ -10,6 +10,8 @@ from shapelift.sketch.tracing.page.window import Window
 
 _AGREEMENT = 0.96  # of the ink that the network's lines must account for, and the other way round
 _MOST_ANNOTATION = 0.12  # of the lines; the network's doubts alone reach about half of this
+_MOST_EXITS = 6  # places where ink runs out of the picture; rulings and grain have more
+_FAINTEST = 0.15  # of the paper's light
 _SURE = 9.0  # a logit
 
 
@@ -26,7 +28,9 @@ def is_plain(labels: Labels) -> bool:
     """Whether all the ink is what the network takes for outlines, or rings that it takes for noughts."""
     strength, lines = _strength(labels.darkness), labels.line > 100
     ink = strength > 70
-    if labels.window.outline is not None or not ink.any():
+    border = np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])
+    ruled = np.count_nonzero(border[1:] & ~border[:-1]) > _MOST_EXITS
+    if labels.window.outline is not None or ruled or not ink.any() or labels.darkness.max() < _FAINTEST:
         return False
     rim = np.count_nonzero(ink[1:] ^ ink[:-1]) + np.count_nonzero(ink[:, 1:] ^ ink[:, :-1])
     reach = round(1.15 * ink.sum() / (rim + 1)) + 2  # half a pen, and a little

@@ -25,6 +25,7 @@ _SPECK = 0.012
 _FRAME = 0.7  # of each side of the page: the least that a frame spans
 _NEIGHBOURS = 0.04  # of the larger figure: nearer ones are one view
 _SCRAP = 0.15  # of the largest view: a smaller one that encloses nothing is left out
+_SCRAPS = 0.12, 0.05  # a page whose open and closed figures are all smaller shows only grain or rulings
 _CELL = 0.22  # of a box's height: writing at least this high makes it a table's cell or a title
 
 
@@ -113,6 +114,10 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
         if each not in furniture and not _is_clutter(each, figures, furniture, labels)
     ]
     views = _grouped(rest)
+    if not labels.plain and all(
+        each.size < _SCRAPS[int(each.enclosed > 0.1 * each.size**2)] * side for each in views
+    ):
+        views = []
     largest = max((each.size for each in views), default=0)
     least = _SCRAP * largest if texts else 0
     views = [each for each in views if each.size > (least / 2 if each.enclosed else least)]
@@ -134,7 +139,7 @@ def layout_of_objects(mask: np.ndarray) -> Layout:
 
 
 def _roles_of(labels: Labels) -> dict[Edge, int]:
-    if labels.line.max() < _SURE_LINE:
+    if labels.line.max() < _SURE_LINE and not labels.plain:
         return {}
     graph = skeleton_of(ink_of(labels.line))
     graph.size = _USUAL_VIEW * graph.size

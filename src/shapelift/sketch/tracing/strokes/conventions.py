@@ -64,6 +64,9 @@ def objections(graph: Graph, labels: Labels) -> dict[Edge, float]:
     found |= {
         edge: _DIMENSION for edges in graph.components() if _is_brace(edges, labels.texts) for edge in edges
     }
+    for end in graph.free_ends() if len(tips) else ():
+        if end.edge.length < 1.6 * _LONGEST_HEAD and abs(tips - end.points[-1]).min() < _LONGEST_HEAD / 2:
+            found[end.edge] = _LETTER  # a barb
     short = [edge for edge in graph.edges if edge.length < _LONGEST_LETTER]
     places = np.array([edge.points[np.linspace(0, len(edge.points) - 1, 5).astype(int)] for edge in short])
     for text in labels.texts if short else ():

@@ -11,7 +11,7 @@ from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
 from shapelift.sketch.tracing.ink.threshold import Ink, ink_of
 from shapelift.sketch.tracing.strokes.conventions import loose_signs
 from shapelift.sketch.tracing.strokes.graph import Edge, Graph, Stroke, cycles_in
-from shapelift.sketch.tracing.strokes.holes import lone_rings
+from shapelift.sketch.tracing.strokes.holes import lone_rings, with_dots
 from shapelift.sketch.tracing.strokes.mending import (
     drop_doubles,
     drop_slivers,
@@ -98,7 +98,9 @@ def sorted_strokes(
         if not labels.plain:
             drop_slivers(graph, labels.line)
     strokes = _mended(graph, 0.1 if thin.edges else 0.03)  # among annotations, loose scraps are more of them
-    rings = lone_rings(labels, strokes)
+    dotted = with_dots(labels, strokes, graph.pen)
+    rings = [each for each in dotted if each not in strokes] + lone_rings(labels, dotted)
+    strokes = [each for each in strokes if each in dotted]
     rings = [
         each
         for each in rings

@@ -1,9 +1,10 @@
-"""Small holes that the network took for writing. A nought is never written alone."""
+"""Small holes, which the network may miss: blots, and rings that it took for noughts."""
 
 import numpy as np
 
 from shapelift.sketch.geometry.polylines import box_of, tree_of, values_at, xy
 from shapelift.sketch.tracing.ink.labels import Labels
+from shapelift.sketch.tracing.page.filters import regions_of
 from shapelift.sketch.tracing.strokes.graph import Stroke
 
 _RAYS = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -44,10 +45,35 @@ def lone_rings(labels: Labels, outline: list[Stroke]) -> list[Stroke]:
             else False
         )
         if is_ring and hollow and tree.query(xy(np.array(center)))[0] > radius + 2:
-            rings.append(
-                Stroke(
-                    center + radius * np.exp(2j * np.pi * np.linspace(0, 1, round(7 * radius) + 8)),
-                    closed=True,
-                )
-            )
+            rings.append(_ring(center, radius))
     return rings
+
+
+def with_dots(labels: Labels, outline: list[Stroke], pen: float) -> list[Stroke]:
+    """With a ring for each round blot within the outline, in place of whatever was traced there."""
+    if not outline:
+        return outline
+    low, high = box_of(each.points for each in outline)
+    blots, windows = regions_of(labels.darkness > 0.5 * np.percentile(labels.darkness[::2, ::2], 99.8))
+    for number, (rows, columns) in enumerate(windows, 1):
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        center = complex(columns.start + columns.stop - 1, rows.start + rows.stop - 1) / 2
+        inside = low.real < center.real < high.real and low.imag < center.imag < high.imag
+        if not (
+            inside
+            and max(7, 2.2 * pen) < min(height, width)
+            and max(height, width) < 1.25 * min(height, width)
+        ):
+            continue
+        area = np.count_nonzero(blots[rows, columns] == number)
+        if 0.7 < area / (height * width) < 0.88 and blots[round(center.imag), round(center.real)] == number:
+            radius = (area / np.pi) ** 0.5
+            outline = [each for each in outline if abs(each.points - center).max() > radius + 3]
+            outline.append(_ring(center, radius))
+    return outline
+
+
+def _ring(center: complex, radius: float) -> Stroke:
+    return Stroke(
+        center + radius * np.exp(2j * np.pi * np.linspace(0, 1, round(7 * radius) + 8)), closed=True
+    )
