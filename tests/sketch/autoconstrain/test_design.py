@@ -85,7 +85,7 @@ def test_only_what_is_linear_is_an_exact_formula():
 
 def test_a_free_shape_moves_as_a_whole_and_text_is_kept():
     blob = Spline("", ((5, 0), (9, 7), (-2, 9), (-8, -3), (5, 0)), (0, 0, 0, 0, 0.5, 1, 1, 1, 1))
-    star = path(*(families.polar(4 + step * 7 % 5, 17 * step + step % 3) for step in range(21)))
+    star = path(*(families.polar(4 + 0.37 * step**2 % 4, 17 * step + step % 3) for step in range(21)))
     drawing = drawn([*box(120, 60), *moved([blob], 40), *moved(star, -40), Text("", (-5, 20), "A1", 4)])
     result = constrain(drawing)
     wide = result.solve(width=150).sketch

@@ -24,6 +24,8 @@ _MOST_SYMBOLS = 80
 _FINEST_SHARE = 24
 _ATTEMPTS, _GROWTH, _WILD = 4, 0.1, 3.0
 """A size is fragile if overall sizes that grow by this share take most of it, or swing it this many times."""
+_MANY_SIZES = 2000
+"""With more, there are two attempts at most."""
 _CLEARLY = 0.1
 """A parameter that is less independent of the others than this could hardly be changed."""
 
@@ -31,7 +33,7 @@ _CLEARLY = 0.1
 def choose_parameters(model: Model) -> None:
     """If a larger overall size would squeeze another size out, the choice is made again with that first."""
     classes, start = list(_classes(model)), model.snapshot()
-    for _ in range(_ATTEMPTS - 1):
+    for _ in range(_ATTEMPTS - 1 if len(model.sizes) < _MANY_SIZES else 1):
         _choose(model, classes)
         fragile = [each for each in model.sizes if not each.is_fragile and _is_squeezed(model, each)]
         if not fragile:
@@ -76,10 +78,11 @@ def _choose(model: Model, classes: Sequence[list[Size]]) -> None:
         for at, sizes in enumerate(classes)
     ]
     heapq.heapify(heap)
-    chosen = 0
+    chosen, waiting = 0, list(classes)
     while heap:
         bound, at = heapq.heappop(heap)
-        free = {each: freedom for each in classes[at] if (freedom := model.freedom(each.quantity, _CLEARLY))}
+        free = {each: freedom for each in waiting[at] if (freedom := model.freedom(each.quantity, _CLEARLY))}
+        waiting[at] = list(free)
         if not free:
             continue
         best, reuses = min(free, key=lambda each: urgency(each, 0, 1)), _reuses(model, free)

@@ -45,8 +45,11 @@ class PartDesign:
         self.growth = max(
             growth, Growth.STRETCHED if self.outline and self.outline.kind == "free" else growth
         )
-        features = [shape_of(drawing, each) for each in part.features] if growth < Growth.SCALED else []
-        self.groups = [[each.figure for each in group] for group in lettering(drawing, features)]
+        features = [
+            shape_of(drawing, each) for each in part.features if growth < Growth.SCALED and not part.is_frame
+        ]
+        groups = ([each.figure for each in group] for group in lettering(drawing, features))
+        self.groups = [group for group in groups if not any(map(drawing.is_constrained, group))]
         self.groups += [part.figures] * part.is_frame
         for group in self.groups:
             model.make_rigid(group)
@@ -75,7 +78,9 @@ class PartDesign:
             else [each for each in part.figures if not each.guide] or part.figures
         )
         self.box = Box.of(model, bounding, outline.frame if outline and not self.growth else 1)
-        if self.growth and not part.is_frame:
+        if part.is_frame:
+            return
+        if self.growth:
             self.box = self._free_box()
         if self.growth == Growth.SCALED:
             corner = self.box.proportional(complex(self.box.low[0].value, self.box.low[1].value))
@@ -561,7 +566,10 @@ class PartDesign:
                 model.follow(node, box.proportional(model.drawing.at[node]))
             shapes.stretch_arcs(model, figure, box)
             model.poles += [
-                (ref, box.proportional(place)) for ref, place in shapes.poles_of(model.drawing, figure)
+                (ref, box.proportional(place))
+                for ref, place in shapes.poles_of(
+                    model.drawing, figure, _SHORT_CURVE * figure.size * (len(figure.sides) > 4)
+                )
             ]
             for node in {
                 node: None for side in figure.sides for node in (side.center, *side.inner) if node >= 0

@@ -98,7 +98,7 @@ def build_model(
     overall: list[tuple[PartDesign, Quantity]] = []
     for part in parts:
         part.define_overall(overall)
-    for part in parts:
+    for part in (each for each in parts if not each.part.is_frame):
         part.hold_short_curves()
         part.hold_incidences()
     _take_curved(model)
@@ -291,7 +291,7 @@ def _parameters(formulas: Formulas, parts: Sequence[PartDesign], taken: set[str 
         Parameter(each.name, each.value, None, "angle" if each.sizes[0].role == "angle" else "length")
         for each in free
     ]
-    for part in parts:
+    for part in (each for each in parts if not each.part.is_frame):
         for axis, name in enumerate(OVERALL):
             extent = part.upright_box().extent(axis)
             form = formulas.form(extent)

@@ -289,9 +289,13 @@ def scale_about(model: Model, figures: Sequence[Figure], hub: Quantity, size: Qu
         model.poles += [(ref, hub.plus(growth, place - hub.value)) for ref, place in poles]
 
 
-def poles_of(drawing: Drawing, figure: Figure) -> list[tuple[str, complex]]:
-    """The inner control points of a figure's splines."""
-    curves = (drawing.sketch.primitives[side.curves[0]] for side in figure.sides if side.kind == "other")
+def poles_of(drawing: Drawing, figure: Figure, shortest: float = 0) -> list[tuple[str, complex]]:
+    """The inner control points of a figure's splines, but for shorter ones, which just follow their ends."""
+    curves = (
+        drawing.sketch.primitives[side.curves[0]]
+        for side in figure.sides
+        if side.kind == "other" and side.length > shortest
+    )
     return [
         (f"{curve.id}.pole{number}", complex(*pole))
         for curve in curves

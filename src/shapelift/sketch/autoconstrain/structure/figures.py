@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from shapelift.sketch.document.constraints import owner
 from shapelift.sketch.document.entities import first_linked
 from shapelift.sketch.document.outlines import largest_gap
 from shapelift.sketch.document.sketch import Sketch
@@ -116,9 +117,20 @@ class Drawing:
             self.refs[node].append(ref)
         self.twins: list[tuple[int, int]] = []
         """Primitives that are drawn twice. Only the first of each pair is in a figure."""
+        self._digits: dict[tuple[float, bool], float] = {}
         self.slivers: list[int] = []
         """Curves that lie within one node, and are in no figure."""
         self.figures = list(self._figures())
+
+    @cached_property
+    def _constrained(self) -> set[str]:
+        own = (each for each in self.sketch.constraints if each.driving and each.type != "coincident")
+        return {owner(ref) for each in own for ref in each.refs}
+
+    def is_constrained(self, figure: Figure) -> bool:
+        """Whether the sketch's own constraints say more of it than where its curves meet."""
+        ids = (self.sketch.primitives[curve].id for side in figure.sides for curve in side.curves)
+        return bool(self._constrained) and not self._constrained.isdisjoint(ids)
 
     def id_of(self, side: Side) -> str:
         return self.sketch.primitives[min(side.curves)].id
@@ -150,10 +162,13 @@ class Drawing:
 
     def digits(self, value: float, *, angle: bool = False) -> float:
         """How much typing a size takes, from 0 for a round number to `UNTYPED` for one that was computed."""
+        if (known := self._digits.get((value, angle))) is not None:
+            return known
         slack = 1e-3 if angle else 2 * self.noise
         cost = _typing(value, slack)
         if cost > _INCH_COST and not angle and self.sketch.units == "mm":
             cost = min(cost, _INCH_COST + _typing(value / 25.4, slack / 25.4))
+        self._digits[value, angle] = cost
         return cost
 
     def _figures(self) -> Iterator[Figure]:

@@ -63,7 +63,7 @@ class Part:
     """None for holes that lie in nothing."""
     features: list[Figure]
     is_frame: bool = False
-    """The border of a sheet of paper."""
+    """The border of a sheet of paper, and the text and guides that lie in no part. They stay as they are."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -89,13 +89,17 @@ def find_parts(drawing: Drawing) -> list[Part]:
     if not figures:
         return []
     regions = regions_of(figures)
-    frames = [Part(figures[0], [], True)] if len(figures) > 1 and _is_paper(drawing, figures[0]) else []
+    is_framed = len(figures) > 1 and _is_paper(drawing, figures[0]) and not drawing.is_constrained(figures[0])
     # Parts that only touch or graze each other stay apart, so each is tried by a slightly smaller region.
     probes = shapely.buffer(regions, [-_GRAZING * each.size * each.closed for each in figures], quad_segs=1)
     probes = np.where(shapely.is_empty(probes), regions, probes)
     tree, parts, owners = shapely.STRtree(probes), list[Part](), dict[int, Part]()
+    margin = figures[:is_framed]
     for at, figure in enumerate(figures):
-        if at in owners or at < len(frames):
+        if at in owners or at < is_framed:
+            continue
+        if figure.guide and parts and not drawing.is_constrained(figure):
+            margin.append(figure)
             continue
         if figure.guide and parts:
             min(parts, key=lambda part: abs(part.figures[0].low - figure.low)).features.append(figure)
@@ -108,7 +112,7 @@ def find_parts(drawing: Drawing) -> list[Part]:
     hubs = Counter(node for each in bare for node in {side.center for side in each.sides} - {-1})
     if len(bare) == len(parts) > 1 and (all(each.is_circle for each in bare) or len(bare) in hubs.values()):
         parts = [Part(None, bare)]
-    return parts + frames
+    return parts + [Part(None, margin, True)] * bool(margin)
 
 
 def _xy(point: complex) -> tuple[float, float]:
@@ -116,11 +120,13 @@ def _xy(point: complex) -> tuple[float, float]:
 
 
 def _is_paper(drawing: Drawing, figure: Figure) -> bool:
-    """A plain rectangle of a paper size, round a part that has holes of its own or round text."""
+    """A plain rectangle of a paper size, round a part that has holes of its own."""
     sides = sorted(each * millimetres(drawing.sketch.units) for each in _xy(figure.high - figure.low))
     if len(figure.sides) != 4 or not any(math.dist(sides, paper) < 1 for paper in _PAPER_MM):
         return False
-    others = [each for each in drawing.figures if each is not figure]
+    others = [each for each in drawing.figures if each is not figure and not each.guide]
+    if not others:
+        return False
     regions = regions_of(others)
     return shapely.STRtree(regions).query(regions, "intersects").shape[1] > len(others)
 
