@@ -8,7 +8,7 @@ import numpy as np
 from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.mesh_files.colors import to_bytes
-from shapelift.core.mesh_files.gltf.writing import split_at_seams, tangent_frames
+from shapelift.core.mesh_files.gltf.writing import shaded_vertices
 from shapelift.core.mesh_files.materials import pack_shelves
 from shapelift.core.progress import report
 from shapelift.core.raster import rasterize
@@ -19,7 +19,7 @@ from shapelift.mesh.subdivision import subdivided_triangle
 
 _GUTTER = 3  # texels round each chart, where the surface beyond its edge goes on, so that no seam shows
 _OVERSAMPLING = 1.4  # texels along one of the input's, since resampling blurs
-_LEAST_TEXELS, _MOST_TEXELS = 600_000, 14_000_000  # in all charts: atlases about 1,000 to 4,500 wide
+_LEAST_TEXELS, _MOST_TEXELS = 600_000, 12_000_000  # in all charts: atlases about 1,000 to 4,000 wide
 _SMOOTH_COSINE = 0.8  # 37 degrees: the input is shaded smooth across flatter edges
 _BAND_TEXELS = 1 << 16  # baked at a time, to stay in the cache
 
@@ -135,8 +135,8 @@ def _normal_encoder(
 ) -> Callable[[SurfacePoints, SurfacePoints], np.ndarray]:
     """Gives the texels, at points of the result, that turn its shading normals into the source's."""
     assert result.uv is not None and result.uv_faces is not None
-    vertices, rows, faces = split_at_seams(result.faces, result.uv_faces)
-    frames = np.hstack(tangent_frames(result.mesh, vertices, faces, result.uv[rows]))
+    shaded = shaded_vertices(result.mesh, result.uv, result.uv_faces)
+    faces, frames = shaded.faces, np.hstack([shaded.normals, shaded.tangents])
     smooth = _shading_mesh(source.mesh)
 
     def encode(points: SurfacePoints, on_source: SurfacePoints) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Packing a file's materials into one texture atlas, so that all other code meets a single picture."""
 
+import io
 import math
 import os
 import re
@@ -11,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
-from shapelift.core.errors import ShapeliftError
-from shapelift.core.files import companion
+from shapelift.core.files import companion, read_bytes
+from shapelift.core.limits import MAX_PIXELS, check_limit
 from shapelift.core.mesh_files.colors import to_bytes, to_linear, to_srgb
 from shapelift.core.mesh_files.content import MeshFile
 
@@ -21,6 +22,7 @@ Wrap = Literal["wrap", "edge", "symmetric"]
 
 _MAX_ATLAS_TEXELS = 140_000_000  # eight 4K photographs, and within what Pillow opens again without a warning
 _MAX_REPEATED_TEXELS = 4_000_000  # for a small picture that one face repeats many times
+_TEXTURE_DECODERS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "DDS", "TGA")
 _MARGIN = 2  # texels round each tile, for bilinear lookups
 
 
@@ -128,15 +130,24 @@ def pack_shelves(sizes: np.ndarray) -> np.ndarray:
 
 def read_picture(mesh_path: Path, name: str, notes: list[str]) -> np.ndarray | None:
     """The texture that a mesh file names. One that is missing or damaged costs a note, not the mesh."""
-    from shapelift.core.images import read_image
-
     if (path := companion(mesh_path, name)) is None:
         notes.append(missing(name))
         return None
+    return decode_picture(read_bytes(path) if path.stat().st_size else b"", f"Its texture {path.name}", notes)
+
+
+def decode_picture(data: bytes | memoryview, subject: str, notes: list[str]) -> np.ndarray | None:
+    from PIL import Image
+
+    from shapelift.core.images import decode_image
+
     try:
-        return read_image(path).pixels
-    except ShapeliftError as error:
-        notes.append(f"Its texture {path.name} is left out: it {error.message}")
+        with Image.open(io.BytesIO(data), formats=_TEXTURE_DECODERS) as image:
+            check_limit(image.width * image.height, MAX_PIXELS, "pixels in a texture", "Scale it down.")
+            # The material says whether alpha counts, so it must not whiten the colours.
+            return decode_image(image.convert("RGB") if image.has_transparency_data else image).pixels
+    except (OSError, SyntaxError, ValueError):
+        notes.append(f"{subject} is left out: it is damaged, or not one of {', '.join(_TEXTURE_DECODERS)}.")
         return None
 
 

@@ -1,7 +1,6 @@
 """A glTF file's JSON, with its buffers, accessors and materials decoded on demand."""
 
 import base64
-import io
 import json
 import struct
 from functools import cache
@@ -16,7 +15,7 @@ from shapelift.core.files import companion, read_bytes, read_text
 from shapelift.core.limits import MAX_FACES, check_limit
 from shapelift.core.mesh_files.colors import to_srgb
 from shapelift.core.mesh_files.gltf.builder import COMPONENT_TYPES, WIDTHS
-from shapelift.core.mesh_files.materials import Material, Wrap, read_picture
+from shapelift.core.mesh_files.materials import Material, Wrap, decode_picture, read_picture
 
 Json = dict[str, Any]
 
@@ -100,21 +99,11 @@ class Document:
         return np.maximum(values / np.iinfo(dtype).max, -1) if entry.get("normalized") else values
 
     def _picture(self, index: int) -> np.ndarray | None:
-        from PIL import Image
-
-        from shapelift.core.images import decode_image
-
         image = self.json["images"][index]
         if not (uri := image.get("uri", "data:")).startswith("data:"):
             return read_picture(self.path, unquote(uri), self.notes)
         data = base64.b64decode(uri.partition(",")[2]) if "uri" in image else self._view(image["bufferView"])
-        try:
-            # The material's alpha mode says whether alpha counts, so it must not whiten the colours.
-            with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP", "AVIF")) as opened:
-                return decode_image(opened.convert("RGB") if "A" in opened.mode else opened).pixels
-        except OSError:
-            self.notes.append("A texture that is damaged, or not PNG, JPEG, WebP or AVIF, is left out.")
-            return None
+        return decode_picture(data, "One of its textures", self.notes)
 
     def material(self, index: int | None) -> tuple[Material, Json]:
         """A material's base colour, and the reference to its texture."""

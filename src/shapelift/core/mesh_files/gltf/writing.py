@@ -1,7 +1,7 @@
 """One mesh as a glTF file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,22 +11,33 @@ from shapelift.core.mesh_files.colors import to_bytes, to_linear
 from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.gltf.builder import Builder
 
+_SMOOTH_COSINE = 0.82  # a face that turns over 35 degrees from its vertex's normal is at a crease
+
+
+class ShadedVertices(NamedTuple):
+    source: np.ndarray
+    """(N,) the mesh's vertex for each."""
+    uv: np.ndarray
+    faces: np.ndarray
+    normals: np.ndarray
+    tangents: np.ndarray
+    """(N, 4), the last being the handedness."""
+
 
 def write(path: StrPath, content: MeshFile) -> None:
     write_bytes(path, encode(content, binary=Path(path).suffix.lower() != ".gltf"))
 
 
 def encode(content: MeshFile, binary: bool = True) -> bytes:
-    """The file. Faces keep their order; vertices are split only along seams of the UV map or of colours."""
+    """The file. Faces keep their order; vertices are split only along seams of UVs, normals or colours."""
     builder, attributes = Builder(), {}
     source, faces, colors = np.arange(len(content.vertices)), content.faces, content.vertex_colors
     surface: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.6}
     material: dict[str, Any] = {"pbrMetallicRoughness": surface, "doubleSided": True}
     if content.uv is not None and content.uv_faces is not None:
-        source, uv_rows, faces = split_at_seams(faces, content.uv_faces)
-        normals, tangents = tangent_frames(content.mesh, source, faces, content.uv[uv_rows])
+        source, uv, faces, normals, tangents = shaded_vertices(content.mesh, content.uv, content.uv_faces)
         attributes["NORMAL"] = builder.vectors(normals)
-        attributes["TEXCOORD_0"] = builder.vectors(content.uv[uv_rows] * (1, -1) + (0, 1))
+        attributes["TEXCOORD_0"] = builder.vectors(uv * (1, -1) + (0, 1))
         if content.texture is not None:
             surface["baseColorTexture"] = {"index": builder.texture(content.texture)}
             colors = colors if content.tinted else None
@@ -64,19 +75,26 @@ def split_at_seams(faces: np.ndarray, corner_rows: np.ndarray) -> tuple[np.ndarr
     return keys // count, keys % count, split.reshape(-1, 3)
 
 
-def tangent_frames(
-    mesh: Mesh, source: np.ndarray, faces: np.ndarray, uv: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 3) normals and (N, 4) tangents with their handedness, for the vertices of `split_at_seams`.
+def shaded_vertices(mesh: Mesh, uv: np.ndarray, uv_faces: np.ndarray) -> ShadedVertices:
+    """Split the vertices along UV seams and creases, and give each a normal and a tangent."""
+    smooth = mesh.vertex_normals[mesh.faces]  # (F, 3, 3)
+    flat = np.einsum("fkx,fx->fk", smooth, mesh.face_normals) < _SMOOTH_COSINE
+    own_normals = np.where(flat, 1 + np.arange(len(flat))[:, None], 0)
+    source, uv_rows, faces = split_at_seams(mesh.faces, uv_faces)
+    seamed, _, faces = split_at_seams(faces, own_normals)
+    normals, uv = np.empty((len(seamed), 3)), uv[uv_rows[seamed]]
+    normals[faces] = np.where(flat[..., None], mesh.face_normals[:, None], smooth)
+    normals[~normals.any(axis=1)] = 0, 0, 1
+    return ShadedVertices(source[seamed], uv, faces, normals, _tangents(mesh, faces, uv, normals))
 
-    The tangents follow MikkTSpace, since Blender works out its own in that way and ignores a file's.
-    """
-    normals = np.where(mesh.vertex_normals.any(axis=1, keepdims=True), mesh.vertex_normals, (0, 0, 1))[source]
+
+def _tangents(mesh: Mesh, faces: np.ndarray, uv: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """They follow MikkTSpace, since Blender works out its own in that way and ignores a file's."""
     corners, flat = mesh.vertices[mesh.faces], uv[faces]  # (F, 3, 3), (F, 3, 2)
     (du, dv), edges = (flat[:, 1:] - flat[:, :1]).transpose(2, 1, 0), corners[:, 1:] - corners[:, :1]
     handedness = np.where(du[0] * dv[1] < du[1] * dv[0], -1.0, 1.0)[:, None]
     along_u = (edges[:, 0] * dv[1, :, None] - edges[:, 1] * dv[0, :, None]) * handedness
-    sums = np.zeros((len(source), 4))
+    sums = np.zeros((len(normals), 4))
     for k in range(3):
         normal = normals[faces[:, k]]
         tangent, a, b = (
@@ -87,4 +105,4 @@ def tangent_frames(
         np.add.at(sums, faces[:, k], angles * np.hstack([tangent, handedness]))
     spare = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
     tangents = unit(np.where(sums[:, :3].any(axis=1, keepdims=True), sums[:, :3], spare))
-    return normals, np.column_stack([tangents, np.where(sums[:, 3] < 0, -1, 1)])
+    return np.column_stack([tangents, np.where(sums[:, 3] < 0, -1, 1)])
