@@ -4,6 +4,7 @@ import io
 import math
 import os
 import re
+import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +14,13 @@ from typing import Literal
 import numpy as np
 
 from shapelift.core.files import companion, read_bytes
-from shapelift.core.limits import MAX_PIXELS, check_limit
 from shapelift.core.mesh_files.colors import to_bytes, to_linear, to_srgb
 from shapelift.core.mesh_files.content import MeshFile
 
 Wrap = Literal["wrap", "edge", "symmetric"]
 """How a picture goes on past its border, in the words of `np.pad`."""
 
-_MAX_ATLAS_TEXELS = 140_000_000  # eight 4K photographs, and within what Pillow opens again without a warning
+_MAX_ATLAS_TEXELS = 140_000_000  # two 8K photographs, and within what Pillow opens again
 _MAX_REPEATED_TEXELS = 4_000_000  # for a small picture that one face repeats many times
 _TEXTURE_DECODERS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "DDS", "TGA")
 _MARGIN = 2  # texels round each tile, for bilinear lookups
@@ -142,12 +142,14 @@ def decode_picture(data: bytes | memoryview, subject: str, notes: list[str]) -> 
     from shapelift.core.images import decode_image
 
     try:
-        with Image.open(io.BytesIO(data), formats=_TEXTURE_DECODERS) as image:
-            check_limit(image.width * image.height, MAX_PIXELS, "pixels in a texture", "Scale it down.")
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(io.BytesIO(data), formats=_TEXTURE_DECODERS) as image,
+        ):
             # The material says whether alpha counts, so it must not whiten the colours.
             return decode_image(image.convert("RGB") if image.has_transparency_data else image).pixels
-    except (OSError, SyntaxError, ValueError):
-        notes.append(f"{subject} is left out: it is damaged, or not one of {', '.join(_TEXTURE_DECODERS)}.")
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        notes.append(f"{subject} is left out: it is damaged, huge or of a rare kind. Save it as PNG.")
         return None
 
 

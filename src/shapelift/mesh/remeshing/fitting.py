@@ -191,12 +191,19 @@ def _polish(state: FitState, goals: Goals) -> None:
             total, reach = total + weight, max(reach, state.gaps[face])
         normal = times(1 / off, minus(foot, here)) if off > 1e-7 else row(state.normals, anchor)
         planes = _with_plane(planes, total, normal, dot(normal, minus(foot, here)))
+        most_off = 2 * reach + state.tolerance
         if state.worst_probes[vertex] >= 0:
             reach = max(reach, state.misses[state.worst_probes[vertex]] / 2)
         step = _solve(_with_pull(planes, state, vertex, _POLISH_PULL * total, 2.0), _DAMPING * total, ZERO)
         share = min(1.0, 2 * reach / (norm(step) + 1e-100))
         for _ in range(2):
-            if _keeps_shape(state, vertex, plus(here, share, step), goals):
-                place(state, vertex, plus(here, share, step))
+            there = plus(here, share, step)
+            # A probe whose own walk is stuck would draw a spike out of the surface.
+            near = (
+                share * norm(step) < most_off
+                or descend(state.surface, there, anchor, state.scratch, np.inf)[4] < most_off
+            )
+            if near and _keeps_shape(state, vertex, there, goals):
+                place(state, vertex, there)
                 break
             share *= 0.35

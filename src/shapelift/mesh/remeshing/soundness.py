@@ -20,6 +20,7 @@ USUAL_BASE = 256
 _TOLERANCE_FACES = 4096  # a result that is asked to be smaller may be coarser
 _SAMPLES = 3000
 _MARGIN = 0.88  # for what so few samples miss
+_CORNER_GAPS = 1.5  # a face's corner can be further off than its centre
 _CLEARLY = 0.45  # of the tolerance: the fit's own distances then settle the matter
 
 
@@ -54,13 +55,14 @@ def error_excess(target: Target, state: FitState, corners: np.ndarray, tolerance
     # Walks end no nearer than the closest point, so these bound the error where they were taken.
     mean, worst = (
         max(state.gaps @ areas / areas.sum(), state.misses.mean() / 2),
-        max(state.gaps.max(), state.misses.max()),
+        max(_CORNER_GAPS * state.gaps.max(), state.misses.max()),
     )
     if (rough := max(mean / tolerance.mean, worst / tolerance.max)) < _CLEARLY:
         return rough
     result, rng, excess = Mesh(points, faces), np.random.default_rng(0), 0.0
     doubtful = points[faces[state.gaps > tolerance.max / 8]]  # (N, 3, 3)
-    within = np.vstack([(doubtful + doubtful[:, [1, 2, 0]]).reshape(-1, 3) / 2, doubtful.mean(axis=1)])
+    midpoints = (doubtful + doubtful[:, [1, 2, 0]]) / 2
+    within = np.hstack([doubtful, midpoints, doubtful.mean(axis=1, keepdims=True)]).reshape(-1, 3)
     for start, index, extremes in (
         (target.surface.mesh, SurfaceIndex(result), corners),
         (result, target.index, within),
