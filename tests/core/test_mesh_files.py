@@ -178,3 +178,10 @@ def test_legacy_vtk_with_lines_strips_and_metadata(tmp_path):
     content = load(tmp_path / "a.vtk")
     assert content.face_normals.tolist() == [[0, 0, 1]] * 2
     assert content.face_properties["my label"].tolist() == [9, 9]
+
+
+def test_a_gradient_on_faces_goes_to_the_vertices_of_an_obj_with_a_note(tmp_path):
+    ball = sphere(3)
+    [note] = MeshFile(ball, face_colors=ball.face_centers / 2 + 0.5).save(tmp_path / "a.obj")
+    assert "vertices only" in note
+    assert np.allclose(load(tmp_path / "a.obj").vertex_colors, ball.vertices / 2 + 0.5, atol=0.02)

@@ -38,7 +38,7 @@ def read_mesh(path: StrPath, *, texture: bool = False) -> MeshFile:
 
 
 def format_holds(path: StrPath) -> frozenset[str]:
-    """The fields of `MeshFile`, beside the shape, that a file of this name can hold."""
+    """The fields of `MeshFile` that a file of this name holds, and any lesser way to colour its faces."""
     return _module(path).HOLDS
 
 

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.core.mesh_files.colors import to_bytes
 from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.surface import SurfacePoints
+
+_MAX_MATERIALS = 1000  # more colours than this are a gradient, which vertices hold better
 
 
 def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple[MeshFile, tuple[str, ...]]:
@@ -25,11 +28,11 @@ def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple
     elif content.is_textured and "texture" not in holds:
         notes.append(f"{kind} holds no texture, so it is sampled at the vertices. Save as GLB to keep it.")
         content = replace(content, vertex_colors=_at_vertices(content), face_colors=None, texture=None)
-    elif content.face_colors is not None and "face_colors" not in holds:
+    elif content.face_colors is not None and not _holds_face_colors(content, holds):
         if content.vertex_colors is None:
             content = replace(content, vertex_colors=_at_vertices(content))
         if not shows_face_colors(content):
-            notes.append(f"{kind} holds colours on vertices only. Save as PLY to keep those of the faces.")
+            notes.append(f"{kind} gets colours on its vertices only. Save as PLY to keep those of the faces.")
     lost = [
         name
         for field in ("vertex_properties", "face_properties")
@@ -43,6 +46,14 @@ def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple
         for field in ("vertex_properties", "face_properties")
     )
     return replace(content, vertex_properties=on_vertices, face_properties=on_faces), tuple(notes)
+
+
+def _holds_face_colors(content: MeshFile, holds: frozenset[str]) -> bool:
+    """Some formats hold them only in place of the vertices' colours, and some only as a few materials."""
+    if "face_colors" in holds or content.is_textured or content.face_colors is None:
+        return True
+    few = "materials" in holds and len(np.unique(to_bytes(content.face_colors), axis=0)) <= _MAX_MATERIALS
+    return content.vertex_colors is None and (few or "face_colors_alone" in holds)
 
 
 def shows_face_colors(content: MeshFile) -> bool:

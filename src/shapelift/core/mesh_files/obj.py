@@ -15,10 +15,9 @@ from shapelift.core.mesh_files.materials import Material, missing, read_picture,
 from shapelift.core.mesh_files.polygons import triangulate
 from shapelift.core.mesh_files.text import format_rows, parse_rows
 
-HOLDS = frozenset({"texture", "vertex_colors", "face_colors"})
+HOLDS = frozenset({"texture", "vertex_colors", "materials"})
 
 _MAP_OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+.\d]+|on|off|[rgbmlz])(?=\s))*)\s+")
-_MAX_MATERIALS = 1000  # more colours than this are a gradient, which vertices hold better
 
 
 def _statements(keyword: str, text: str, flags: int = 0) -> list[str]:
@@ -122,7 +121,7 @@ def write(path: StrPath, content: MeshFile) -> None:
     elif content.face_colors is not None and content.vertex_colors is None:
         on_vertices = reduce_to(content, frozenset({"vertex_colors"}), "obj")[0]
         colors, numbers = np.unique(to_bytes(content.face_colors), axis=0, return_inverse=True)
-        if shows_face_colors(on_vertices) or len(colors) > _MAX_MATERIALS:
+        if shows_face_colors(on_vertices):
             content = on_vertices
         else:
             header, faces = _write_plain_materials(Path(path), colors, numbers.ravel(), faces)
