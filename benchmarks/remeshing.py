@@ -32,6 +32,8 @@ def timed(function, *arguments, repeats=1, **options):
         start = time.process_time()
         result = function(*arguments, **options)
         times.append(time.process_time() - start)
+        if times[0] > 2:  # long enough for noise not to matter
+            break
     return result, 1e3 * min(times)
 
 
