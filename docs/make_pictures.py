@@ -9,9 +9,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-import shapelift
 from harness.browser import Workspace, chromium, profile, running_app
 from shapelift import sketch
 from shapelift.demo.examples import bracket
@@ -29,10 +28,28 @@ def draw_sketch(workspace, _):
     return app
 
 
+def dimensioned_drawing():
+    """The bracket by a simulated hand, with its true width and height written beside it."""
+    drawing = sketch.simulate_drawing(bracket(), seed=2, size=1400, paper="plain", sloppiness=0.6)
+    image, (left, bottom, right, top) = Image.fromarray(drawing.pixels), drawing.truth.bounds
+    pen, font, ink = ImageDraw.Draw(image), ImageFont.load_default(40), (60, 60, 70)
+    below, beside = complex(left, image.height - bottom), complex(left, image.height - top)
+    for text, start, end, out in (("80", below, below + right - left, 75j), ("56", beside, below, -75)):
+        along = (end - start) / abs(end - start)
+        strokes = [(start + out, end + out)]
+        for tip, inward in ((start, along), (end, -along)):
+            strokes.append((tip + 0.2 * out, tip + 1.2 * out))
+            strokes += [(tip + out, tip + out + inward * (24 + side * 7j)) for side in (-1, 1)]
+        for stroke in strokes:
+            pen.line([(point.real, point.imag) for point in stroke], ink, 2)
+        at = (start + end) / 2 + 0.55 * out
+        pen.text((at.real, at.imag), text, ink, font, "mm")
+    return image
+
+
 def draw_trace(workspace, folder):
     app = workspace("sketch")
-    drawing = sketch.simulate_drawing(bracket(), seed=3, size=1400, annotated=True)
-    shapelift.write_image(folder / "bracket.jpg", drawing.pixels)
+    dimensioned_drawing().save(folder / "bracket.jpg", quality=92)
     app.open(folder / "bracket.jpg")
     return app
 

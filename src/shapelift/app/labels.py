@@ -29,7 +29,7 @@ _WEIGHTS = "model.safetensors"
 _QUICK: dict[str, Any] = {"base": 128, "depth": 2, "variants": 3, "votes": 4}
 _QUICK_SAMPLES = 300
 _EXAMPLES, _PAINTED_EXAMPLES = 3, 2
-_DABS, _DAB_FACES = 6, 24  # on each part of an example
+_DABS, _DAB_FACES = 12, 16  # on each part of an example
 
 routes = APIRouter(prefix="/api/labels")
 
@@ -90,11 +90,11 @@ def example() -> str:
     from shapelift.demo.segmenter import PARTS, labelled_shape
 
     def animal(seed: int) -> dict[str, Any]:
-        (shape, truth), rng = labelled_shape(seed), np.random.default_rng(seed)
+        shape, truth = labelled_shape(seed)
         dabs = np.full(len(truth), -1)
         for part in range(len(PARTS) if seed < _PAINTED_EXAMPLES else 0):
             faces = np.flatnonzero(truth == part)
-            for center in shape.face_centers[rng.choice(faces, _DABS)]:
+            for center in shape.face_centers[faces[np.linspace(0, len(faces) - 1, _DABS).astype(int)]]:
                 gaps = np.linalg.norm(shape.face_centers[faces] - center, axis=1)
                 dabs[faces[gaps.argsort()[:_DAB_FACES]]] = part
         return item(f"animal {seed + 1}", f"example {seed}", mesh.as_content(shape), dabs)

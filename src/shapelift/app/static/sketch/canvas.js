@@ -9,7 +9,7 @@ import { boundsOf, ownerOf, pointsOf, radiusOf, sweepOf } from "./geometry.js";
 /** @typedef {import("./geometry.js").Primitive} Primitive */
 /** @typedef {{ constraint: number, text: string, at: XY, strokes: XY[][], parameter: string | null }} Mark */
 
-const MARGIN = 105; // pixels round a framed sketch, where its dimensions go
+const MARGIN = 135; // pixels round a framed sketch, where its dimensions go
 const [CAPITAL_HEIGHT, LINE_SPACING] = [0.72, 1.2]; // of a font's size
 const LETTER = [7, 14]; // about the pixels that one of a label takes
 const MOST_HANDLES = 300; // in view; more would hide the curves
