@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 from skimage.measure import marching_cubes
 
-from shapelift import mesh
-from shapelift.core.files import write_text
-from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import write_mesh
+from shapelift import Mesh, mesh
 
 PARTS = ("body", "head", "legs", "tail", "ears")
 """What the labels 0 to 4 stand for."""
@@ -62,8 +59,8 @@ def write_shapes(folder: Path, count: int = 20) -> Path:
     """Fill `folder` with meshes and their label files."""
     for seed in range(count):
         shape, labels = labelled_shape(seed)
-        write_mesh(folder / f"animal{seed}.ply", shape)
-        write_text(folder / f"animal{seed}.labels", "\n".join(map(str, labels)))
+        shape.save(folder / f"animal{seed}.ply")
+        mesh.save_labels(folder / f"animal{seed}.labels", shape, labels)
     return folder
 
 

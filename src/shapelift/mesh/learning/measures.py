@@ -181,7 +181,7 @@ class RegressionEvaluation(_Result):
         points = np.concatenate([each.points for each in self.residuals.values()]).swapaxes(0, 1)
         plots = [draw_scatter(each[np.isfinite(each).all(axis=1)]) for each in points[:_MOST_PLOTS]]
         return contact_sheet(
-            plots, [f"{name}: R² {v:.3f}" for name, v in zip(self.targets, self.r2s, strict=True)]
+            plots, [f"{name}: R-squared {v:.3f}" for name, v in zip(self.targets, self.r2s, strict=True)]
         )
 
 
