@@ -13,14 +13,13 @@ from typing import Any
 
 import typer
 
-from shapelift import ShapeliftError
+from shapelift import ShapeliftError, attempt, run_batch
 from shapelift.cli.commands import invocation, with_flags
 from shapelift.cli.inputs import expand
 from shapelift.cli.journal import Journal, stamps_of
 from shapelift.cli.options import Batch, Single
 from shapelift.cli.outputs import Destination, Target
 from shapelift.cli.terminal import print_result, say, showing_progress
-from shapelift.core.batch import attempt, run_batch
 from shapelift.core.guard import guarded
 
 Record = dict[str, Any]
