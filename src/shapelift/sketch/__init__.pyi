@@ -62,10 +62,10 @@ from .tracing.results import Tracing as Tracing
 from .tracing.results import View as View
 from .tracing.results import WrittenSize as WrittenSize
 from .training.corpus import read_sketches as read_sketches
+from .training.driver import TrainingOptions as TrainingOptions
 from .training.evaluation import evaluate as evaluate
 from .training.examples import Sources as Sources
 from .training.image_model import train_image as train_image
-from .training.driver import TrainingOptions as TrainingOptions
 from .training.sequence_models import train_constraints as train_constraints
 from .training.sequence_models import train_primitives as train_primitives
 from .training.tracing_networks import train_strokes as train_strokes

@@ -25,7 +25,7 @@ from shapelift.sketch.geometry.primitives import (
 )
 
 if TYPE_CHECKING:
-    from shapelift.sketch.solver.solving import Solution
+    from shapelift.sketch.solver import Solution
 
 Pair = Sequence[float]
 

@@ -10,7 +10,7 @@ import shapely
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Ellipse, Line, Point, Primitive, bearing
-from shapelift.sketch.solver.solving import Solution, solve
+from shapelift.sketch.solver import Solution, solve
 
 _ELLIPSE_SAMPLES = 256  # the polyline is then within 1/10,000 of the longer axis
 

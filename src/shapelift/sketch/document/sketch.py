@@ -26,7 +26,7 @@ from shapelift.sketch.geometry.primitives import (
 )
 
 if TYPE_CHECKING:
-    from shapelift.sketch.solver.solving import Solution
+    from shapelift.sketch.solver import Solution
 
 MAX_PRIMITIVES = 1_000_000
 MAX_COORDINATE = 1e15

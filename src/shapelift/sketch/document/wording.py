@@ -6,12 +6,6 @@ from shapelift.core import text
 from shapelift.sketch.geometry.primitives import XY
 
 
-def counted(count: int, noun: str) -> str:
-    """ "1 line" or "2 lines". "(s)" marks the place of the plural ending, if that is not the end."""
-    noun = noun if "(s)" in noun else f"{noun}(s)"
-    return f"{count:,} " + noun.replace("(s)", "" if count == 1 else "s")
-
-
 def listed(items: Sequence[str], most: int = 6) -> str:
     """ "a, b and c", cut short after `most` items."""
     shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]

@@ -17,7 +17,7 @@ from shapelift.sketch.export.markup import SVG_NAMESPACE, to_xml
 from shapelift.sketch.geometry.primitives import Arc, Box, Circle, Line, Point, Primitive, Text
 
 if TYPE_CHECKING:
-    from shapelift.sketch.solver.solving import Solution
+    from shapelift.sketch.solver import Solution
 
 _FIXED, _FREE, _CONSTRUCTION = "#1f2430", "#1c6fd8", "#97a0b0"
 _MARK, _DIMENSION, _REDUNDANT, _CONFLICT = "#1a9a6c", "#7a4fc0", "#e08a00", "#d92b2b"
@@ -124,7 +124,7 @@ def preview_image(
 def write_preview(sketch: Sketch, path: StrPath, solution: "Solution | None" = None) -> None:
     """Write a PNG or SVG picture, coloured by `solution` or else by the sketch's state as it stands."""
     if solution is None and sketch.constraints:
-        from shapelift.sketch.solver.solving import diagnose
+        from shapelift.sketch.solver import diagnose
 
         solution = diagnose(sketch)
     if Path(path).suffix.lower() == ".svg":

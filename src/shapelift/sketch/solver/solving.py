@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shapelift.core.text import counted
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.document.wording import counted, listed
+from shapelift.sketch.document.wording import listed
 from shapelift.sketch.solver.conflicts import minimal_conflict
 from shapelift.sketch.solver.continuation import Outcome, solve_by_continuation
 from shapelift.sketch.solver.flips import FlipDetector
@@ -50,7 +51,7 @@ class Solution:
     def __str__(self) -> str:
         if not self.solved:
             return " ".join(["not solved.", *self.notes[:1]])
-        freedom = f"{counted(self.dof, 'degree(s) of freedom')} left" if self.dof else "fully constrained"
+        freedom = f"{counted(self.dof, 'degree')} of freedom left" if self.dof else "fully constrained"
         extra = len(self.redundant) + len(self.partly_redundant)
         return f"solved, {freedom}" + (f", {counted(extra, 'redundant constraint')}" if extra else "")
 
