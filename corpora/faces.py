@@ -22,6 +22,8 @@ _TEMPLATE_TO_PIXELS = 2 / 3
 
 def ict_folder() -> Path:
     """ICT-FaceKit as its authors publish it, except that the modes' OBJ files do not repeat the faces."""
+    if any((FACE / "ict_facekit").glob("**/identity000.obj")):
+        return FACE / "ict_facekit"
     folder = CACHE / "data" / "ict_facekit"
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -98,14 +98,12 @@ def test_one_usable_scan_is_too_few(tmp_path):
 
 
 def test_real_scans_correspond(data):
-    from benchmarks import face_building
+    from corpora import face_scans
     from corpora.faces import scan
 
-    rng, originals = np.random.default_rng(0), [scan(name) for name in face_building.AVERAGES[::5]]
-    scans, moved = zip(*(face_building.disturbed(each, rng) for each in originals), strict=True)
+    rng, originals = np.random.default_rng(0), [scan(name) for name in face_scans.AVERAGES[::5]]
+    scans, moved = zip(*(face_scans.disturbed(each, rng) for each in originals), strict=True)
     result, upright = face.build(scans, jobs=1), originals[0].mesh
-    region = np.flatnonzero(face_building.on_face(upright, upright.vertices, upright.vertex_normals))[::9]
+    region = np.flatnonzero(face_scans.on_face(upright, upright.vertices, upright.vertex_normals))[::9]
     ours = [Mesh(each.pose(each.vertices), result.model.mean.faces) for each in result.scans]
-    assert (
-        face_building.correspondence_error([Mesh(each, upright.faces) for each in moved], ours, region) < 1.5
-    )
+    assert face_scans.correspondence_error([Mesh(each, upright.faces) for each in moved], ours, region) < 1.5

@@ -25,6 +25,8 @@ _ASYMMETRY, _ASYMMETRY_TOLERANCE = 0.07, 0.8
 # A smile lifts the cheeks and narrows the eyes by about these shares (the Duchenne marker).
 _COMPANIONS = {"cheekSquint": ("mouthSmile", 0.35), "eyeSquint": ("mouthSmile", 0.35)}
 _COMPANION_SPREAD = 0.22
+# These narrow the eye too, and would share a blink's weight. Each costs this times the product of the two.
+_RIVALS_OF_BLINK = {"eyeLookDown": 20.0, "eyeSquint": 10.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class ControlPrior:
     """(C,) factors of log(1 + weight / onset), which rises steeply from zero and then flattens."""
     ties: np.ndarray
     """(K, C) combinations of weights that are mostly near zero, in standard deviations."""
+    rivals: np.ndarray
+    """(C, C) the symmetric cost of using two controls at once."""
     onset: float = _ONSET
 
     def lenient(self) -> "ControlPrior":
@@ -43,15 +47,19 @@ class ControlPrior:
 
     def cost(self, weights: np.ndarray) -> float:
         tied = cauchy((weights @ self.ties.T) ** 2, _ASYMMETRY_TOLERANCE)[0]
-        return float(2 * (self.costs * np.log1p(weights / self.onset)).sum() + tied.sum())
+        return float(
+            2 * (self.costs * np.log1p(weights / self.onset)).sum()
+            + tied.sum()
+            + (weights @ self.rivals * weights).sum()
+        )
 
     def half_gradient(self, weights: np.ndarray) -> np.ndarray:
         misses = weights @ self.ties.T
         pulls = misses * cauchy(misses**2, _ASYMMETRY_TOLERANCE)[1]
-        return self.costs / (self.onset + weights) + pulls @ self.ties
+        return self.costs / (self.onset + weights) + pulls @ self.ties + weights @ self.rivals
 
     def half_hessians(self, weights: np.ndarray) -> np.ndarray:
-        """(views, C, C) of the ties; the other part curves downwards, and is left out."""
+        """(views, C, C) of the ties; the other parts curve downwards, and are left out."""
         slopes = cauchy((weights @ self.ties.T) ** 2, _ASYMMETRY_TOLERANCE)[1]
         return self.ties.T * slopes[:, None] @ self.ties
 
@@ -72,8 +80,14 @@ def control_prior(names: tuple[str, ...]) -> ControlPrior:
         leader, share = _COMPANIONS.get(actions[index], ("", 0))
         if (leader := leader + name.removeprefix(actions[index])) in spelled:
             ties.append((unit[index] - share * unit[spelled.index(leader)]) / _COMPANION_SPREAD)
+    rivals = np.zeros_like(unit)
+    for index, name in enumerate(spelled):
+        blink = "eyeBlink" + name.removeprefix(actions[index])
+        if actions[index] in _RIVALS_OF_BLINK and blink in spelled:
+            rivals[index, spelled.index(blink)] = _RIVALS_OF_BLINK[actions[index]] / 2
+    spreads = np.full(len(names), _SPREAD)
     return ControlPrior(
-        np.full(len(names), _SPREAD), np.array(costs), np.reshape(ties, (len(ties), len(names)))
+        spreads, np.array(costs), np.reshape(ties, (len(ties), len(names))), rivals + rivals.T
     )
 
 

@@ -11,8 +11,8 @@ from shapelift.face.fitting.schedule import Matcher
 MOST_JOINT_VIEWS = 6
 """More add little to the shape, and the cost of a joint step grows with the cube of their number."""
 
-# The log odds of one person against two, below which they count as two. On pairs of London's training photos
-# and of frames of one video, no pair of one person scored lower.
+# The log odds of one person against two, below which they count as two. Among 20 photos of seven people,
+# mostly London's training sitters, no pair of one person scored under 5, and 86% of the others under this.
 _LEAST_LOG_ODDS = -6.0
 _ALIKE_DEGREES = 25.0  # views this close show much the same
 

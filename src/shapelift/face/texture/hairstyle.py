@@ -66,8 +66,11 @@ def read_hairstyle(
         colors.append(gain * min(1, _MOST_GAIN / gain.mean()) * _hair_pixels(observation, view, axis[0, 0]))
     hairline = _hairline(grid, on_skull)
     thickness, length = _thickness_and_length(np.array(outlines))
-    crest = np.array(outlines)[:, DEPTHS < _BALD_DEPTH, :, Mask.HAIR].max(axis=2).mean()
+    crown = np.array(outlines)[:, DEPTHS < _BALD_DEPTH]
+    crest = crown[..., Mask.HAIR].max(axis=2).mean()
+    shows_crown = crown[:, :, _REACH < 10].sum(axis=3).mean() > 0.9
     is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
+    is_bald &= shows_crown and not length
     seen = (on_skull * (grid.hairline[:, None] > DEPTHS)[..., None]).sum(axis=(0, 1))
     return Hairstyle(
         hairline.clip(_BALD_DEPTH),
@@ -140,7 +143,7 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
     if len(pixels) * _COLOR_PIXEL**2 < _LEAST_HAIR_AREA:
         return None
     order = np.argsort(pixels @ LUMINANCE)
-    color = np.median(pixels[order[int(0.4 * len(order)) : int(0.85 * len(order))]], axis=0)
+    color = np.median(pixels[order[int(0.3 * len(order)) : int(0.8 * len(order))]], axis=0)
     if is_monochrome:
         return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.7, 0.4))
     if np.ptp(color) < _DYED * (color.max() + 0.3):
