@@ -156,6 +156,24 @@ def speed() -> None:
         print(f"{photo.name}: fit {work:.2f} s, whole command {wall:.2f} s, at most {memory:.0f} MB so far")
 
 
+def many() -> None:
+    """Seconds and memory of the command on forty 12-megapixel photos of one person, and refusing 164."""
+    views = [path for view, path in next(iter(_london().values())).items() if "profile" not in view]
+    for index, path in enumerate(views):
+        Image.open(path).resize((3464, 3464)).save(OUT / f"many-{index}.jpg", quality=92)
+    for count in (164, 40):
+        photos = [OUT / "many" / f"{index}.jpg" for index in range(count)]
+        (OUT / "many").mkdir(exist_ok=True)
+        for index, photo in enumerate(photos):
+            if not photo.exists():
+                photo.hardlink_to(OUT / f"many-{index % len(views)}.jpg")
+        command = [sys.executable, "-m", "shapelift", "face", "fit", *photos, "--same-person", "--overwrite"]
+        start = time.perf_counter()
+        status = subprocess.run([*command, "-o", OUT / "many.glb"], check=False).returncode
+        memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+        print(f"{count} photos: status {status} in {time.perf_counter() - start:.1f} s, {memory:.0f} MB")
+
+
 def optimizers() -> None:
     """How much sooner Gauss-Newton reaches the paper's optimiser's cost, on the last stage's posterior."""
     for name in ("debruine_zoom_45cm", "nasa_collins", "usnavy_hopper"):
@@ -184,7 +202,7 @@ def _timed(optimize: Callable, posterior: Posterior, *arguments: object) -> tupl
     return posterior.cost(vector), time.process_time() - began
 
 
-PARTS = {part.__name__: part for part in (shape, identity, texture, portraits, speed, optimizers)}
+PARTS = {part.__name__: part for part in (shape, identity, texture, portraits, speed, many, optimizers)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -98,7 +98,7 @@ def test_sample_is_seeded_and_mean_is_the_mean(cli, tmp_path):
 def test_a_result_never_replaces_the_model(cli, tmp_path):
     file = tmp_path / "model.safetensors"
     toy_model().save(file)
-    assert "replace the model" in cli("face", "sample", "--model", file, "-o", file).stderr
+    assert "replace this input" in cli("face", "sample", "--model", file, "-o", file).stderr
     assert face.load_model(file).name == "toy"
 
 
