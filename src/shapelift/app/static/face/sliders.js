@@ -44,7 +44,7 @@ function definitions({ groups, attributes }) {
       slider("attributes", name, inWords(name), max, { min }),
     ),
     slider("shape", "caricature", "Caricature", 4, { min: 0, usual: 1 }),
-    ...Array.from({ length: SHAPE_COMPONENTS }, (_, k) => slider("shape", `${k}`, `Component ${k + 1}`, 3)),
+    ...Array.from({ length: SHAPE_COMPONENTS }, (_, k) => slider("shape", `${k}`, `Shape ${k + 1}`, 3)),
   ];
   const scene = [
     slider("scene", "azimuth", "Light across", 90, { usual: USUAL_LIGHT.azimuth }),
