@@ -10,6 +10,7 @@ from shapelift.core.inference import load_network
 from shapelift.sketch.geometry.polylines import as_complex, values_at, xy
 from shapelift.sketch.networks.weights import EMBEDDED
 from shapelift.sketch.tracing.ink.network import ROLES, STRIDE, TIP, darkness_of, input_planes, label_network
+from shapelift.sketch.tracing.ink.threshold import Ink, ink_of
 from shapelift.sketch.tracing.page.filters import dilated
 from shapelift.sketch.tracing.page.window import Window
 from shapelift.sketch.tracing.text.detection import TextBox, text_boxes
@@ -43,6 +44,11 @@ class Labels:
     def enlarged(self, half: np.ndarray) -> np.ndarray:
         """A half-resolution map at the window's."""
         return half.repeat(2, 0).repeat(2, 1)[: self.line.shape[0], : self.line.shape[1]]
+
+    @property
+    def ink(self) -> Ink:
+        """The network's lines are narrower than most pens."""
+        return ink_of(self.line, 4 if self.plain else 2)
 
     @cached_property
     def texts(self) -> list[TextBox]:

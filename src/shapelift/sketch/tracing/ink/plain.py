@@ -17,17 +17,17 @@ _SURE = 9.0  # a logit
 
 def _strength(darkness: np.ndarray) -> np.ndarray:
     level = (
-        max(0.05, float(np.percentile(darkness[darkness > 0.3 * darkness.max()], 60)))
+        max(0.05, float(np.percentile(darkness[darkness > 0.3 * darkness.max()], 90)))
         if darkness.max() > 0
         else 1
     )
-    return softened((255 * (darkness / level).clip(0, 1)).astype(np.uint8))
+    return (255 * (darkness / level).clip(0, 1)).astype(np.uint8)
 
 
 def is_plain(labels: Labels) -> bool:
     """Whether all the ink is what the network takes for outlines, or rings that it takes for noughts."""
-    strength, lines = _strength(labels.darkness), labels.line > 100
-    ink = strength > 70
+    strength, lines = softened(_strength(labels.darkness)), labels.line > 100
+    ink = strength > 60
     border = np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])
     ruled = np.count_nonzero(border[1:] & ~border[:-1]) > _MOST_EXITS
     if labels.window.outline is not None or ruled or not ink.any() or labels.darkness.max() < _FAINTEST:
@@ -43,7 +43,9 @@ def is_plain(labels: Labels) -> bool:
     return bool(
         dilated(lines, reach)[ink].mean() > _AGREEMENT
         and dilated(ink, 1)[lines].mean() > _AGREEMENT
-        and doubtful.sum() <= _MOST_ANNOTATION * len(doubtful)
+        and (
+            doubtful.sum() <= _MOST_ANNOTATION * len(doubtful) or (doubtful.mean() > 0.5 and not labels.texts)
+        )
         and not opened(ink, reach + 1).any()
         and not any(_holds_writing(each.corners, marks, boxes) for each in labels.texts)
     )
@@ -75,4 +77,6 @@ def plain_labels(window: Window, pixels: np.ndarray | None = None) -> Labels:
     darkness = darkness_of(pixels)[0].max(2)
     maps = np.full((8, (pixels.shape[0] + 1) // 2, (pixels.shape[1] + 1) // 2), -_SURE, np.float32)
     maps[EDGE] = _SURE
-    return Labels(window, pixels, darkness, _strength(darkness), maps, plain=True)
+    enlarged = window.reduction < 0.7  # then it is smooth already, and more blur would close narrow gaps
+    strength = _strength(darkness) if enlarged else softened(_strength(darkness))
+    return Labels(window, pixels, darkness, strength, maps, plain=True)

@@ -23,10 +23,10 @@ class Ink:
     """(H, W) bool."""
 
 
-def ink_of(strength: np.ndarray) -> Ink:
-    """Each mark that is dark enough somewhere, out to where it has faded to half."""
+def ink_of(strength: np.ndarray, reach: int = 3) -> Ink:
+    """Each mark that is dark enough somewhere, out to where it has faded to half within `reach` pixels."""
     level = int(strength.max())
-    mask = (strength > _WEAK * level) & (strength > dilated(strength, 2) // 2)
+    mask = (strength > _WEAK * level) & (strength > dilated(strength, reach) // 2)
     labels, count = ndimage.label(mask, np.ones((3, 3)))
     dark = np.bincount(labels[strength > _STRONG * level], minlength=count + 1) >= 3
     dark[0] = False

@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 from shapelift.sketch.geometry.polylines import xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.network import EDGE
-from shapelift.sketch.tracing.ink.threshold import ink_of
 from shapelift.sketch.tracing.page.filters import dilated, regions_of
 from shapelift.sketch.tracing.strokes.graph import Edge
 from shapelift.sketch.tracing.strokes.mending import join_ends
@@ -141,7 +140,7 @@ def layout_of_objects(mask: np.ndarray) -> Layout:
 def _roles_of(labels: Labels) -> dict[Edge, int]:
     if labels.line.max() < _SURE_LINE and not labels.plain:
         return {}
-    graph = skeleton_of(ink_of(labels.line))
+    graph = skeleton_of(labels.ink)
     graph.size = _USUAL_VIEW * graph.size
     join_ends(graph, boldly=False)
     split_where_roles_may_change(graph, labels.roles_at)

@@ -8,7 +8,7 @@ import numpy as np
 from shapelift.sketch.geometry.polylines import bulge_of, extent_of, fit_circle, length_of, xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
-from shapelift.sketch.tracing.ink.threshold import Ink, ink_of
+from shapelift.sketch.tracing.ink.threshold import Ink
 from shapelift.sketch.tracing.strokes.conventions import loose_signs
 from shapelift.sketch.tracing.strokes.graph import Edge, Graph, Stroke, cycles_in
 from shapelift.sketch.tracing.strokes.holes import lone_rings, with_dots
@@ -68,9 +68,10 @@ def sorted_strokes(
 
     `choices` are points, and whether the line at each is to be kept.
     """
-    graph = skeleton_of(ink_of(labels.line))
+    graph = skeleton_of(labels.ink)
     graph.size = size = extent_of([box])
-    split_where_roles_may_change(graph, roles_at)
+    if choices or not labels.plain:
+        split_where_roles_may_change(graph, roles_at)
     forced = {edge: False for edge in graph.edges if is_foreign(edge.points[::3]).mean() > 0.5}
     for point, kept in choices:
         nearest = min(graph.edges, key=lambda edge: abs(edge.points - point).min())
