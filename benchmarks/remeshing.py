@@ -133,15 +133,17 @@ def _process_seconds(source, folder, **environment):
 
 def command():
     print("Whole process against whole process, base 256, depth 3. The peer's times are from another run,")
-    print("so they are scaled by how fast_simplification's time on the same mesh differs between the runs.")
-    ratios = {}
+    print("so they are scaled by the median change in fast_simplification's time between the runs.")
+    peers = {
+        unpacked("mesh/wild") / "wild" / each["file"]: each for each in peer_figures() if each["base_reached"]
+    }
+    then = [1e3 * float(peer["fast_simplification_seconds"]) for peer in peers.values()]
+    machine, ratios = np.median(np.divide([peer_time(read_mesh(source).mesh) for source in peers], then)), {}
     with tempfile.TemporaryDirectory() as folder:
-        for peer in (peer for peer in peer_figures() if peer["base_reached"]):
-            source = unpacked("mesh/wild") / "wild" / peer["file"]
-            machine = peer_time(read_mesh(source).mesh) / 1e3 / float(peer["fast_simplification_seconds"])
+        for source, peer in peers.items():
             ours, theirs = _process_seconds(source, folder), float(peer["cpu_seconds"]) * machine
-            ratios[peer["file"]] = ours / theirs
-            print(f"  {peer['file']:26} {ours:.2f} s against {theirs:.2f} s")
+            ratios[source] = ours / theirs
+            print(f"  {source.name:26} {ours:.2f} s against {theirs:.2f} s")
     wins = sum(ratio < 1 for ratio in ratios.values())
     print(f"  median ratio {np.median(list(ratios.values())):.2f}; quicker on {wins} of {len(ratios)}")
 

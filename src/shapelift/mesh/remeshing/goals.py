@@ -1,6 +1,6 @@
 """What a remeshing strives for: the weights that trade accuracy against the shapes of triangles.
 
-They were chosen by sweeps over the tuning meshes of `benchmarks.remeshing`.
+They were chosen by sweeps over the tuning meshes of `benchmarks.remeshing_real`.
 """
 
 from typing import NamedTuple
