@@ -39,12 +39,13 @@ class About(BaseModel):
 
 def _outlines(current: "Sketch") -> dict[str, list]:
     """Polylines for the curves that the page cannot draw by itself."""
+    free_curves = sketch.Spline | sketch.Ellipse
     return {
         each.id: each.sample(
             _SAMPLES_A_POLE * len(each.poles) if isinstance(each, sketch.Spline) else _ELLIPSE_SAMPLES
         ).tolist()
         for each in current.primitives
-        if isinstance(each, sketch.Spline | sketch.Ellipse)
+        if isinstance(each, free_curves)
     }
 
 
