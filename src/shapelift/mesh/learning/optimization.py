@@ -19,6 +19,7 @@ from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.preparation import Datasets
 from shapelift.mesh.learning.settings import MANY_CLASSES
 from shapelift.mesh.learning.survey import some
+from shapelift.mesh.nn.convolution import MeshConv
 from shapelift.mesh.nn.networks import HypercolumnSegmenter
 
 _EPOCHS = {False: 25, True: 80}  # by `per_face`, as is the smoothing
@@ -27,6 +28,9 @@ _LEAST_STEPS, _MOST_STEPS = 400, 12_000
 _MOST_STEPS_FOR_MANY_CLASSES = 16_000  # with the remeshing, about two CPU hours on 500 meshes at depth 3
 _EPOCHS_FOR_MANY_CLASSES = 200
 _NOTHING_LEFT, _STEPS_FOR_NOTHING_LEFT = 0.05, 100  # a baseline with this residual has an R² of 0.9975
+# A few channels among forty features of shape start with about as much say as those together. Else a short
+# run memorises the shapes before it notices the colour.
+_CHANNEL_GAIN = 4.0
 _SAMPLED_FACES = 2048  # of each mesh: with many classes, scoring all would cost more than the rest of a step
 _REPORTS, _VALIDATION_SAMPLES, _STATISTICS_SAMPLES = 10, 128, 32
 _BASELINE_MESHES, _BASELINE_FACES = {False: 2000, True: 200}, 200
@@ -44,6 +48,10 @@ def fresh_network(datasets: Datasets, body: Body | None, start: Model | None) ->
         network.standardize.fit(
             torch.cat([train.sample(i, seed).faces.values for seed, i in enumerate(probes)])
         )
+    if body is None and not start:
+        first = next(each for each in network.modules() if isinstance(each, MeshConv))
+        columns = first.weight.data.unflatten(1, (-1, first.in_channels))
+        columns[..., feature_count(settings.features) :] *= _CHANNEL_GAIN
     if network.baseline is not None:
         _fit_baseline(network, train)
     if body is not None:
