@@ -29,8 +29,9 @@ _MOST_STEPS_FOR_MANY_CLASSES = 16_000  # with the remeshing, about two CPU hours
 _EPOCHS_FOR_MANY_CLASSES = 200
 _NOTHING_LEFT, _STEPS_FOR_NOTHING_LEFT = 0.05, 100  # a baseline with this residual has an R² of 0.9975
 # A few channels among forty features of shape start with about as much say as those together. Else a short
-# run memorises the shapes before it notices the colour.
-_CHANNEL_GAIN = 4.0
+# run memorises the shapes before it notices the colour, which is easiest with one label for a whole mesh: on
+# ten red or green meshes 4 leaves new ones in doubt, and 12 does not.
+_CHANNEL_GAIN = {False: 12.0, True: 4.0}
 _SAMPLED_FACES = 2048  # of each mesh: with many classes, scoring all would cost more than the rest of a step
 _REPORTS, _VALIDATION_SAMPLES, _STATISTICS_SAMPLES = 10, 128, 32
 _BASELINE_MESHES, _BASELINE_FACES = {False: 2000, True: 200}, 200
@@ -51,7 +52,7 @@ def fresh_network(datasets: Datasets, body: Body | None, start: Model | None) ->
     if body is None and not start:
         first = next(each for each in network.modules() if isinstance(each, MeshConv))
         columns = first.weight.data.unflatten(1, (-1, first.in_channels))
-        columns[..., feature_count(settings.features) :] *= _CHANNEL_GAIN
+        columns[..., feature_count(settings.features) :] *= _CHANNEL_GAIN[bool(settings.per_face)]
     if network.baseline is not None:
         _fit_baseline(network, train)
     if body is not None:
