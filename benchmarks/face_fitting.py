@@ -11,7 +11,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks.face_fitting_scenes import YAWS, face_points, nose_tip, photograph, shape_error
 from corpora.faces import FACE, ict_file, photo_set, scan
@@ -160,7 +160,7 @@ def many() -> None:
     """Seconds and memory of the command on forty 12-megapixel photos of one person, and refusing 164."""
     views = [path for view, path in next(iter(_london().values())).items() if "profile" not in view]
     for index, path in enumerate(views):
-        Image.open(path).resize((3464, 3464)).save(OUT / f"many-{index}.jpg", quality=92)
+        ImageOps.pad(Image.open(path), (3000, 4000)).save(OUT / f"many-{index}.jpg", quality=92)
     for count in (164, 40):
         photos = [OUT / "many" / f"{index}.jpg" for index in range(count)]
         (OUT / "many").mkdir(exist_ok=True)

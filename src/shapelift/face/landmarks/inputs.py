@@ -24,6 +24,7 @@ PhotoLike = images.PhotoLike
 LandmarksLike = StrPath | Landmarks | np.ndarray | Mapping[str, Sequence[float]]
 
 _MAX_SIDE = 6000
+_FEW_PHOTOS, _SIDE_OF_MANY = 12, 2000  # a phone's JPEG decodes at half its size in a quarter of the time
 _LEAST_SIDE = 24
 _KEPT_BYTES = 200_000_000  # of all photos together; past it, only the heads are kept, and smaller if need be
 _HEAD_REACH = 1.35  # from the middle of a face to beyond its hair, in the size of its landmarks
@@ -60,7 +61,7 @@ def observe(
     masks: bool = True,
 ) -> tuple[Observation, list[str]]:
     """One of `photo_count` photos made ready for a fit, and what to say of it."""
-    photo = as_photo(source)
+    photo = as_photo(source if photo_count <= _FEW_PHOTOS else images.as_photo(source, _SIDE_OF_MANY))
     landmarks, notes = found_landmarks(photo, face) if given is None else given_landmarks(photo, given)
     found = (
         find_masks(photo, landmarks)
