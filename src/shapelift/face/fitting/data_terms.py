@@ -27,6 +27,7 @@ _AGREEMENT_NOISE = 0.03
 # Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
 # times the median residual, which on most photos is about a stage's own noise.
 _NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.7, 0.15
+_EXPLAINED = (0.25, 0.45)  # past this share, residuals are what the model lacks, and no smaller for being few
 _SURE_COLORS = 0.4  # below this share of the noise, colours also overrule the landmarker's own bias
 
 _OUTLINE_BEARING = 55.0  # degrees round the head from the front
@@ -139,9 +140,9 @@ def _with_own_noise(term: ColorTerm, states: list[State]) -> ColorTerm:
     median = np.median(
         np.linalg.norm(term[np.arange(0, len(term.weights), 4)].rows(states, None).residuals, axis=1)
     )
-    return replace(
-        term, noise=term.noise * float(np.clip(_NOISE_OVER_MEDIAN * median, _LEAST_NOISE_SHARE, 1))
-    )
+    share = _NOISE_OVER_MEDIAN * median
+    share += (1 - share) * smoothstep(share, *_EXPLAINED)
+    return replace(term, noise=term.noise * float(max(share, _LEAST_NOISE_SHARE)))
 
 
 def _image_areas(gbuffer: GBuffer, triangles: np.ndarray) -> np.ndarray:
