@@ -43,9 +43,11 @@ def diagrams() -> dict[Path, Sketch]:
     }
 
 
-def traced(picture: Path | np.ndarray, method: str) -> Sketch:
+def traced(
+    picture: Path | np.ndarray, method: str, region: tuple[int, int, int, int] | None = None
+) -> Sketch:
     try:
-        return trace(picture, method=method, ignore_sizes=True)
+        return trace(picture, method=method, ignore_sizes=True, region=region)
     except ShapeliftError:
         return Sketch()
 

@@ -21,12 +21,12 @@ def _strength(darkness: np.ndarray) -> np.ndarray:
         if darkness.max() > 0
         else 1
     )
-    return (255 * (darkness / level).clip(0, 1)).astype(np.uint8)
+    return softened((255 * (darkness / level).clip(0, 1)).astype(np.uint8))
 
 
 def is_plain(labels: Labels) -> bool:
     """Whether all the ink is what the network takes for outlines, or rings that it takes for noughts."""
-    strength, lines = softened(_strength(labels.darkness)), labels.line > 100
+    strength, lines = _strength(labels.darkness), labels.line > 100
     ink = strength > 60
     border = np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])
     ruled = np.count_nonzero(border[1:] & ~border[:-1]) > _MOST_EXITS
@@ -77,6 +77,4 @@ def plain_labels(window: Window, pixels: np.ndarray | None = None) -> Labels:
     darkness = darkness_of(pixels)[0].max(2)
     maps = np.full((8, (pixels.shape[0] + 1) // 2, (pixels.shape[1] + 1) // 2), -_SURE, np.float32)
     maps[EDGE] = _SURE
-    enlarged = window.reduction < 0.7  # then it is smooth already, and more blur would close narrow gaps
-    strength = _strength(darkness) if enlarged else softened(_strength(darkness))
-    return Labels(window, pixels, darkness, strength, maps, plain=True)
+    return Labels(window, pixels, darkness, _strength(darkness), maps, plain=True)

@@ -156,7 +156,7 @@ def _is_spur(graph: Graph, root: End) -> bool:
 def drop_slivers(graph: Graph, strength: np.ndarray) -> None:
     """Open each face that is too thin or too small to be meant, by removing its faintest edge."""
     for _ in range(_SLIVER_ROUNDS):
-        faint = []
+        faint: list[Edge] = []
         for face in faces_of(graph):
             points, edges = points_of(face), [end.edge for end in face]
             if len(set(edges)) < len(edges):

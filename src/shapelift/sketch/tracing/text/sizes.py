@@ -59,10 +59,12 @@ def inscriptions_of(
                 f"'{text}' is not a size. Write it like 45, 1.5cm, R5, Ø8 or 30°.", option="sizes"
             )
         em = float(np.median([box.height for box in boxes] or [0.05 * ink.strokes.size]))
-        box = min(boxes, key=lambda box: box.distances(at)[0], default=None)
-        if box is None or box.distances(at)[0] > 0.7 * em:
-            box = TextBox(complex(at[0]), 1, em * (1 + 0.5j))
-            boxes += [box] * _belongs(page, ink, box)
+        near = [each for each in boxes if each.distances(at)[0] < 0.7 * em]
+        box = min(
+            near, key=lambda each: each.distances(at)[0], default=TextBox(complex(at[0]), 1, em * (1 + 0.5j))
+        )
+        if not near and _belongs(page, ink, box):
+            boxes.append(box)
         told[box] = text
     return [
         Inscription(box, candidates)
