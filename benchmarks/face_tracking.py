@@ -31,7 +31,7 @@ from shapelift.face.model.schemes import anchors
 from shapelift.face.tracking.performance import Performance
 from shapelift.face.tracking.reidentification import SAME_PERSON, appearance_of
 
-_RATE, _GESTURE_FRAMES, _REST_FRAMES = 15, 8, 4
+_RATE, _GESTURE_FRAMES, _REST_FRAMES = 12, 5, 3
 _TAKES = [
     "eyeBlink | jawOpen | mouthSmile | browInnerUp browOuterUp | mouthPucker | eyeLookOutLeft eyeLookInRight",
     "eyeBlinkLeft | mouthLeft | browDown | jawOpen mouthFunnel | mouthFrown | eyeLookUp",
@@ -126,11 +126,8 @@ def rendered_take(number: int) -> tuple[Path, np.ndarray]:
 
     if not path.exists():
         rest = picture(curves[0])
-        write_video(
-            path,
-            ((index / _RATE, picture(each) if each.any() else rest) for index, each in enumerate(curves)),
-            _RATE,
-        )
+        frames = [(index / _RATE, picture(each) if each.any() else rest) for index, each in enumerate(curves)]
+        write_video(path, frames, _RATE)
     return path, np.array(curves)
 
 

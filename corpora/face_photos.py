@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from corpora.layout import DATA, unpacked
+from corpora.layout import CACHE, DATA, unpacked
+from harness import mediapipe
+from shapelift.core.files import atomic_path
 from shapelift.core.images import read_image
 
 FACE = DATA / "face"
@@ -29,20 +31,39 @@ class CasualPhoto:
         return read_image(self.path).pixels
 
 
+def mediapipe_labels(file: Path, root: Path, pattern: str) -> dict[str, np.ndarray]:
+    """MediaPipe's (478, 2) points, by path under `root`, for the photos in which it finds a face.
+
+    They are read from `file`. Where that is absent, MediaPipe labels the photos that match `pattern`, once.
+    """
+    file = file if file.exists() else CACHE / "data" / file.name
+    if not file.exists():
+        paths = sorted(root.glob(pattern))
+        faces = mediapipe.photo_points(paths)
+        largest = np.nan_to_num(np.ptp(faces, axis=2).sum(axis=2)).argmax(axis=1)
+        names = [path.relative_to(root).as_posix() for path in paths]
+        with atomic_path(file) as scratch:
+            np.savez(scratch, names=names, points=faces[np.arange(len(paths)), largest])
+    packed = np.load(file)
+    pairs = zip(packed["names"].tolist(), packed["points"].astype(float), strict=True)
+    return {name: points for name, points in pairs if np.isfinite(points).all()}
+
+
 def casual_photos(*, test: bool) -> list[CasualPhoto]:
-    """The photos that may train, or the tenth kept for tests."""
-    folder, packed = unpacked("face/casual/casual"), np.load(FACE / "casual" / "casual_mediapipe.npz")
-    points = dict(zip(packed["names"].tolist(), packed["points"].astype(float), strict=True))
-    with (FACE / "casual" / "casual.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["group"].endswith("3") == test]
+    """The photos that may train, or the tenth kept for tests: those whose number ends in 3."""
+    folder = unpacked("face/casual/casual")
+    points = mediapipe_labels(FACE / "casual" / "casual_mediapipe.npz", folder, "*.jpg")
+    table = FACE / "casual" / "casual.csv"
+    if table.exists():  # it groups the photos of one person
+        rows = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+    else:
+        rows = [{"file": path.name, "group": path.stem} for path in sorted(folder.glob("*.jpg"))]
     return [
         CasualPhoto(
-            folder / row["file"],
-            row["source"],
-            row["label"],
-            points[row["file"]] if int(row["found"]) else None,
+            folder / row["file"], row.get("source", ""), row.get("label", ""), points.get(row["file"])
         )
         for row in rows
+        if row["group"].endswith("3") == test
     ]
 
 

@@ -15,6 +15,7 @@ from shapelift.face.model.landmarks import Landmarks
 FILE_KIND, FILE_VERSION = "face-landmarker", 2
 WEIGHTS = Path(__file__).parents[1] / "weights" / "landmarker.safetensors"
 
+_PARTS = (networks.EYE_PART, networks.MOUTH_PART)
 _LAPLACE_TO_SIGMA = math.sqrt(3)
 
 
@@ -64,20 +65,31 @@ def locate(layers: NumpyLayers, pyramid: Pyramid, crop: Crop, *, both_ways: bool
 
 
 def refine(layers: NumpyLayers, pyramid: Pyramid, face: Detection) -> Detection:
-    """The face with its eyes and mouth read again in close-ups; the surer reading of each counts for more."""
+    """The face with its eyes and mouth read again in close-ups."""
+    return fused(face, close_ups(layers, pyramid, face))
+
+
+def close_ups(layers: NumpyLayers, pyramid: Pyramid, face: Detection) -> Detection:
+    """The face with the refiners' points for its eyes and mouth, in place of its own."""
     points, sigma = face.points.copy(), face.sigma.copy()
-    for part in (networks.EYE_PART, networks.MOUTH_PART):
+    for part in _PARTS:
         crops = [face.crop.close_up(points[rows], part.radius_mm) for rows in part.points]
         pictures = np.concatenate([pyramid.input(crop, part.side) for crop in crops])
         pictures[1:] = pictures[1:, :, ::-1]
         found, log_scales = networks.refiner(layers, pictures, part)
         found[1:, :, 0] *= -1
         for rows, crop, close, log_scale in zip(part.points, crops, found, log_scales, strict=True):
-            placed, spread = _in_picture(crop, close, log_scale)
-            share = 1 / (1 + (spread.mean() / sigma[rows].mean()) ** 2)
-            points[rows] += share * (placed - points[rows])
-            sigma[rows] += share * (spread - sigma[rows])
+            points[rows], sigma[rows] = _in_picture(crop, close, log_scale)
     return Detection(points, sigma, face.logit, face.crop)
+
+
+def fused(face: Detection, close: Detection) -> Detection:
+    """The precision-weighted mean of two readings, with one weight for all of an eye or of the mouth."""
+    shares = np.zeros(len(face.sigma))
+    for rows in (rows for part in _PARTS for rows in part.points):
+        shares[rows] = 1 / (1 + (close.sigma[rows].mean() / face.sigma[rows].mean()) ** 2)
+    points = face.points + shares[:, None] * (close.points - face.points)
+    return Detection(points, face.sigma + shares * (close.sigma - face.sigma), face.logit, face.crop)
 
 
 def _in_picture(crop: Crop, points: np.ndarray, log_scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

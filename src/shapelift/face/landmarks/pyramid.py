@@ -65,7 +65,8 @@ class Pyramid:
         )
         matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
         matrix *= (size / extent)[:, None]
-        fill = part.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+        overhangs = extent.min() < 2 * reach - 2
+        fill = part.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0)) if overhangs else None
         cut = part.transform(
             (side, side),
             Image.Transform.AFFINE,

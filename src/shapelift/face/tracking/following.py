@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -12,9 +12,8 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.progress import report
 from shapelift.core.video import Frame, Video
-from shapelift.face.landmarks.crops import Crop
-from shapelift.face.landmarks.detection import detect, is_face, same_face
-from shapelift.face.landmarks.locating import Detection, embedded_layers, locate, refine
+from shapelift.face.landmarks.detection import detect
+from shapelift.face.landmarks.locating import Detection, embedded_layers
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.dense_points import DENSE_POINTS
 from shapelift.face.tracking.reidentification import (
@@ -25,10 +24,10 @@ from shapelift.face.tracking.reidentification import (
     appearance_of,
     same_scene,
 )
+from shapelift.face.tracking.sightings import Sighting, in_between, sight
 
-_WORKING_RADIUS = 110  # pixels of a crop; the close-ups see no finer
-_REACH = 2.2  # of the part of a frame that is read, over the crop's radius
-_STEADY = 0.12  # a crop that moved further than this share of its radius is read again
+# While a head is steady, the whole face is read only this often, in seconds, and between only eyes and mouth.
+_READING_INTERVAL, _STEADY = 0.06, 0.14  # steady is a move of under this share of the crop's radius
 # While the face is lost, every frame is searched for large faces, and one now and then for small ones.
 _GLANCE_SIDE, _SEARCH_SIDE, _SEARCH_SECONDS = 480, 1280, 0.3
 _ABRUPT = 0.08  # a change of appearance from one frame to the next that may be a cut
@@ -67,14 +66,10 @@ def follow(video: Video, face: int | None = None, interval: float = 0.0) -> Iter
     """
     follower, rows = _Follower(face), list[tuple[float, bool, bool, float]]()
     with tempfile.TemporaryFile() as file:
-        for done, frame in enumerate(video):
-            report("Following the face", done, max(video.frame_count, done + 1))
-            if rows and frame.time < rows[-1][0] + interval:
-                continue
-            found, is_cut = follower.step(frame)
+        for time, found, is_cut in follower.run(_spaced(video, interval)):
             record = np.zeros(_RECORD) if found is None else np.column_stack([found.points, found.sigma])
             file.write(np.float32(record).tobytes())
-            rows.append((frame.time, found is not None, is_cut, found.uncertainty if found else np.inf))
+            rows.append((time, found is not None, is_cut, found.uncertainty if found else np.inf))
         report("Following the face", 1, 1)
         times, seen, cuts, uncertainties = map(np.array, zip(*rows, strict=True))
         if not seen.any():
@@ -82,38 +77,40 @@ def follow(video: Video, face: int | None = None, interval: float = 0.0) -> Iter
         yield LandmarkTrack(times, seen, cuts, uncertainties, follower.all_notes(), file)
 
 
+def _spaced(video: Video, interval: float) -> Iterator[Frame]:
+    last = -math.inf
+    for done, frame in enumerate(video):
+        report("Following the face", done, max(video.frame_count, done + 1))
+        if frame.time >= last + interval:
+            last = frame.time
+            yield frame
+
+
 class _Follower:
     def __init__(self, rank: int | None) -> None:
-        self.layers, self.rank, self.notes = embedded_layers(), rank, list[str]()
-        self.person, self.others = Gallery(), Gallery()
-        self.crop: Crop | None = None
-        self.frame: Frame | None = None
-        """The last one in which the face was found."""
+        self.rank, self.notes, self.person, self.others = rank, list[str](), Gallery(), Gallery()
+        self.last: Sighting | None = None
+        """The latest, however long ago."""
         self.unchecked: list[float] = []
         """The times of the cuts after which a face was taken on trust."""
-        self.look: Appearance | None = None
-        """In the last frame, if the face was found there."""
+        self.is_in_view = self.is_steady = False
         self.searched_at, self.most_faces, self.usual_spread = -math.inf, 0, math.inf
 
-    def step(self, frame: Frame) -> tuple[Detection | None, bool]:
-        """The face in the next frame, and whether it came there by a jump."""
-        last, crop = self.look, self.crop
-        found = self._read(frame, crop) if crop and last else None
-        is_abrupt = bool(found and last and found[1].distance(last) > _ABRUPT)
-        if found and is_abrupt and not (self._is_covered(found[0]) or self._is_the_person(found[1])):
-            found = None
-        is_cut = is_abrupt or not found
-        found = found or self._search(frame)
-        if not found:
-            self.look = None
-            return None, False
-        face, self.look = found
-        self.crop, self.frame = face.crop, frame
-        is_covered = self._is_covered(face)
-        self.usual_spread = _spread(face) if not is_covered else self.usual_spread * _HABITUATION
-        if not is_covered or not last:
-            self.person.add(self.look)
-        return face, is_cut and not (is_covered and last)
+    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Detection | None, bool]]:
+        """For each frame: its time, the face, and whether that came there by a jump."""
+        waiting: list[Frame] = []
+        for frame in frames:
+            last = self.last
+            if last and self.is_steady and frame.time < last.frame.time + _READING_INTERVAL:
+                waiting.append(frame)
+            elif last and waiting and (ahead := sight(frame, last.face.crop)) and self._goes_on(ahead):
+                yield from ((each.time, in_between(each, last, ahead), False) for each in waiting)
+                yield frame.time, self._accept(ahead), False
+                waiting = []
+            else:
+                yield from map(self._step, [*waiting, frame])
+                waiting = []
+        yield from map(self._step, waiting)
 
     def all_notes(self) -> tuple[str, ...]:
         times = ", ".join(f"{time:.1f}" for time in self.unchecked[:_MOST_TIMES_NAMED])
@@ -129,42 +126,51 @@ class _Follower:
             )
         return ShapeliftError("no face was found in any frame. Give a video that shows one clearly.")
 
-    def _read(self, frame: Frame, crop: Crop) -> tuple[Detection, Appearance] | None:
-        """The face that is near `crop`. Only that part of the frame is read, at the size that is needed."""
-        halvings = max(0, int(math.log2(abs(crop.axis) / _WORKING_RADIUS)))
-        pixels = frame.pixels(max(frame.size) >> halvings, exact_colors=False)
-        zoom = max(pixels.shape[:2]) / max(frame.size)
-        middle, reach = zoom * np.array([crop.center.real, crop.center.imag]), _REACH * zoom * abs(crop.axis)
-        (left, top), (right, bottom) = np.clip(
-            [middle - reach, middle + reach], 0, pixels.shape[1::-1]
-        ).astype(int)
-        if min(right - left, bottom - top) < reach / 4:
-            return None
-        pyramid, corner = Pyramid(pixels[top:bottom, left:right]), complex(left, top)
-        crop = Crop(crop.center * zoom - corner, crop.axis * zoom)
-        face = locate(self.layers, pyramid, crop)
-        if face.crop.moved_from(crop) > _STEADY and same_face(face.crop, crop):
-            face = locate(self.layers, pyramid, face.crop)
-        if not is_face(face, expected=True) or not same_face(face.crop, crop):
-            return None
-        face = refine(self.layers, pyramid, face)
-        return face.scaled(1 / zoom, corner / zoom), appearance_of(pyramid, face)
+    def _step(self, frame: Frame) -> tuple[float, Detection | None, bool]:
+        last = self.last
+        found = sight(frame, last.face.crop) if last and self.is_in_view else None
+        is_cut = not (
+            last and found and (found.look.distance(last.look) < _ABRUPT or self._is_covered(found))
+        )
+        if is_cut and not (found and self._is_the_person(found.look)):
+            found = self._search(frame)
+        if found is None:
+            self.is_in_view = self.is_steady = False
+        return frame.time, found and self._accept(found), is_cut
 
-    def _search(self, frame: Frame) -> tuple[Detection, Appearance] | None:
+    def _goes_on(self, found: Sighting) -> bool:
+        """Whether this is the face of the last sighting, hardly moved or changed."""
+        last = self.last
+        return bool(
+            last
+            and found.face.crop.moved_from(last.face.crop) < _STEADY
+            and found.look.distance(last.look) < _ABRUPT
+        )
+
+    def _accept(self, found: Sighting) -> Detection:
+        is_covered = self.is_in_view and self._is_covered(found)
+        self.is_steady = self._goes_on(found)
+        self.last, self.is_in_view = found, True
+        self.usual_spread = self.usual_spread * _HABITUATION if is_covered else found.spread
+        if not is_covered:
+            self.person.add(found.look)
+        return found.face
+
+    def _search(self, frame: Frame) -> Sighting | None:
         side = _GLANCE_SIDE
-        if self.look or frame.time > self.searched_at + _SEARCH_SECONDS:
+        if self.is_in_view or frame.time > self.searched_at + _SEARCH_SECONDS:
             side, self.searched_at = _SEARCH_SIDE, frame.time
         pixels = frame.pixels(side, exact_colors=False)
         pyramid, scale = Pyramid(pixels), max(frame.size) / max(pixels.shape[:2])
-        faces = detect(self.layers, pyramid, side**2)
+        faces = detect(embedded_layers(), pyramid, side**2)
         looks = [appearance_of(pyramid, face) for face in faces]
         self.most_faces = max(self.most_faces, len(faces))
-        chosen = self._recognise(looks, frame) if self.person.looks else self._first_choice(len(faces))
+        chosen = self._recognise(looks, frame, self.last) if self.last else self._first_choice(len(faces))
         if chosen is None:
             return None
         for look in looks[:chosen] + looks[chosen + 1 :]:
             self.others.add(look)
-        return self._read(frame, faces[chosen].scaled(scale).crop)
+        return sight(frame, faces[chosen].scaled(scale).crop)
 
     def _first_choice(self, count: int) -> int | None:
         if count > 1 and self.rank is None and not self.notes:
@@ -173,29 +179,18 @@ class _Follower:
             )
         return (self.rank or 1) - 1 if count >= (self.rank or 1) else None
 
-    def _recognise(self, looks: list[Appearance], frame: Frame) -> int | None:
+    def _recognise(self, looks: list[Appearance], frame: Frame, last: Sighting) -> int | None:
         candidates = [index for index, look in enumerate(looks) if self._is_the_person(look)]
+        if candidates or len(looks) != 1 or same_scene(last.frame, frame):
+            return min(candidates, key=lambda index: self.person.distance(looks[index]), default=None)
         # In another scene the light is another, and colours say little. A face that is alone is trusted.
-        if (
-            not candidates
-            and len(looks) == 1
-            and self.frame
-            and self._may_be_the_person(looks[0])
-            and not same_scene(self.frame, frame)
-        ):
-            self.unchecked.append(frame.time)
-            return 0
-        return min(candidates, key=lambda index: self.person.distance(looks[index]), default=None)
+        if self.person.distance(looks[0]) > OTHER_LIGHT or self.others.distance(looks[0]) < SAME_PERSON:
+            return None
+        self.unchecked.append(frame.time)
+        return 0
 
     def _is_the_person(self, look: Appearance) -> bool:
         return self.person.distance(look) < min(SAME_PERSON, self.others.distance(look))
 
-    def _may_be_the_person(self, look: Appearance) -> bool:
-        return self.person.distance(look) < OTHER_LIGHT and self.others.distance(look) > SAME_PERSON
-
-    def _is_covered(self, face: Detection) -> bool:
-        return _spread(face) > _COVERED * self.usual_spread
-
-
-def _spread(face: Detection) -> float:
-    return float(face.sigma.mean()) / abs(face.crop.axis)
+    def _is_covered(self, found: Sighting) -> bool:
+        return found.spread > _COVERED * self.usual_spread
