@@ -83,3 +83,10 @@ def test_a_long_video_is_refused_before_it_is_decoded(tmp_path):
     write_video(tmp_path / "a.mp4", ((time, picture(0)) for time in (0, 4000, 8000)), 25)
     with pytest.raises(ShapeliftError, match=f"limit of {module.MAX_MINUTES}"):
         Video(tmp_path / "a.mp4")
+
+
+def test_hdr_is_tone_mapped_and_stays_grey(tmp_path):
+    hlg = {"color_trc": 18, "color_primaries": 9, "colorspace": 9}
+    frame = Video(encoded(tmp_path / "a.mov", "libx265", "yuv420p10le", count=25, **hlg)).at(1)
+    mapped, plain = (frame.pixels(exact_colors=exact)[40, 50].astype(int) for exact in (True, False))
+    assert np.ptp(mapped) < 6 and 40 < mapped[1] < 220 and mapped[1] != plain[1]

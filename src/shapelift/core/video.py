@@ -13,6 +13,7 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError, parsing
 from shapelift.core.files import StrPath, atomic_path, existing_file
+from shapelift.core.images import to_uint8
 from shapelift.core.limits import check_limit
 
 VIDEO_FORMATS = (
@@ -28,8 +29,11 @@ _MAX_BYTES, _MAX_SIDE = 10**12, 8192
 _USUAL_RATE = 25
 _SEEK_MARGIN = 1.5  # seconds; a transport stream has no index, and a seek may land after its target
 _UNSEEKABLE = "mpeg"  # a program stream times only some frames, and after a seek the others are guessed
-_HDR_TRANSFERS = (16, 18)  # FFmpeg's numbers for PQ and HLG
-_SRGB_TRANSFER, _SRGB_PRIMARIES = 13, 1
+_PQ, _HLG = 16, 18  # the numbers of HDR's transfer functions
+_WHITE_NITS = 203  # HDR's reference white
+_BT2020_TO_SRGB = np.array(
+    [(1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1187)], np.float32
+)
 _PREVIEW_QUALITY = "20"
 
 
@@ -53,11 +57,26 @@ class Frame:
         """(H, W, 3) uint8 sRGB. Without `exact_colors`, HDR is not tone-mapped, which is much faster."""
         zoom, turns = min(1.0, (max_side or math.inf) / max(self.size)), _quarter_turns(self._picture)
         width, height = (max(1, round(side * zoom)) for side in self.size[:: -1 if turns % 2 else 1])
-        options: dict[str, Any] = {"interpolation": "AREA", "threads": 1}
-        if exact_colors and self._picture.color_trc in _HDR_TRANSFERS:
-            options |= {"dst_color_trc": _SRGB_TRANSFER, "dst_color_primaries": _SRGB_PRIMARIES}
-        converted = self._converter.reformat(self._picture, width, height, "rgb24", **options)
-        return np.rot90(converted.to_ndarray(), turns)
+        converted = self._converter.reformat(
+            self._picture, width, height, "rgb24", interpolation="AREA", threads=1
+        )
+        pixels, transfer = np.rot90(converted.to_ndarray(), turns), self._picture.color_trc
+        return _tone_mapped(pixels, transfer) if exact_colors and transfer in (_PQ, _HLG) else pixels
+
+
+def _tone_mapped(pixels: np.ndarray, transfer: int) -> np.ndarray:
+    """BT.2100 signals as sRGB. FFmpeg can do this too, but takes seconds to build its table."""
+    signal = np.arange(256, dtype=np.float32) / 255
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593018)
+    else:
+        scene = np.where(
+            signal < 0.5, signal**2 / 3, (np.exp((signal - 0.5599107) / 0.1788328) + 0.2846689) / 12
+        )
+        nits = 1000 * scene**1.2
+    linear = np.maximum((nits / _WHITE_NITS)[pixels] @ _BT2020_TO_SRGB.T, 0)
+    return to_uint8((linear / np.sqrt(1 + linear**2)) ** (1 / 2.2))  # highlights roll off towards white
 
 
 class Video:

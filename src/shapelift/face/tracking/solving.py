@@ -1,6 +1,7 @@
 """Solving a head's pose and controls from one frame's landmarks, by bounded Gauss-Newton steps."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,8 +13,10 @@ from shapelift.core.jit import fast_kernel
 from shapelift.face.fitting.control_priors import ControlPrior, control_prior
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.crops import affine_camera
+from shapelift.face.model.controls import arkit_name
 from shapelift.face.model.least_squares import cauchy
 from shapelift.face.model.schemes import anchors
+from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.camera import Camera, rotation_matrix
 
 POSE = 6
@@ -25,6 +28,7 @@ _OUTLIER_SIGMAS = 3.0
 _COLD_STEPS, _WARM_STEPS, _CONVERGED, _CONVERGED_DEGREES = 12, 4, 0.03, 0.1
 _MOST_SWEEPS, _SWEEP_TOLERANCE = 500, 1e-5
 _NEAREST_MM = 100.0
+_SHUTTING, _HIDDEN_GAZE = (0.5, 0.85), 0.04  # over these blinks, the gaze comes to be held this near ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +93,11 @@ class LandmarkRig:
             hessian = (jacobian.T @ jacobian).astype(float)
             gradient = ((misses * roots).ravel().astype(np.float32) @ jacobian).astype(float)
             controls, prior = state[None, POSE:], self._priors[step > 0]
-            hessian[POSE:, POSE:] += np.diag(prior.spreads**-2) + prior.half_hessians(controls)[0]
-            gradient[POSE:] += (controls / prior.spreads**2 + prior.half_gradient(controls))[0]
+            precisions = (
+                prior.spreads**-2 + smoothstep(self._lids_over @ controls[0], *_SHUTTING) / _HIDDEN_GAZE**2
+            )
+            hessian[POSE:, POSE:] += np.diag(precisions) + prior.half_hessians(controls)[0]
+            gradient[POSE:] += (controls * precisions + prior.half_gradient(controls))[0]
             move = _bounded_step(hessian, gradient, state[POSE:])
             state += move
             state[POSE - 1] = max(state[POSE - 1], _NEAREST_MM)
@@ -132,6 +139,13 @@ class LandmarkRig:
     @cached_property
     def _offsets_by_point(self) -> np.ndarray:
         return np.ascontiguousarray(self.offsets.transpose(1, 2, 0), np.float32)
+
+    @cached_property
+    def _lids_over(self) -> np.ndarray:
+        """(C, C) 1 where a row is a control of gaze, and the column is that eye's blink."""
+        names = [arkit_name(name) for name in self.names]
+        blinks = [re.sub("Look(Up|Down|In|Out)", "Blink", name) if "Look" in name else "" for name in names]
+        return np.equal.outer(blinks, names).astype(float)
 
     @cached_property
     def _priors(self) -> tuple[ControlPrior, ControlPrior]:
