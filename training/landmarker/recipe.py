@@ -23,10 +23,12 @@ from training.landmarker.augmenting import Augmenter
 from training.landmarker.credits import notices
 from training.landmarker.detecting import detector_task
 from training.landmarker.examples import Dataset, Example
+from training.landmarker.expressions import random_controls
 from training.landmarker.labelling import Labeller, eye_openness, labelled_photos, mirror_of
 from training.landmarker.locating import locator_task, refiner_task
 from training.landmarker.parsing import teacher_mattes, with_classes
 from training.landmarker.reenacting import Reenactor
+from training.landmarker.responses import responses
 from training.landmarker.segmenting import segmenter_task
 from training.landmarker.synthesis import Studio
 from training.landmarker.tasks import Task, run_task
@@ -46,7 +48,8 @@ ROUNDS = [
     ("segmenter-2", 0.08, 1000, 6e-3),
     ("mouth-2", 0.35, 1600, 5e-3),
     ("eye-2", 0.3, 550, 2.5e-3),
-    ("detector-1", 0.15, 300, 1.5e-3),
+    ("locator-3", 0.4, 250, 5e-4),
+    ("detector-1", 0.15, 200, 1e-3),
 ]
 
 
@@ -63,8 +66,15 @@ class Recipe:
         arrays = self._inherited()
         for stage, renders, steps, rate in ROUNDS:
             arrays |= self._kept(stage, self._round, stage, renders, steps, rate, arrays)
-            if is_main_process():
-                save_checkpoint(path, FILE_KIND, FILE_VERSION, arrays, notices())
+            self._save(path, arrays)
+        layers, casual = NumpyLayers(arrays), self.photos["casual"]
+        self._save(
+            path, arrays | {"bias": self._kept("responses", responses, layers, casual, self._scaled(12))}
+        )
+
+    def _save(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
+        if is_main_process():
+            save_checkpoint(path, FILE_KIND, FILE_VERSION, arrays, notices())
 
     @cached_property
     def labeller(self) -> Labeller:
@@ -99,7 +109,7 @@ class Recipe:
             return [
                 new
                 for each in filter(reenactor.suits, photos)
-                for new in reenactor(each, self._scaled(4), rng)
+                for new in reenactor(each, map(random_controls, [rng] * self._scaled(4)), rng)
             ]
 
         return self._kept("reenacted", stage)

@@ -3,7 +3,7 @@
 Skin, hair, light and background are the photo's, and the labels move exactly as the rig does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from shapelift.face.model.controls import ARKIT
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import bilinear
 from training.landmarker.examples import Example, example_of
-from training.landmarker.expressions import random_controls
 from training.landmarker.labelling import eye_openness, kriging
 
 _REACH = 1.35  # of what is kept, over the crop's radius
@@ -46,7 +45,9 @@ class Reenactor:
             frontal and mm < 1.3 and gap < 1.5 and width < 58 and eye_openness(example.points).min() > 0.25
         )
 
-    def __call__(self, example: Example, count: int, rng: np.random.Generator) -> Iterator[Example]:
+    def __call__(
+        self, example: Example, expressions: Iterable[np.ndarray], rng: np.random.Generator
+    ) -> Iterator[Example]:
         model, faces, photo = self.model, self.model.mean.faces, example.levels[0]
         camera = affine_camera(example.points, self.head)
         view, towards = camera[:3], unit(np.cross(camera[:3, 1], camera[:3, 0]))
@@ -57,16 +58,18 @@ class Reenactor:
         lit_before = 0.45 + np.maximum(Mesh(neutral, faces).vertex_normals @ lamp, 0)
         eyes, inside = model.in_region(Region.EYES), model.in_region(Region.TEETH, Region.CAVITY)
         exposure = np.clip(bilinear(photo, example.points[27:31])[:, :3].max(axis=1).mean() / 190, 0.3, 1)
+        palette = model.albedo(rng.normal(size=len(model.albedo_basis))) * exposure * rng.uniform(0.6, 1)
 
-        for _ in range(count):
-            controls = random_controls(rng)
+        for controls in expressions:
             posed = neutral + np.tensordot(controls, offsets, 1)
             generated = inside | (eyes & controls[_EYE_CONTROLS].any())
             lit = 0.45 + np.maximum(Mesh(posed, faces).vertex_normals @ lamp, 0)
-            colors = model.albedo(rng.normal(size=len(model.albedo_basis))) * exposure * rng.uniform(0.6, 1)
-            colors *= np.where(
-                inside, np.clip(1 + (posed[:, 2] - self.head[62, 2] + 8) / 45, 0.1, 1), lit / 1.4
-            )[:, None]
+            colors = (
+                palette
+                * np.where(inside, np.clip(1 + (posed[:, 2] - self.head[62, 2] + 8) / 45, 0.1, 1), lit / 1.4)[
+                    :, None
+                ]
+            )
             seen, depth = posed @ view + camera[3], _EYEBALL_SETBACK_MM * eyes - posed @ towards
             raster = rasterize(np.column_stack([seen, depth]), faces, *photo.shape[:2])
             table = np.column_stack([places, (lit / lit_before) ** 0.5, generated, colors])

@@ -1,6 +1,7 @@
 """Landmark regression in a crop: the locator places every point, and close-ups refine eyes and mouth."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from shapelift.core.inference import NumpyLayers, load_network
 from shapelift.face.landmarks import networks
 from shapelift.face.landmarks.crops import Crop, crop_around
 from shapelift.face.landmarks.pyramid import Pyramid
+from shapelift.face.model.controls import ARKIT
 from shapelift.face.model.landmarks import Landmarks
 
 FILE_KIND, FILE_VERSION = "face-landmarker", 2
@@ -21,6 +23,12 @@ _LAPLACE_TO_SIGMA = math.sqrt(3)
 
 def embedded_layers() -> NumpyLayers:
     return load_network(WEIGHTS, FILE_KIND, FILE_VERSION)
+
+
+def control_bias(names: Sequence[str]) -> np.ndarray:
+    """(C, L, 3) mm: where the points are seen under each of our rig's controls, less where they are."""
+    bias = dict(zip(ARKIT, np.pad(embedded_layers().arrays["bias"], ((0, 0), (0, 0), (0, 1))), strict=True))
+    return np.array([bias[name] for name in names])
 
 
 @dataclass(frozen=True, eq=False)

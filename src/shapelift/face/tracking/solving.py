@@ -13,6 +13,7 @@ from shapelift.core.jit import fast_kernel
 from shapelift.face.fitting.control_priors import ControlPrior, control_prior
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.crops import affine_camera
+from shapelift.face.landmarks.locating import control_bias
 from shapelift.face.model.controls import arkit_name
 from shapelift.face.model.least_squares import cauchy
 from shapelift.face.model.schemes import anchors
@@ -51,6 +52,8 @@ class LandmarkRig:
             )
         places = anchors(head.model, "dense")
         offsets = np.array([places.positions(each) for each in head.expression_offsets.values()])
+        if head.model.rig:  # the points are solved for as they are seen, which is not quite how they move
+            offsets = offsets + control_bias(tuple(head.model.controls))
         rest = places.positions(head.neutral.vertices) - camera.pivot
         return cls(rest, np.nan_to_num(offsets), tuple(head.model.controls), camera)
 
