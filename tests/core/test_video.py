@@ -19,8 +19,7 @@ def picture(level):
 def encoded(path, codec, pixel_format="yuv420p", count=40, turn=0, **settings):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, {"x265-params": "log-level=none"} if "265" in codec else {})
-        stream.width, stream.height, stream.pix_fmt = 64, 48, pixel_format
-        for name, value in settings.items():
+        for name, value in ({"width": 64, "height": 48, "pix_fmt": pixel_format} | settings).items():
             setattr(stream.codec_context, name, value)
         if turn:
             stream.set_display_rotation(turn)
@@ -90,3 +89,9 @@ def test_hdr_is_tone_mapped_and_stays_grey(tmp_path):
     frame = Video(encoded(tmp_path / "a.mov", "libx265", "yuv420p10le", count=25, **hlg)).at(1)
     mapped, plain = (frame.pixels(exact_colors=exact)[40, 50].astype(int) for exact in (True, False))
     assert np.ptp(mapped) < 6 and 40 < mapped[1] < 220 and mapped[1] != plain[1]
+
+
+def test_a_title_in_an_old_encoding_is_no_obstacle(tmp_path):
+    path = encoded(tmp_path / "a.avi", "mpeg4", count=3)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert len(list(Video(path))) == 3

@@ -96,7 +96,12 @@ class Video:
             self.frame_count = stream.frames or round(self.duration * self.frame_rate)
             """Likewise."""
             self._check_length(self.duration, self.frame_count)
-            check_limit(max(stream.width, stream.height), _MAX_SIDE, "pixels a side", "Scale the video down.")
+            check_limit(
+                max(stream.codec_context.width, stream.codec_context.height),
+                _MAX_SIDE,
+                "pixels a side",
+                "Scale the video down.",
+            )
             first = next(_decoded(stream), None)
             if first is None:
                 raise ShapeliftError("has no frame that can be decoded. Export it again, as H.264 in MP4.")
@@ -142,9 +147,11 @@ class Video:
         import av
 
         options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+        # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
+        lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
         with (
             parsing(self.path, "a video"),
-            av.open(f"file:{self.path}", options=options, metadata_errors="replace") as container,
+            av.open(f"file:{self.path}", options=options, **lenient) as container,
         ):
             streams = [
                 each
@@ -153,7 +160,7 @@ class Video:
             ]
             if not streams:
                 raise ShapeliftError("holds no video, only sound or data. Give a file with pictures.")
-            streams[0].thread_type = "AUTO"
+            streams[0].codec_context.thread_type = "AUTO"
             yield streams[0]
 
     def _check_length(self, seconds: float, frames: int) -> None:
@@ -187,7 +194,9 @@ def write_video(path: StrPath, frames: Iterable[tuple[float, np.ndarray]], frame
         stream.codec_context.time_base = tick
         for index, (time, pixels) in enumerate(frames):
             if index == 0:  # colour is kept at half the resolution, so the sides must be even
-                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
+                stream.codec_context.height, stream.codec_context.width = (
+                    side + side % 2 for side in pixels.shape[:2]
+                )
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
             picture.pts, picture.time_base = round(time / tick), tick
             container.mux(stream.encode(picture))
