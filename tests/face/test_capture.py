@@ -46,7 +46,7 @@ def test_pose_and_controls_are_captured_and_rest_is_zero(take):
     assert not take.lost.any()
     np.testing.assert_allclose(take.angles[:, 0], YAWS, atol=5)
     assert curve(take, "jawOpen")[4:6] == pytest.approx(0.6, abs=0.2)
-    assert curve(take, "eyeBlinkLeft")[7:9].min() > 0.5 and curve(take, "eyeBlinkRight").max() < 0.25
+    assert curve(take, "eyeBlinkLeft")[7:9].min() > 0.6 and curve(take, "eyeBlinkRight").max() < 0.25
     assert take.controls[:2].max() < 0.12
     assert take.head_at(4).views[0].controls["jawOpen"] == curve(take, "jawOpen")[4]
 
