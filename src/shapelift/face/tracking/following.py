@@ -136,7 +136,7 @@ class _Follower:
             found = self._search(frame)
         if found is None:
             self.is_in_view = self.is_steady = False
-        return frame.time, found and self._accept(found), is_cut
+        return frame.time, self._accept(found) if found else None, is_cut
 
     def _goes_on(self, found: Sighting) -> bool:
         """Whether this is the face of the last sighting, hardly moved or changed."""

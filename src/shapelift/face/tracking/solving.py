@@ -23,7 +23,7 @@ from shapelift.face.rendering.camera import Camera, rotation_matrix
 POSE = 6
 """A state is yaw, pitch and roll in degrees, x, y and distance in millimetres, and then the controls."""
 
-_PLACEMENT_MM, _SIGMA_FACTOR = 0.25, 0.8  # a point's noise: a floor, and this much of the landmarker's own
+_PLACEMENT_MM, _SIGMA_FACTOR = 0.3, 1.0  # a point's noise: a floor, and this much of the landmarker's own
 _SHARED_ERROR_MM = 3.0  # points this close together err together, so they share one vote
 _OUTLIER_SIGMAS = 3.0
 _COLD_STEPS, _WARM_STEPS, _CONVERGED, _CONVERGED_DEGREES = 12, 4, 0.03, 0.1
