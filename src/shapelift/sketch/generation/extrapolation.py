@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -93,9 +94,7 @@ class _Given:
         axes += [(end, normal) for end in ends for normal in (1 + 0j, 1j)]
         for number, (through, normal) in enumerate([*axes, (middle, 1 + 0j), (middle, 1j)]):
             is_edge = number < len(axes)
-            images = self._images(
-                lambda point, through=through, normal=normal: reflected(point, through, normal), mirrors=True
-            )  # type: ignore[misc]
+            images = self._images(partial(reflected, through=through, normal=normal), mirrors=True)
             sides = [
                 ((point - through) / normal).real
                 for image in images
@@ -128,10 +127,8 @@ class _Given:
                     images = [
                         each
                         for turn in turns
-                        for each in self._images(
-                            lambda point, turn=turn, hub=hub: hub + (point - hub) * turn, curves=alike
-                        )
-                    ]  # type: ignore[misc]
+                        for each in self._images(partial(_turned, hub, turn), curves=alike)
+                    ]
                     seen = PointIndex(map(_key, images), self.near)
                     ending += [each for at, each in enumerate(images) if seen.first(_key(each)) == at]
             yield ending
@@ -160,6 +157,10 @@ class _Given:
                         break
                     ending.append(replace(last, center=(center.x, center.y)))
         yield ending
+
+
+def _turned(hub: complex, turn: complex, point: complex) -> complex:
+    return hub + (point - hub) * turn
 
 
 def _key(curve: Primitive) -> complex:

@@ -84,7 +84,7 @@ def complete(
     exact = structural_endings(start)[: min(_MOST_STRUCTURAL, (count + 1) // 2)]
     # A few lines say little about symmetry, and the network knows better how such a drawing goes on.
     first = 0 if len(start.primitives) >= _TELLING else 1
-    endings: list[Sequence[Primitive]] = []
+    endings: list[list[Primitive]] = []
     for ending in (*learned[:first], *exact, *learned[first:]):
         if ending and len(endings) < count and not any(_is_same(ending, each, size) for each in endings):
             endings.append(ending)
