@@ -87,12 +87,19 @@ class Inference:
             chosen = regularized(chosen, noise)
         return with_curves_back(sketch, plain, chosen)
 
-    def designed(self, related: Sketch, own: int, sizes: Sequence[Constraint] = ()) -> Sketch:
+    def designed(
+        self, related: Sketch, own: int, sizes: Sequence[Constraint] = (), *, snaps: bool = True
+    ) -> Sketch:
         """A tidy sketch with its parameters. Its constraints after the first `own` are only suggestions."""
         is_bare = len(related.constraints) == own
         start = related if is_bare else replace(related, constraints=related.constraints[:own])
         evidence = Evidence(
-            exact_noise(start), self.kinds, related.constraints[own:], (), self.min_confidence or 0
+            exact_noise(start),
+            self.kinds,
+            related.constraints[own:],
+            (),
+            self.min_confidence or 0,
+            snaps=snaps,
         )
         return with_written_sizes(start, evidence, sizes) if sizes else recover_design(start, evidence)
 

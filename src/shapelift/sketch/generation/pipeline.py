@@ -92,7 +92,9 @@ def complete(
     for ending in track(endings or [[]], "Completing"):
         draft = start.adding(*ending)
         noise = exact_noise(draft) if ending in exact else _NOISE * size
-        results.append(inference.designed(inference.related(draft, noise, ids), len(start.constraints)))
+        result = inference.designed(inference.related(draft, noise, ids), len(start.constraints), snaps=False)
+        # The last solve moves what was given by rounding alone.
+        results.append(replace(result, primitives=start.primitives + result.primitives[len(ids) :]))
     return results
 
 
