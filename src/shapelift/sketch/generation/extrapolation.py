@@ -92,8 +92,10 @@ class _Given:
         ends = self.loose if len(self.loose) <= _MOST_LOOSE_ENDS else []
         axes += [(ends[0], 1j * unit(ends[1] - ends[0]))] if len(ends) == 2 else []
         axes += [(end, normal) for end in ends for normal in (1 + 0j, 1j)]
-        for number, (through, normal) in enumerate([*axes, (middle, 1 + 0j), (middle, 1j)]):
-            is_edge = number < len(axes)
+        # Its own middle comes first if some curves are each other's images there, and not just their own.
+        options = [(False, middle, normal) for normal in (1 + 0j, 1j) if self._has_pairs(middle, normal)]
+        options += [(True, *axis) for axis in axes] + [(False, middle, normal) for normal in (1 + 0j, 1j)]
+        for is_edge, through, normal in options:
             images = self._images(partial(reflected, through=through, normal=normal), mirrors=True)
             sides = [
                 ((point - through) / normal).real
@@ -105,6 +107,11 @@ class _Given:
                 met = PointIndex(ends, self.near)
                 apart = (end for end in ends if is_edge and met.find(reflected(end, through, normal)) is None)
                 yield images + [Line("", as_xy(end), as_xy(reflected(end, through, normal))) for end in apart]
+
+    def _has_pairs(self, through: complex, normal: complex) -> bool:
+        apart = [each for each in self.curves if abs(((_middle(each) - through) / normal).real) > self.near]
+        move = partial(reflected, through=through, normal=normal)
+        return bool(apart) and len(self._images(move, mirrors=True, curves=apart)) < len(apart)
 
     def turned(self) -> Iterator[list[Primitive]]:
         """The rest of a bolt circle or of a gear, about the centres of the largest arcs and circles."""
