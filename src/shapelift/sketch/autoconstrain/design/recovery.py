@@ -298,8 +298,11 @@ def _parameters(formulas: Formulas, parts: Sequence[PartDesign], taken: set[str 
             if form.terms and form.is_exact and part.prefix + name not in taken:
                 text, value = formulas.written(form, extent.value)
                 found.append(Parameter(free_name(part.prefix + name, taken), value, text))
-    for symbol in (each for each in symbols if each.largest_of):
-        written = (formulas.written(formulas.form(each), symbol.value) for each in symbol.largest_of)
+    for key, symbol in ((key, each) for key, each in formulas.symbols.items() if each.largest_of):
+        # Parts that are tied together could push each other in a circle, so only earlier places count.
+        rows = (formulas.form(each).terms.items() for each in symbol.largest_of)
+        forms = (formulas.form_of({other: each for other, each in row if other > key}) for row in rows)
+        written = (formulas.written(form, symbol.value) for form in forms)
         bounds = dict.fromkeys(text or repr(value) for text, value in written)
         found.append(
             Parameter(
