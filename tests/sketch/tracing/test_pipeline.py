@@ -47,7 +47,7 @@ def test_a_clean_drawing_keeps_small_differences():
 def test_width_applies_to_the_part_alone():
     tracing = trace_drawing(np.asarray(with_sizes(plate())), width=80)
     assert kinds(tracing.sketch) == kinds(PLATE)
-    assert tracing.sketch.bounds == pytest.approx((0, 0, 80, 80 * 220 / 360), abs=1.0)
+    assert tracing.sketch.bounds == pytest.approx((0, 0, 80, 50))  # as written; it is drawn 48.9 high
     assert tracing.sketch.bounds[2] - tracing.sketch.bounds[0] == pytest.approx(80)
     assert tracing.sketch.units == "mm"
     assert tracing.sources["width"] in ("given", "written")
