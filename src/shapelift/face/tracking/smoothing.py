@@ -13,7 +13,7 @@ from shapelift.face.model.least_squares import cauchy
 
 # The frequency in hertz above which small moves are noise, and the acceleration a second squared beyond
 # which a move is real however brief it is. Chosen on rendered takes. The first pattern that matches counts.
-_ANGLES, _POSITIONS, _DISTANCE = (3.5, 400.0), (3.5, 1000.0), (1.2, 2000.0)
+_ANGLES, _POSITIONS, _DISTANCE = (2.5, 400.0), (3.0, 1000.0), (1.2, 2000.0)
 _CONTROLS = {
     "eyeBlink": (8.0, 30.0),
     "eyeLook": (5.0, 25.0),
