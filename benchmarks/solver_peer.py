@@ -151,7 +151,7 @@ def main() -> None:
         if (chosen := (sizes >= low) & (sizes <= high)).any():
             print(
                 f"{low} to {high} primitives ({chosen.sum()}): {1e6 * np.median(mine[chosen]):.0f} us; slvs "
-                f"{1e6 * np.median(peer[chosen]):.0f} us; median ratio {np.median((peer / mine)[chosen]):.2f}x"
+                f"{1e6 * np.median(peer[chosen]):.0f} us; ratio {np.median((peer / mine)[chosen]):.2f}x"
             )
     print(f"Against its solve call alone: median ratio {np.median((peer - entry) / mine):.2f}x")
     print(f"All together: {mine.sum():.3f} s; slvs {peer.sum():.3f} s")
