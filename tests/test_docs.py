@@ -48,7 +48,7 @@ def test_an_example_runs(folder, monkeypatch, capsys, script):
 def test_the_demo_writes_a_page_that_needs_nothing_else(folder, cli):
     (record,) = cli("demo", "--json").records
     page = (folder / record["report"]).read_text(encoding="utf-8")
-    assert page.count("<section>") == 6
+    assert page.count("<section>") == 8
     assert all(source.startswith("data:image") for source in re.findall(r'src="([^"]*)"', page))
     assert all((folder / "demo-output" / name).exists() for name in re.findall(r'href="([^"]*)"', page))
 

@@ -65,7 +65,10 @@ class Collector:
         return _swapped(self.arc(center, end, start))
 
     def piece(self, piece: Piece) -> Refs:
-        return self.add(piece.primitive("", *self.style))
+        """Its "start" and "end" are those of the piece, also where an arc runs the other way."""
+        if piece.is_straight:
+            return self.line(piece.start, piece.end)
+        return self.arc(piece.center, piece.start, piece.end, piece.is_clockwise)
 
     def conic(self, center: complex, u: complex, v: complex, first: float, last: float) -> Refs:
         """The circle, arc or ellipse center + u cos t + v sin t, for t from `first` to `last`."""
