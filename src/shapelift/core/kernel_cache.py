@@ -7,11 +7,12 @@ work. A cached kernel needs only the runtime.
 import hashlib
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
@@ -24,9 +25,16 @@ class KernelCache(FunctionCache):
             data = self._cache_file.load(self._index_key(sig, target_context.codegen()))
             if data is None:
                 return None
-            if b"hashsecret" in data[0][2][0]:  # the one symbol that only the compiler defines
+            (name, kind, (machine_code, bitcode)), function, *rest = data
+            if b"hashsecret" in machine_code:  # the one symbol that only the compiler defines
                 target_context.refresh()
-            return self._impl.rebuild(target_context, data)
+            # Parsing the bitcode would double the time. Until a caller compiles, it only names the entries.
+            entries = {function.llvm_func_name, function.llvm_cpython_wrapper_name}
+            target_context.codegen()._engine._defined_symbols |= entries
+            library = name, kind, (machine_code, _no_bitcode())
+            result = self._impl.rebuild(target_context, (library, function, *rest))
+            result.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
+            return result
         except Exception:  # unpickling a damaged or outdated file raises anything
             with suppress(OSError):
                 self.flush()
@@ -39,6 +47,11 @@ class KernelCache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
         """Numba notices a change to the kernel's own file, but not to those of the functions it calls."""
         return (*super()._index_key(sig, codegen), *_callees_digests(self._py_func.__module__))
+
+
+@cache
+def _no_bitcode() -> bytes:
+    return llvm.parse_assembly("").as_bitcode()
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapelift.core.jit import inner, kernel
+from shapelift.core.jit import bare_kernel, inner
 from shapelift.core.mesh import Mesh
 from shapelift.core.surface import SurfacePoints
 
@@ -45,7 +45,7 @@ class SurfaceIndex:
 # leaf i holds the sorted faces from i F // L up to (i + 1) F // L.
 
 
-@kernel
+@bare_kernel
 def _halve(centers: np.ndarray, order: np.ndarray, leaves: int) -> None:
     """Reorder faces so that each node's are split at the median of their widest axis."""
     count, nodes = len(order), 1
@@ -77,7 +77,7 @@ def _halve(centers: np.ndarray, order: np.ndarray, leaves: int) -> None:
         nodes *= 2
 
 
-@kernel
+@bare_kernel
 def _fit_boxes(corners: np.ndarray, boxes: np.ndarray) -> None:
     leaves, count = len(boxes) // 2, len(corners)
     for node in range(2 * leaves - 1, 0, -1):
@@ -133,7 +133,7 @@ def closest_on_triangle(
     return dx * dx + dy * dy + dz * dz, s, t
 
 
-@kernel
+@bare_kernel
 def _search(
     corners: np.ndarray,
     boxes: np.ndarray,
