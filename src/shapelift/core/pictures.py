@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from shapelift.core.images import to_uint8
 from shapelift.core.mesh import Mesh, unit
+from shapelift.core.mesh_files import MeshFile
+from shapelift.core.surface import SurfacePoints
 
 _CLAY = (0.72, 0.76, 0.84)
 _INK = (40, 44, 52)
@@ -40,7 +42,10 @@ def draw_mesh(
     edges: bool = False,
     frame: Mesh | None = None,
 ) -> np.ndarray:
-    """A flat-shaded view with +Y up, angles in degrees. Pictures that share a `frame` line up."""
+    """A flat-shaded view with +Y up, angles in degrees, in `face_colors` or else the mesh's own.
+
+    Pictures that share a `frame` line up.
+    """
     from shapelift.core.raster import rasterize  # sheets and curves must not wait for Numba
 
     (sy, sp), (cy, cp) = np.sin(np.radians([yaw, pitch])), np.cos(np.radians([yaw, pitch]))
@@ -54,6 +59,10 @@ def draw_mesh(
     shade = 0.4 + 0.6 * np.abs(mesh.face_normals @ view.T @ _LIGHT)
     colors = shade[:, None] * (_CLAY if face_colors is None else face_colors)
     pixels = to_uint8(np.vstack([colors, np.ones(3)]))[raster.faces]
+    if face_colors is None and isinstance(mesh, MeshFile):
+        shown = SurfacePoints(raster.faces[raster.mask], raster.weights[raster.mask])
+        if (own := mesh.colors_at(shown)) is not None:
+            pixels[raster.mask] = to_uint8(shade[shown.faces, None] * own)
     if edges:
         seen = raster.faces
         line = (seen != np.roll(seen, 1, axis=0)) | (seen != np.roll(seen, 1, axis=1))

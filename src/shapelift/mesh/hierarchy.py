@@ -210,17 +210,19 @@ class Hierarchy:
         return notes
 
     def preview(self, size: int = 480) -> np.ndarray:
-        """(H, W, 3) uint8: the input, the base, the result by base face, and the error."""
+        """(H, W, 3) uint8: the input, the base, the result by base face, its error and any colours."""
         from shapelift.core.pictures import contact_sheet, draw_mesh, heat_colors, palette
 
-        colors, source = palette(len(self.base.faces)), self.source.mesh
+        colors, source = palette(len(self.base.faces)), self.source
         heat = heat_colors(self.vertex_errors[self.mesh.faces].mean(axis=1) / max(self.error.max, 0.01))
-        views = {
+        views: dict[str, tuple[Mesh, np.ndarray | None, bool]] = {
             f"input, {len(source.faces):,} faces": (source, None, False),
             f"base, {len(self.base.faces):,} faces": (self.base, colors, True),
             f"result, {len(self.mesh.faces):,} faces": (self.mesh, colors[self.base_faces], True),
             f"error: mean {self.error.mean:.3f}%, max {self.error.max:.2f}%": (self.mesh, heat, False),
         }
+        if source.is_textured or source.vertex_colors is not None or source.face_colors is not None:
+            views["result's colours"] = (self.content, None, False)
         pictures = [
             draw_mesh(mesh, tint, size=size, edges=edges, frame=source)
             for mesh, tint, edges in views.values()

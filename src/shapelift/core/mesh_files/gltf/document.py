@@ -35,6 +35,10 @@ _HARMLESS += ("EXT_mesh_gpu_instancing", "KHR_techniques_", "KHR_animation_", "K
 _OTHER_MAPS = {"normalTexture": "normal", "occlusionTexture": "occlusion", "emissiveTexture": "emission"}
 
 
+def _outdated() -> ShapeliftError:
+    return ShapeliftError("is glTF 1, which is not supported. Export or convert it as glTF 2.")
+
+
 class Document:
     def __init__(self, path: Path) -> None:
         self.path, self.binary, data = path, b"", path.read_bytes()
@@ -43,12 +47,16 @@ class Document:
         """Kinds of content that a mesh with one texture has no place for."""
         if data.startswith(b"glTF"):
             version, length, text_length = struct.unpack_from("<III", data, 4)
-            if length > len(data) or version != 2:
-                raise ValueError("it ends early" if version == 2 else f"it is glTF {version}, not 2")
+            if version != 2:
+                raise _outdated()
+            if length > len(data):
+                raise ValueError("it ends early")
             self.json: Json = json.loads(data[20 : 20 + text_length])
             self.binary = data[28 + text_length :]
         else:
             self.json = json.loads(read_text(path))
+        if isinstance(self.json.get("meshes"), dict):
+            raise _outdated()
         for name in self.json.get("extensionsRequired", ()):
             if name in _COMPRESSIONS:
                 raise ShapeliftError(
