@@ -79,8 +79,7 @@ def test_the_brow_points_are_on_the_brows_and_pinning_them_keeps_the_eyes(app, p
     app.press("Fit again")
     head = face.load_head(app.export("safetensors", tmp_path))
     assert max(head.views[0].controls[f"eyeBlink{side}"] for side in ("Left", "Right")) < 0.5
-    if (change := np.abs(face.render(head).astype(int) - before).mean()) >= 4:
-        pytest.xfail(f"pinning the brows also changes the mouth and outline, by {change:.1f} levels")
+    assert np.abs(face.render(head).astype(int) - before).mean() < 4
 
 
 def test_the_person_is_chosen_by_a_click_and_views_come_and_go(app, photo, tmp_path):

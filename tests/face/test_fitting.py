@@ -52,10 +52,10 @@ def test_something_in_front_of_the_face_hardly_bends_the_shape():
     covered = picture.copy()
     covered[y - 35 : y + 10, x - 25 : x - 3] = 20, 20, 25
     head = face.fit(covered, landmarks=landmarks, texture_size=None)
-    assert share_of_mean_error(head, person()) < share_of_mean_error(clean, person()) + 0.2
+    assert face_distance(head, clean) < 0.2 * face_distance(face.make_head(texture_size=None), clean)
 
 
-def test_the_papers_optimiser_nears_the_same_head():
+def test_the_papers_optimiser_works_on_the_same_cost():
     picture, landmarks, best = fitted()
     options = [
         face.FitOptions(optimizer="stochastic", stochastic_steps=steps, segments=False) for steps in (1, 60)
@@ -63,6 +63,7 @@ def test_the_papers_optimiser_nears_the_same_head():
     first, later = (
         face.fit(picture, landmarks=landmarks, texture_size=None, options=each) for each in options
     )
+    assert best.cost < later.cost < first.cost
     errors = [face_distance(each, person()) for each in (best, later, first)]
     assert errors == sorted(errors)
 
@@ -92,6 +93,18 @@ def test_a_moved_point_is_followed_and_steps_are_shown():
     for name in ("chin", "nose_tip"):
         assert moved.named_points()[name] == pytest.approx(pins[name], abs=1.2)
     assert len(steps) >= 4 and all(isinstance(step, face.Head) for step in steps)
+
+
+def test_a_pin_changes_the_head_only_near_it_and_a_far_one_is_followed_too():
+    picture, landmarks, head = fitted()
+    before = head.named_points()
+    for name, move in (("left_brow", (0, 4)), ("chin", (0, 14))):
+        pins = {name: np.add(before[name], move)}
+        after = face.fit(picture, landmarks=landmarks, pins=pins, texture_size=None).named_points()
+        assert after[name] == pytest.approx(pins[name], abs=1.2)
+        if name == "left_brow":
+            for other in ("mouth_left", "chin", "right_jaw", "right_eye"):
+                assert after[other] == pytest.approx(before[other], abs=0.4)
 
 
 def test_locate_undoes_project():

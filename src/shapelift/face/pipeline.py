@@ -1,7 +1,7 @@
 """`fit`: from photos of one person to a textured head."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -154,8 +154,8 @@ def _fit(
     joint = [photos[index] for index in chosen]
     matcher = _placed(model, joint, options)
     total = len(COLOR_STAGES) + 2
-    for done, _ in enumerate(matcher.match_colors() if options.photometric else ()):
-        report("Fitting", done + 1, total)
+    for done, _ in enumerate(_stages(matcher, joint, (total - 1) * options.photometric)):
+        report("Fitting", min(done + 1, total - 1), total)
         if on_step:
             on_step(_head(matcher, None))
     for view, photo in enumerate(joint):
@@ -176,13 +176,19 @@ def _fit(
 
 
 def _placed(model: FaceModel, photos: Sequence[_Photo], options: FitOptions) -> Matcher:
-    """A matcher that has met the landmarks and the pins."""
+    """A matcher that has met the landmarks."""
     steps = options.stochastic_steps if options.optimizer == "stochastic" else 0
     matcher = Matcher(model, [photo.observation for photo in photos], steps, options.seed)
     matcher.match_landmarks()
-    if any(photo.pins for photo in photos):
-        matcher.pin([named_landmarks(photo.pins or {}) for photo in photos])
     return matcher
+
+
+def _stages(matcher: Matcher, photos: Sequence[_Photo], count: int) -> Iterator[None]:
+    """So many stages with colours, then the pins: the user placed them against the head without them."""
+    pins = [named_landmarks(photo.pins or {}) for photo in photos]
+    yield from islice(matcher.match_colors(), count)
+    if any(photo.pins for photo in photos) and not matcher.pin(pins):
+        yield from islice(matcher.match_colors(), count)
 
 
 def _screen(
@@ -193,7 +199,7 @@ def _screen(
     for photo in track(photos, "Comparing the photos"):
         with about(photo.label):
             alone.append(_placed(model, [photo], replace(options, optimizer="gauss-newton")))
-            list(islice(alone[-1].match_colors(), _ROUGH_STAGES * options.photometric))
+            list(_stages(alone[-1], [photo], _ROUGH_STAGES * options.photometric))
             check_fit(alone[-1], 0, photometric=False)
     odd, notes = strangers(alone), []
     outvoted = 2 * odd.sum() < len(photos)
@@ -242,10 +248,6 @@ def _naming(label: str) -> AbstractContextManager:
     return about(label) if label else nullcontext()
 
 
-def _labelled(notes: list[str], label: str, photo_count: int) -> list[str]:
-    return [f"In {label}: {note}" if label and photo_count > 1 else note for note in notes]
-
-
 def _head(matcher: Matcher, segment_vectors: np.ndarray | None) -> Head:
     """The head of the matcher's unknowns, blended from those of the segments if they were fitted apart."""
     model, layout, vector, anatomy = matcher.model, matcher.layout, matcher.vector, anatomy_of(matcher.model)
@@ -267,7 +269,7 @@ def _head(matcher: Matcher, segment_vectors: np.ndarray | None) -> Head:
         blended(*anatomy.albedo, layout.albedo).clip(0, 1),
         np.zeros(len(model.mean.vertices)),
         views=tuple(_views(matcher)),
-        cost=matcher.posterior.cost(vector),
+        cost=matcher.cost(),
     )
 
 

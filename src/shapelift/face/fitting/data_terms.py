@@ -26,7 +26,7 @@ _COLOR_AREA, _AGREEMENT_AREA = 100.0, 15.0
 _AGREEMENT_NOISE = 0.03
 # Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
 # times the median residual, which on most photos is about a stage's own noise.
-_NOISE_OVER_MEDIAN, _LEAST_NOISE_SHARE = 0.7, 0.15
+_NOISE_OVER_MEDIAN, LEAST_NOISE_SHARE = 0.7, 0.15
 _EXPLAINED = (0.25, 0.45)  # past this share, residuals are what the model lacks, and no smaller for being few
 _SURE_COLORS = 0.4  # below this share of the noise, colours also overrule the landmarker's own bias
 
@@ -142,7 +142,7 @@ def _with_own_noise(term: ColorTerm, states: list[State]) -> ColorTerm:
     )
     share = _NOISE_OVER_MEDIAN * median
     share += (1 - share) * smoothstep(share, *_EXPLAINED)
-    return replace(term, noise=term.noise * float(max(share, _LEAST_NOISE_SHARE)))
+    return replace(term, noise=term.noise * float(max(share, LEAST_NOISE_SHARE)))
 
 
 def _image_areas(gbuffer: GBuffer, triangles: np.ndarray) -> np.ndarray:

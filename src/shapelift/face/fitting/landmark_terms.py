@@ -11,12 +11,14 @@ from shapelift.face.fitting.terms import DifferenceTerm, PointTerm, Term
 from shapelift.face.fitting.unknowns import Bases, State
 from shapelift.face.model.dense_points import PUPILS, SKIN_POINTS
 from shapelift.face.model.landmarks import Landmarks
+from shapelift.face.model.morphable import Region
 from shapelift.face.model.schemes import SCHEMES, Scheme, anchors, facing_pairs
+from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.camera import rotation_matrix
 from shapelift.face.rendering.renderer import GBuffer
 
 # In millimetres on the face.
-_SHARP_NOISE, _VAGUE_NOISE, _PLACEMENT_NOISE, _PIN_NOISE = 1.0, 2.2, 0.6, 0.25
+_SHARP_NOISE, _VAGUE_NOISE, _PLACEMENT_NOISE, _PIN_NOISE = 1.0, 2.2, 0.6, 0.08
 _SHARED_ERROR_REACH = 5.0  # points this close together err together, so they share one vote
 _GAP_NOISE = 0.45  # of the distance between two lids or lips, whose shared error cancels
 _SLIDE_REACH = _DRAG_REACH = 14.0
@@ -26,7 +28,7 @@ _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
 # plain skin, where it can only guess. Chosen on renders of the scans and on London's training people.
 _DOUBT, _SKIN_DOUBT = 3.0, 6.0
 _USUAL_SIGMA, _USUAL_SKIN_SIGMA = 1.0, 2.2  # millimetres; what a hard photo adds to these is not multiplied
-_LEAST_POINTS = 4
+_LEAST_POINTS, _HELD_POINTS = 4, 400
 _GAP_VOTES = 3.0  # times those of the points, which each share theirs with the other side
 
 
@@ -142,6 +144,22 @@ class LandmarkData:
             whitening[sliding] = 0
             whitening[sliding, 0] = contour.outward[nearest] / (scale * np.minimum(noise[sliding, None], 1.5))
         return PointTerm(self.view, triangles, self.votes, blends, self.targets, whitening, tolerance)
+
+
+def hold_term(state: State, pins: np.ndarray) -> PointTerm:
+    """Keeps the face where it now is in this view, but for the parts near (K, 3) places on the mean."""
+    rows = np.flatnonzero(state.bases.model.in_region(Region.FACE))
+    rows = rows[:: max(1, len(rows) // _HELD_POINTS)]
+    triangles, places = np.int32(rows)[:, None].repeat(3, 1), state.bases.mean[rows] - state.bases.pivot
+    gaps = np.linalg.norm(places[:, None] - pins, axis=2).min(axis=1, initial=np.inf)
+    return PointTerm(
+        state.view,
+        triangles,
+        smoothstep(gaps, _DRAG_REACH, 3 * _DRAG_REACH),
+        np.full(triangles.shape, 1 / 3),
+        state.camera.to_pixels(state.corners(triangles)[:, 0])[:, :2],
+        np.tile(np.eye(2) / (state.camera.scale * _SHARP_NOISE), (len(rows), 1, 1)),
+    )
 
 
 def _tangents(points: np.ndarray, scheme: Scheme) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapelift.face.fitting.data_terms import Stage, ViewData, data_terms
-from shapelift.face.fitting.landmark_terms import LandmarkData
+from shapelift.face.fitting.data_terms import LEAST_NOISE_SHARE, Stage, ViewData, data_terms
+from shapelift.face.fitting.landmark_terms import LandmarkData, hold_term
 from shapelift.face.fitting.laplace import Likelihood
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
 from shapelift.face.fitting.priors import prior_for
@@ -38,6 +38,7 @@ COLOR_STAGES = (
 )
 _SEGMENT_SPREAD = 0.3  # standard deviations by which a segment's coefficients may leave the whole's
 _LEAST_GROUP_ODDS = -2.0  # in logarithms: most photos are of adults
+_FARTHEST_TOUCH_UP = 8.0  # millimetres
 _FIRST_CONTROL_WEIGHT = 0.1  # at zero their prior is at its steepest, and would hold them there
 
 
@@ -66,6 +67,7 @@ class Matcher:
         self.identity_held = False
         self.posterior: Posterior
         """The cost of the latest stage."""
+        self.stage: Stage
 
     @property
     def states(self) -> list[State]:
@@ -121,17 +123,38 @@ class Matcher:
             self.prior.mean[rows], self.prior.precision[np.ix_(rows, rows)] = mean, precision
             self.vector = gauss_newton(self.posterior, self.vector, 2)
 
-    def pin(self, pins: Sequence[Landmarks]) -> None:
-        """Hold named points at the user's pixels. Nearby landmarks move along, or they would pull back."""
+    def pin(self, pins: Sequence[Landmarks]) -> bool:
+        """Bring named points of the matched head to the user's pixels, and leave the rest as it is.
+
+        A far move says that the whole match went astray. It then starts anew from the landmarks, and the
+        answer is False. Landmarks near a pin move along with it, or they would pull back.
+        """
+        holds, farthest = [], 0.0
         for each, state, pinned in zip(self.data, self.states, pins, strict=True):
+            found, places = each.landmarks[0], np.zeros((0, 3))
             if pinned.known.any():
-                exact, found = (
-                    LandmarkData(state.view, pinned, state.bases, exact=True),
-                    each.landmarks[0],
-                )
-                found.follow(exact.on_mean, exact.targets - exact.pixels(state))
+                exact = LandmarkData(state.view, pinned, state.bases, exact=True)
+                places, moves = exact.on_mean, exact.targets - exact.pixels(state)
+                found.follow(places, moves)
                 each.landmarks.append(exact)
-        self.match_landmarks()
+                farthest = max(farthest, np.linalg.norm(moves, axis=1).max() / state.camera.scale)
+            holds.append(hold_term(state, places))
+        if farthest > _FARTHEST_TOUCH_UP:
+            self.match_landmarks()
+            return False
+        terms, whole = data_terms(self.data, self.states, self.stage), self.posterior
+        free = whole.free.copy()
+        free[np.concatenate(self.layout.camera)] = False
+        self.vector = gauss_newton(replace(whole, terms=terms + holds, free=free), self.vector, 4)
+        self.posterior = replace(whole, terms=terms)
+        return True
+
+    def cost(self) -> float:
+        """The posterior's, with the price of each photo's noise, so that two matches can be compared."""
+        colors = [term for term in self.posterior.terms if isinstance(term, ColorTerm)]
+        least = LEAST_NOISE_SHARE * self.stage.noise
+        spread = sum(3 * term.weights.sum() * np.log(term.noise / least) for term in colors)
+        return self.posterior.cost(self.vector) + 2 * float(spread)
 
     def match_colors(self) -> Iterator[None]:
         """Pauses after each stage."""
@@ -162,7 +185,7 @@ class Matcher:
         prior = (
             replace(self.prior, of_controls=self.prior.of_controls.lenient()) if stage.lenient else self.prior
         )
-        self.posterior = Posterior(layout, prior, terms, stage.components, free)
+        self.stage, self.posterior = stage, Posterior(layout, prior, terms, stage.components, free)
         self.vector = self._optimize(self.posterior, stage.steps, stochastic=stage.pixel > 0)
 
     def _optimize(self, posterior: Posterior, steps: int, *, stochastic: bool) -> np.ndarray:
