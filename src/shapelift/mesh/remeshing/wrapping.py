@@ -1,6 +1,7 @@
 """Shrink-wrapping: a closed manifold round any triangles.
 
-It is the outer offset surface of their unsigned distance field, drawn back in towards them.
+It is the outer offset surface of their unsigned distance field, drawn back in towards them. The Chebyshev
+norm makes that a conservative voxelisation, which closes narrower slots than the Euclidean norm would.
 """
 
 import numpy as np
@@ -11,11 +12,11 @@ from shapelift.core.nearest import SurfaceIndex, closest_on_triangle
 from shapelift.core.progress import report
 from shapelift.mesh.remeshing.vectors import Vector, cross, dot, minus, norm, row
 
-# A cell's side, in diagonals. Gaps narrower than two offsets, 0.7% to 1% of the diagonal, are closed.
-_FINEST, _COARSEST = 0.004, 0.0057
-_CELLS_ON_SURFACE = 40_000  # which sets the side between those two, and with it the time
-_OFFSET = 0.87  # cells: half a cell's diagonal, so that the thinnest wire is an unbroken chain of nodes
-_REACH = 1.4  # cells, within which distances are exact
+# A cell's side, in diagonals. Gaps narrower than one to two cells are closed.
+_FINEST, _COARSEST = 0.003, 0.0057
+_CELLS_ON_SURFACE = 55_000  # which sets the side between those two, and with it the time
+_OFFSET = 0.53  # cells, in the Chebyshev norm; over a half, so that the thinnest wire is a chain of nodes
+_REACH = 1.4  # cells, within which distances are taken
 _LEFT = 0.2  # of the offset, which keeps the two sides of a sheet apart
 _BORDER = 3  # cells round the input
 
@@ -28,10 +29,10 @@ def wrap_surface(mesh: Mesh) -> Mesh:
     cell = np.clip(cell, _FINEST * mesh.diagonal, _COARSEST * mesh.diagonal)
     origin = mesh.bounds[0] - _BORDER * cell
     grid_mesh = Mesh((mesh.vertices - origin) / cell, mesh.faces)
-    squared = np.full(np.ceil(grid_mesh.bounds[1]).astype(int) + _BORDER + 1, _REACH**2, np.float32)
+    distances = np.full(np.ceil(grid_mesh.bounds[1]).astype(int) + _BORDER + 1, _REACH, np.float32)
     report("Wrapping", 0, 3)
-    _stamp_distances(np.array(grid_mesh.vertices), np.array(mesh.faces), squared)
-    field = np.sqrt(squared) - np.float32(_OFFSET)
+    _stamp_distances(np.array(grid_mesh.vertices), np.array(mesh.faces), distances)
+    field = distances - np.float32(_OFFSET)
     outside = np.zeros(field.size, np.bool_)
     _flood_fill(
         field.ravel(), np.array(field.strides) // field.itemsize, outside, np.empty(field.size, np.int32)
@@ -66,9 +67,19 @@ def _clip_to_slab(a: Vector, b: Vector, x: float, low: float, high: float) -> tu
     return low, high
 
 
+@inner
+def _chebyshev_bound(u: Vector, v: Vector, p: Vector) -> float:
+    """A lower bound on the Chebyshev distance from p to the triangle (0, u, v), exact over its inside."""
+    squared, s, t = closest_on_triangle(u[0], u[1], u[2], v[0], v[1], v[2], p[0], p[1], p[2])
+    taxicab = 1e-12
+    for k in range(3):
+        taxicab += abs(s * u[k] + t * v[k] - p[k])
+    return squared / taxicab
+
+
 @bare_kernel
-def _stamp_distances(points: np.ndarray, faces: np.ndarray, squared: np.ndarray) -> None:
-    """Lower each node's squared distance by the faces within reach, scanning each along its own plane."""
+def _stamp_distances(points: np.ndarray, faces: np.ndarray, distances: np.ndarray) -> None:
+    """Lower each node's distance by the faces within reach, scanning each along its own plane."""
     for face in range(len(faces)):
         a, b, c = row(points, faces[face, 0]), row(points, faces[face, 1]), row(points, faces[face, 2])
         n = cross(minus(b, a), minus(c, a))
@@ -85,11 +96,9 @@ def _stamp_distances(points: np.ndarray, faces: np.ndarray, squared: np.ndarray)
             for y in range(int(low - _REACH) + 1, int(high + _REACH) + 1):
                 level = (dot(n, a) - n[0] * x - n[1] * y) / n[2]
                 for z in range(int(max(level - thickness, bottom)) + 1, int(min(level + thickness, top)) + 1):
-                    distance = closest_on_triangle(
-                        u[0], u[1], u[2], v[0], v[1], v[2], x - a[0], y - a[1], z - a[2]
-                    )[0]
+                    distance = _chebyshev_bound(u, v, (x - a[0], y - a[1], z - a[2]))
                     node = (z, x, y) if axis == 0 else (y, z, x) if axis == 1 else (x, y, z)
-                    squared[node] = min(squared[node], distance)
+                    distances[node] = min(distances[node], distance)
 
 
 @bare_kernel
