@@ -3,14 +3,21 @@
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.interfaces import command, plate_of_brackets
+from benchmarks.interfaces import command
 from shapelift import mesh, sketch
 from shapelift.core.images import write_image
 from shapelift.core.mesh_files import write_mesh
 from shapelift.demo import examples
 from shapelift.demo.segmenter import labelled_shape, train_segmenter
+
+
+def plate_of_brackets(count):
+    brackets = [examples.bracket().scaled(1 + k / 50, (130 * (k % 5), 100 * (k // 5))) for k in range(count)]
+    shapes = [shape for bracket in brackets for shape in bracket.primitives]
+    return sketch.Sketch(tuple(replace(shape, id=f"s{k}") for k, shape in enumerate(shapes)))
 
 
 def main():

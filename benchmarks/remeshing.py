@@ -12,6 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import fast_simplification
 import numpy as np
@@ -122,37 +123,54 @@ def scale():
         )
 
 
-def _process_seconds(source, folder, **environment):
-    arguments = [sys.executable, "-m", "shapelift", "mesh", "remesh", source, "-o", f"{folder}/out.obj"]
-    start = sum(os.times()[2:4])
-    subprocess.run(
-        [*arguments, "--base", "256"], env=os.environ | environment, check=True, capture_output=True
-    )
-    return sum(os.times()[2:4]) - start
+def _process_seconds(*arguments, folder, **environment):
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(arguments, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+
+
+def _our_seconds(source, folder, **environment):
+    arguments = [
+        sys.executable,
+        "-m",
+        "shapelift",
+        "mesh",
+        "remesh",
+        source,
+        "-o",
+        "out.obj",
+        "--base",
+        "256",
+    ]
+    return _process_seconds(*arguments, folder=folder, **environment)
 
 
 def command():
-    print("Whole process against whole process, base 256, depth 3. The peer's times are from another run,")
-    print("so they are scaled by the median change in fast_simplification's time between the runs.")
-    peers = {
-        unpacked("mesh/wild") / "wild" / each["file"]: each for each in peer_figures() if each["base_reached"]
-    }
-    then = [1e3 * float(peer["fast_simplification_seconds"]) for peer in peers.values()]
-    machine, ratios = np.median(np.divide([peer_time(read_mesh(source).mesh) for source in peers], then)), {}
-    with tempfile.TemporaryDirectory() as folder:
-        for source, peer in peers.items():
-            ours, theirs = _process_seconds(source, folder), float(peer["cpu_seconds"]) * machine
-            ratios[source] = ours / theirs
-            print(f"  {source.name:26} {ours:.2f} s against {theirs:.2f} s")
-    wins = sum(ratio < 1 for ratio in ratios.values())
-    print(f"  median ratio {np.median(list(ratios.values())):.2f}; quicker on {wins} of {len(ratios)}")
+    if not (peer := os.environ.get("REMESH_PEER")):
+        print("Set REMESH_PEER to Liu et al.'s random_subdiv_remesh_bin, to time it beside the command.")
+        return
+    print("Whole process against whole process, base 256, depth 3.")
+    ratios = {False: [], True: []}
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "run")).mkdir()  # the peer writes into the folder above
+        for each in (each for each in peer_figures() if each["base_reached"]):
+            mesh = read_mesh(unpacked("mesh/wild") / "wild" / each["file"]).mesh
+            mesh.save(source := folder / "in.obj")  # the peer reads few formats, and no polygons
+            try:
+                theirs = _process_seconds(peer, source, "256", "3", "0", folder=folder)
+            except subprocess.CalledProcessError:
+                continue
+            ours = _our_seconds(source, folder)
+            ratios[len(mesh.faces) >= LARGE].append(ours / theirs)
+            print(f"  {each['file']:26} {len(mesh.faces):7,} faces: {ours:.2f} s against {theirs:.2f} s")
+    for large, found in ratios.items():
+        size, wins = f"{'from' if large else 'under'} {LARGE:,} faces", np.less(found, 1).sum()
+        print(f"  {size}: median ratio {np.median(found):.2f}; quicker on {wins} of {len(found)}")
 
 
 def first_run():
     with tempfile.TemporaryDirectory() as folder:
-        seconds = _process_seconds(
-            unpacked("mesh/wild") / "wild" / "spot.obj", folder, NUMBA_CACHE_DIR=folder
-        )
+        seconds = _our_seconds(unpacked("mesh/wild") / "wild" / "spot.obj", folder, NUMBA_CACHE_DIR=folder)
     print(f"The first command on a machine, which compiles: {seconds:.0f} s")
 
 

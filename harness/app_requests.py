@@ -45,6 +45,10 @@ class Requests:
         found = self.run("labels/predict", run=run, meshes=[{"key": opened["key"], "labels": None}])
         return self.ask("labels/prediction", key=found["predictions"][0]["key"])
 
+    def sketch(self, path):
+        """The first sketch of a file, as the page holds it."""
+        return self.run("sketch/open", key=self.upload(path))[0]["sketch"]
+
     def trace(self, path, **choices):
         return self.run("tracing/trace", page=self.run("tracing/open", key=self.upload(path)), **choices)
 
