@@ -2,7 +2,7 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from shapelift import ShapeliftError
@@ -27,6 +27,7 @@ def saved(tmp_path):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
     st.sampled_from(["\n", "\r\n", "\r"]),
 )
+@example("№1 at 3 °C", "utf-8", "\n")
 def test_unicode_text_comes_back(name, encoding, end):
     assert decode(f"name,age{end}{name},27{end}".encode(encoding)) == f"name,age\n{name},27\n"
 

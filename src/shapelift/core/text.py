@@ -11,13 +11,15 @@ def decode(data: bytes) -> str:
     """The text of `data`, without its byte-order mark and with line ends as "\\n"."""
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(data, threshold=100.0, cp_isolation=list(_ENCODINGS)).best() or "")
+    readings = from_bytes(data, threshold=100.0, cp_isolation=list(_ENCODINGS))
+    # Valid UTF-8 is no accident, however odd its symbols look to the library.
+    text = str(min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=""))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def folded(name: str) -> str:
-    """A key under which names are equal whatever their letter case and Unicode normal form."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    """A key under which names are equal whatever their letter case, width, spaces and normal form."""
+    return unicodedata.normalize("NFKC", name.strip().casefold())
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
