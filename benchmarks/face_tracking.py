@@ -36,7 +36,12 @@ _TAKES = [
     "eyeBlink | jawOpen | mouthSmile | browInnerUp browOuterUp | mouthPucker | eyeLookOutLeft eyeLookInRight",
     "eyeBlinkLeft | mouthLeft | browDown | jawOpen mouthFunnel | mouthFrown | eyeLookUp",
     "mouthSmileRight | eyeWide jawOpen | mouthUpperUp | jawLeft | mouthStretch | eyeLookDown",
+    "jawOpen mouthSmile browInnerUp | eyeBlink mouthPucker | eyeLookInLeft eyeLookOutRight mouthRight"
+    " | browDown mouthFrown | eyeSquint noseSneer | jawRight browOuterUpLeft",
+    "mouthFunnel eyeWide | jawOpen eyeLookUp | mouthSmileLeft eyeBlinkRight | mouthLowerDown browInnerUp"
+    " | mouthStretch eyeLookDown | cheekPuff",
 ]
+_STILL_TAKES, _SWAY_DEGREES = 3, 14  # in the later takes the head turns to and fro
 
 
 def frames_of(path: Path) -> np.ndarray:
@@ -119,21 +124,32 @@ def rendered_take(number: int) -> tuple[Path, np.ndarray]:
         curves += list(np.outer(np.r_[np.zeros(_REST_FRAMES), swell], list(peak.values())))
     path = CACHE / "benchmarks" / f"take-{number}-{head.neutral.vertices.sum():.0f}.mp4"
 
-    def picture(weights: np.ndarray) -> np.ndarray:
+    def picture(weights: np.ndarray, yaw: float) -> np.ndarray:
         posed = head.with_expression(dict(zip(head.model.controls, weights, strict=True)))
-        photograph(posed.surface(), path.with_suffix(".png"), 0, np.random.default_rng(number), 4, 288)
+        photograph(posed.surface(), path.with_suffix(".png"), yaw, np.random.default_rng(number), 4, 288)
         return read_image(path.with_suffix(".png")).pixels
 
     if not path.exists():
-        rest = picture(curves[0])
-        frames = [(index / _RATE, picture(each) if each.any() else rest) for index, each in enumerate(curves)]
+        rest, yaws = (
+            picture(curves[0], 0),
+            _SWAY_DEGREES * np.sin(np.arange(len(curves)) / 6) * (number >= _STILL_TAKES),
+        )
+        frames = [
+            (index / _RATE, picture(each, yaw) if each.any() or yaw else rest)
+            for index, (each, yaw) in enumerate(zip(curves, yaws, strict=True))
+        ]
         write_video(path, frames, _RATE)
     return path, np.array(curves)
 
 
 def takes() -> None:
+    _score_takes("Still heads", range(_STILL_TAKES))
+    _score_takes("Turning heads", range(_STILL_TAKES, len(_TAKES)))
+
+
+def _score_takes(title: str, numbers: range) -> None:
     errors, strays = [], []
-    for number in range(len(_TAKES)):
+    for number in numbers:
         path, truth = rendered_take(number)
         take = track(path, texture_size=None)
         misses, active = np.abs(take.controls - truth), truth > 0.05
@@ -144,7 +160,9 @@ def takes() -> None:
                 for each in np.flatnonzero(active.any(axis=0))
             )
         )
-    print(f"Mean error of the active controls {np.mean(errors):.3f}, of the others {np.mean(strays):.3f}")
+    print(
+        f"{title}: mean error of active controls {np.mean(errors):.3f}, of the others {np.mean(strays):.3f}"
+    )
 
 
 def people() -> None:

@@ -18,13 +18,17 @@ from shapelift.face.model.schemes import anchors
 from shapelift.face.pipeline import fit
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.tracking.calibration import calibrated
+from shapelift.face.tracking.cleanup import gate, match_lips
 from shapelift.face.tracking.following import LandmarkTrack, follow
-from shapelift.face.tracking.keyframes import key_views, sample_track
+from shapelift.face.tracking.keyframes import key_views, sample_track, typical_frame
 from shapelift.face.tracking.performance import Performance
+from shapelift.face.tracking.photometry import Refiner
 from shapelift.face.tracking.smoothing import smoothed
 from shapelift.face.tracking.solving import POSE, LandmarkRig
+from shapelift.face.tracking.template import Template
 
 _IDENTITY_VIEWS = 3
+_GATE_SECONDS = 0.2
 _MOST_SPANS_NAMED = 6
 
 
@@ -59,7 +63,7 @@ def track(
         pivot = anchors(given.model, "ibug68").positions(given.neutral.vertices)[[0, 16]].mean(axis=0)
         rig = LandmarkRig.of(given, Camera(video.size, camera.focal_length, pivot=tuple(pivot.tolist())))
         rig = calibrated(rig, [points.points(frame) for frame in samples.frames])
-        states = _solve_all(rig, points)
+        states = _solve_all(given, rig, points, round(smooth * _GATE_SECONDS * video.frame_rate))
     curves = smoothed(points.times, states, points.found, points.cuts | (not smooth), rig.names)
     angles, positions, controls = curves[:, :3], curves[:, 3:POSE] * (1, 1, -1), curves[:, POSE:]
     result = Performance(
@@ -75,11 +79,28 @@ def track(
     return replace(result, notes=notes + _lost_notes(result) + _damage_notes(video, points))
 
 
-def _solve_all(rig: LandmarkRig, points: LandmarkTrack) -> np.ndarray:
-    states, state = np.zeros((len(points.times), POSE + len(rig.names)), np.float32), None
-    for frame in progress.track(np.flatnonzero(points.found).tolist(), "Solving the frames"):
-        states[frame] = state = rig.solve(*points.points(frame), None if points.cuts[frame] else state)
-    return states
+def _solve_all(head: Head, rig: LandmarkRig, points: LandmarkTrack, reach: int) -> np.ndarray:
+    """A state for each frame that shows the face: from the landmarks, and then refined on the pictures."""
+    frames = np.flatnonzero(points.found).tolist()
+    coarse, gaps, state = (
+        np.zeros((len(frames), POSE + len(rig.names)), np.float32),
+        np.zeros(len(frames)),
+        None,
+    )
+    for row, frame in enumerate(progress.track(frames, "Solving the frames")):
+        places, sigma = points.points(frame)
+        coarse[row] = state = rig.solve(places, sigma, None if points.cuts[frame] else state)
+        gaps[row] = rig.lip_gap(state, places)
+
+    typical, fine = typical_frame(coarse, rig.names, points.uncertainties[frames]), np.empty_like(coarse)
+    refine = Refiner(
+        rig, Template.of(head, rig, coarse[typical].astype(float), points.thumbnail(frames[typical]))
+    )
+    for row, frame in enumerate(progress.track(frames, "Refining the frames")):
+        fine[row] = refine(coarse[row].astype(float), *points.points(frame), points.thumbnail(frame))
+    gate(rig, fine[:, POSE:], coarse[:, POSE:], reach)
+    match_lips(rig, fine[:, POSE:], gaps)
+    return fine
 
 
 def _lost_notes(result: Performance) -> tuple[str, ...]:

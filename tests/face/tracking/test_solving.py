@@ -6,10 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapelift import face
+from shapelift.face.landmarks.crops import Crop
 from shapelift.face.tracking.calibration import calibrated
+from shapelift.face.tracking.cleanup import gate, match_lips
 from shapelift.face.tracking.live_link import timecode
+from shapelift.face.tracking.photometry import Refiner
 from shapelift.face.tracking.smoothing import smoothed, whittaker
-from shapelift.face.tracking.solving import POSE, LandmarkRig
+from shapelift.face.tracking.solving import POSE, LandmarkRig, jacobian
+from shapelift.face.tracking.template import Template
+from shapelift.face.tracking.thumbnails import Thumbnail
 from tests.face.heads import person
 
 SIGMA = np.full(316, 0.3)
@@ -34,7 +39,8 @@ def test_the_jacobian_matches_finite_differences(rig):
         (seen(rig, state + step) - seen(rig, state - step)).ravel() / 2e-3
         for step in 1e-3 * np.eye(len(state))
     ]
-    np.testing.assert_allclose(rig._jacobian(state, *rig.misses(state, 0)[1:]).T, differences, atol=1e-3)
+    found = jacobian(state, *rig.misses(state, 0)[1:], rig._offsets_by_point)
+    np.testing.assert_allclose(found.T, differences, atol=1e-3)
 
 
 @given(yaw=st.floats(-60, 60), pitch=st.floats(-25, 25), roll=st.floats(-170, 170))
@@ -52,6 +58,39 @@ def test_a_resting_face_reads_as_zero_and_a_lasting_smile_does_not(rig):
     assert found["browDownLeft"] < 0.03 and found["mouthSmileLeft"] > 0.55
 
 
+def filmed(rig, state, gain=1.0):
+    head = replace(person(), views=(rig.view_for(state, person()),))
+    pixels = np.uint8(gain * face.render(head, rig.camera_for(state)))
+    return Thumbnail.of(pixels, 1, Crop(400 + 300j, 170))
+
+
+def test_the_picture_restores_what_the_landmarks_underrate(rig):
+    rest, pose = state_of(rig), (4, -2, 3, 2, 0, 600)
+    moves = {"eyeLookOutLeft": 0.6, "eyeLookInRight": 0.6, "browDownLeft": 0.7, "browDownRight": 0.7}
+    truth = state_of(rig, pose, **moves)
+    faint = state_of(rig, pose, **{name: 0.6 * weight for name, weight in moves.items()})
+    refine = Refiner(rig, Template.of(person(), rig, rest, filmed(rig, rest)))
+    found = refine(faint, seen(rig, faint), 5 * SIGMA, filmed(rig, truth, gain=0.8))
+    misses = np.abs(found - truth)[POSE:]
+    assert misses[truth[POSE:] > 0].max() < 0.08 and misses.max() < 0.2
+
+
+def test_small_weights_stay_only_beside_a_large_one(rig):
+    curves = np.zeros((40, len(rig.names)))
+    curves[5:10, 0], curves[30, 0], curves[:, 1] = (0.1, 0.5, 0.8, 0.5, 0.1), 0.1, 0.3
+    gate(rig, curves, np.zeros_like(curves), 2)
+    assert curves[5:10, 0] == pytest.approx([0.1, 0.5, 0.8, 0.5, 0.1])
+    assert not curves[10:, 0].any() and not curves[:, 1].any()
+
+
+@given(jaw=st.floats(0, 0.5), close=st.floats(0, 0.2), gap=st.floats(0, 10))
+def test_the_lips_come_to_the_gap_that_was_seen(rig, jaw, close, gap):
+    controls = state_of(rig, jawOpen=jaw, mouthClose=close)[None, POSE:]
+    before = abs(controls[0] @ rig.partings - gap)
+    match_lips(rig, controls, np.array([gap]))
+    assert abs(controls[0] @ rig.partings - gap) < (0.01 if close == 0 else before + 0.01)
+
+
 def test_smoothing_calms_the_head_and_keeps_a_blink():
     times, rng = np.arange(90) / 30, np.random.default_rng(0)
     truth = np.zeros((90, POSE + 1))
@@ -64,7 +103,7 @@ def test_smoothing_calms_the_head_and_keeps_a_blink():
 
 def test_a_long_absence_comes_to_rest():
     times, found = np.arange(100) / 20, np.r_[[True] * 10, [False] * 80, [True] * 10]
-    curves = smoothed(times, np.ones((100, POSE + 1)), found, np.zeros(100, bool), ["jawOpen"])
+    curves = smoothed(times, np.ones((20, POSE + 1)), found, np.zeros(100, bool), ["jawOpen"])
     assert curves[50].tolist() == pytest.approx([1] * POSE + [0])
 
 

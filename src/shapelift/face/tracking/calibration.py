@@ -34,8 +34,7 @@ _LID_SCALES = (0.5, 1.6)
 
 def calibrated(rig: LandmarkRig, frames: Sequence[Observation]) -> LandmarkRig:
     """The rig of this person, from frames all over the take."""
-    rules = [next(rule for start, rule in _AT_REST.items() if re.match(start, name)) for name in rig.names]
-    (shares, room), first = np.transpose(rules), rig
+    (shares, room), first = resting_rules(rig.names), rig
     starts: Any = [None] * len(frames)
     for _ in range(_ROUNDS):
         starts = states = np.array(
@@ -45,9 +44,17 @@ def calibrated(rig: LandmarkRig, frames: Sequence[Observation]) -> LandmarkRig:
         lasting = np.minimum(
             [np.quantile(*each) for each in zip(states[:, POSE:].T, shares, strict=True)], room
         )
-        rig, room = replace(rig, rest=rest + np.tensordot(lasting, rig.offsets, 1)), room - lasting
+        rest += np.tensordot(lasting, rig.offsets, 1)
+        rig, room = replace(rig, rest=rest, lasting=rig.lasting + lasting), room - lasting
         states[:, POSE:] = np.maximum(states[:, POSE:] - lasting, 0)
     return _with_own_lids(rig, first)
+
+
+def resting_rules(names: Sequence[str]) -> np.ndarray:
+    """(2, C) for each control, the share of frames in which it rests, and the most that is no expression."""
+    return np.transpose(
+        [next(rule for start, rule in _AT_REST.items() if re.match(start, name)) for name in names]
+    )
 
 
 def _mean_residuals(rig: LandmarkRig, frames: Sequence[Observation], states: np.ndarray) -> np.ndarray:
@@ -68,10 +75,10 @@ def _mean_residuals(rig: LandmarkRig, frames: Sequence[Observation], states: np.
 
 def _with_own_lids(rig: LandmarkRig, first: LandmarkRig) -> LandmarkRig:
     """The lids' travel scaled to their new opening, so that a whole blink still just shuts them."""
-    offsets = rig.offsets.copy()
+    gains = np.ones(len(rig.names))
     for side, lid in zip(("Right", "Left"), LIDS, strict=True):
         now, before = ((each.rest[lid[3:6], 1] - each.rest[lid[11:14], 1]).mean() for each in (rig, first))
         for index, name in enumerate(rig.names):
             if arkit_name(name) in (f"eyeBlink{side}", f"eyeSquint{side}") and before > 0:
-                offsets[index] *= np.clip(now / before, *_LID_SCALES)
-    return replace(rig, offsets=offsets)
+                gains[index] = np.clip(now / before, *_LID_SCALES)
+    return replace(rig, offsets=rig.offsets * gains[:, None, None], gains=gains)

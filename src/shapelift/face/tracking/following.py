@@ -24,22 +24,23 @@ from shapelift.face.tracking.reidentification import (
     appearance_of,
     same_scene,
 )
-from shapelift.face.tracking.sightings import Sighting, in_between, sight
+from shapelift.face.tracking.sightings import Reading, Sighting, in_between, sight
+from shapelift.face.tracking.thumbnails import Thumbnail
 
 # While a head is steady, the whole face is read only this often, in seconds, and between only eyes and mouth.
-_READING_INTERVAL, _STEADY = 0.06, 0.14  # steady is a move of under this share of the crop's radius
+_READING_INTERVAL, _STEADY = 0.09, 0.14  # steady is a move of under this share of the crop's radius
 # While the face is lost, every frame is searched for large faces, and one now and then for small ones.
 _GLANCE_SIDE, _SEARCH_SIDE, _SEARCH_SECONDS = 480, 1280, 0.3
 _ABRUPT = 0.08  # a change of appearance from one frame to the next that may be a cut
 # Points this much less sure than usual are behind something; what is usual then rises slowly, frame by frame.
 _COVERED, _HABITUATION = 1.3, 1.01
 _MOST_TIMES_NAMED = 6
-_RECORD = (DENSE_POINTS, 3)
+_TABLE = (1 + DENSE_POINTS, 3)
 
 
 @dataclass(frozen=True, eq=False)
 class LandmarkTrack:
-    """One face in T frames. Its points are on disk, so that memory does not grow with the video."""
+    """One face in T frames. Its points and pictures are on disk, so that memory stays level."""
 
     times: np.ndarray
     found: np.ndarray
@@ -49,13 +50,29 @@ class LandmarkTrack:
     uncertainties: np.ndarray
     notes: tuple[str, ...]
     _file: BinaryIO
+    _starts: np.ndarray
+    """(T + 1,) of each frame's record in the file: a table of points, then a thumbnail."""
 
     def points(self, frame: int) -> tuple[np.ndarray, np.ndarray]:
         """(L, 2) pixels and their (L,) standard deviations, in a frame where the face was found."""
-        size = 4 * math.prod(_RECORD)
-        self._file.seek(frame * size)
-        record = np.frombuffer(self._file.read(size), np.float32).reshape(_RECORD).astype(float)
-        return record[:, :2], record[:, 2]
+        table = self._read(frame)[0]
+        return table[1:, :2], table[1:, 2]
+
+    def thumbnail(self, frame: int) -> Thumbnail:
+        table, jpeg = self._read(frame)
+        left, top, zoom = table[0].tolist()
+        return Thumbnail(jpeg, (left, top), zoom)
+
+    def _read(self, frame: int) -> tuple[np.ndarray, bytes]:
+        self._file.seek(self._starts[frame])
+        record = self._file.read(self._starts[frame + 1] - self._starts[frame])
+        table = np.frombuffer(record, np.float32, math.prod(_TABLE))
+        return table.reshape(_TABLE).astype(float), record[table.nbytes :]
+
+
+def _record(face: Detection, thumbnail: Thumbnail) -> bytes:
+    table = np.vstack([(*thumbnail.corner, thumbnail.zoom), np.column_stack([face.points, face.sigma])])
+    return np.float32(table).tobytes() + thumbnail.jpeg
 
 
 @contextmanager
@@ -64,17 +81,18 @@ def follow(video: Video, face: int | None = None, interval: float = 0.0) -> Iter
 
     Frames that come sooner than `interval` seconds after the last are left out.
     """
-    follower, rows = _Follower(face), list[tuple[float, bool, bool, float]]()
+    follower, rows = _Follower(face), list[tuple[float, bool, bool, float, int]]()
     with tempfile.TemporaryFile() as file:
         for time, found, is_cut in follower.run(_spaced(video, interval)):
-            record = np.zeros(_RECORD) if found is None else np.column_stack([found.points, found.sigma])
-            file.write(np.float32(record).tobytes())
-            rows.append((time, found is not None, is_cut, found.uncertainty if found else np.inf))
+            file.write(_record(*found) if found else b"")
+            rows.append(
+                (time, found is not None, is_cut, found[0].uncertainty if found else np.inf, file.tell())
+            )
         report("Following the face", 1, 1)
-        times, seen, cuts, uncertainties = map(np.array, zip(*rows, strict=True))
+        times, seen, cuts, uncertainties, ends = map(np.array, zip(*rows, strict=True))
         if not seen.any():
             raise follower.failure()
-        yield LandmarkTrack(times, seen, cuts, uncertainties, follower.all_notes(), file)
+        yield LandmarkTrack(times, seen, cuts, uncertainties, follower.all_notes(), file, np.r_[0, ends])
 
 
 def _spaced(video: Video, interval: float) -> Iterator[Frame]:
@@ -96,7 +114,7 @@ class _Follower:
         self.is_in_view = self.is_steady = False
         self.searched_at, self.most_faces, self.usual_spread = -math.inf, 0, math.inf
 
-    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Detection | None, bool]]:
+    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Reading | None, bool]]:
         """For each frame: its time, the face, and whether that came there by a jump."""
         waiting: list[Frame] = []
         for frame in frames:
@@ -126,7 +144,7 @@ class _Follower:
             )
         return ShapeliftError("no face was found in any frame. Give a video that shows one clearly.")
 
-    def _step(self, frame: Frame) -> tuple[float, Detection | None, bool]:
+    def _step(self, frame: Frame) -> tuple[float, Reading | None, bool]:
         last = self.last
         found = sight(frame, last.face.crop) if last and self.is_in_view else None
         is_cut = not (
@@ -147,14 +165,14 @@ class _Follower:
             and found.look.distance(last.look) < _ABRUPT
         )
 
-    def _accept(self, found: Sighting) -> Detection:
+    def _accept(self, found: Sighting) -> Reading:
         is_covered = self.is_in_view and self._is_covered(found)
         self.is_steady = self._goes_on(found)
         self.last, self.is_in_view = found, True
         self.usual_spread = self.usual_spread * _HABITUATION if is_covered else found.spread
         if not is_covered:
             self.person.add(found.look)
-        return found.face
+        return found.face, found.thumbnail
 
     def _search(self, frame: Frame) -> Sighting | None:
         side = _GLANCE_SIDE

@@ -70,12 +70,7 @@ def sample_track(video: Video, track: LandmarkTrack) -> Samples:
 
 def key_views(video: Video, track: LandmarkTrack, samples: Samples, most: int) -> VideoViews:
     yaw, pitch = samples.states[:, :2].T
-    controls = samples.states[:, POSE:]
-    costs = [
-        _LIDS_AND_JAW_COST if name.startswith(_LIDS_AND_JAW) else _EXPRESSION_COST for name in samples.names
-    ]
-    blur = np.log(track.uncertainties[samples.frames] * samples.states[:, POSE - 1] ** 0.25)
-    flaws = np.abs(controls - np.quantile(controls, 0.25, axis=0)) @ costs + _BLUR_COST * blur
+    flaws = _flaws(samples.states, samples.names, track.uncertainties[samples.frames])
     chosen: list[int] = []
     for wanted in _WANTED_YAWS:
         is_new = (np.abs(yaw[:, None] - yaw[chosen]) > _LEAST_TURN).all(axis=1)
@@ -90,3 +85,15 @@ def key_views(video: Video, track: LandmarkTrack, samples: Samples, most: int) -
     return VideoViews(
         photos, [Landmarks("dense", *track.points(frame)) for frame in frames], times, track.notes
     )
+
+
+def typical_frame(states: np.ndarray, names: tuple[str, ...], uncertainties: np.ndarray) -> int:
+    """The row of a sharp and restful state, with the head turned as it usually is."""
+    turns = np.linalg.norm(states[:, :2] - np.median(states[:, :2], axis=0), axis=1)
+    return int((_flaws(states, names, uncertainties) + _ANGLE_COST * turns).argmin())
+
+
+def _flaws(states: np.ndarray, names: tuple[str, ...], uncertainties: np.ndarray) -> np.ndarray:
+    costs = [_LIDS_AND_JAW_COST if name.startswith(_LIDS_AND_JAW) else _EXPRESSION_COST for name in names]
+    controls, blur = states[:, POSE:], np.log(uncertainties * states[:, POSE - 1] ** 0.25)
+    return np.abs(controls - np.quantile(controls, 0.25, axis=0)) @ np.float32(costs) + _BLUR_COST * blur

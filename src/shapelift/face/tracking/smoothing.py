@@ -27,10 +27,10 @@ _LONGEST_BRIDGE = 0.5  # seconds over which a lost face's curves are carried on;
 def smoothed(
     times: np.ndarray, states: np.ndarray, found: np.ndarray, cuts: np.ndarray, names: Sequence[str]
 ) -> np.ndarray:
-    """(T, 6 + C) float32 curves through the `found` rows of `states`. Nothing is smoothed across `cuts`."""
+    """(T, 6 + C) float32 curves through the `states` of the `found` frames. They break at `cuts`."""
     rules = [*[_ANGLES] * 3, _POSITIONS, _POSITIONS, _DISTANCE]
     rules += [next(rule for start, rule in _CONTROLS.items() if re.match(start, name)) for name in names]
-    rows, curves = np.flatnonzero(found), np.empty(states.shape, np.float32)
+    rows, curves = np.flatnonzero(found), np.empty((len(times), states.shape[1]), np.float32)
     known, joined = times[rows], ~cuts[rows][1:]
     # Within a long gap the controls are zero and the pose holds, from a bridge's length after its start.
     gaps = np.flatnonzero(np.diff(known) > 2 * _LONGEST_BRIDGE)
@@ -43,7 +43,7 @@ def smoothed(
     ]
     order = np.argsort(np.r_[known, resting])
     for column, (cutoff, sudden) in enumerate(rules):
-        values = states[rows, column].astype(float)
+        values = states[:, column].astype(float)
         values = whittaker(
             known, np.unwrap(values, period=360) if column < 3 else values, joined, cutoff, sudden
         )

@@ -23,12 +23,16 @@ from shapelift.face.rendering.camera import Camera, rotation_matrix
 POSE = 6
 """A state is yaw, pitch and roll in degrees, x, y and distance in millimetres, and then the controls."""
 
+Equations = tuple[np.ndarray, np.ndarray]
+"""The normal equations of a state: half the Hessian and half the gradient of a sum of squares."""
+
 _PLACEMENT_MM, _SIGMA_FACTOR = 0.3, 1.0  # a point's noise: a floor, and this much of the landmarker's own
 _SHARED_ERROR_MM = 3.0  # points this close together err together, so they share one vote
 _OUTLIER_SIGMAS = 3.0
 _COLD_STEPS, _WARM_STEPS, _CONVERGED, _CONVERGED_DEGREES = 12, 4, 0.03, 0.1
 _MOST_SWEEPS, _SWEEP_TOLERANCE = 500, 1e-5
 _NEAREST_MM = 100.0
+_UPPER_LIP, _LOWER_LIP = [61, 62, 63], [67, 66, 65]
 _SHUTTING, _HIDDEN_GAZE = (0.5, 0.85), 0.04  # over these blinks, the gaze comes to be held this near ahead
 
 
@@ -43,6 +47,10 @@ class LandmarkRig:
     names: tuple[str, ...]
     camera: Camera
     """Gives the picture's size, the focal length and the pivot."""
+    lasting: np.ndarray | float = 0.0
+    """(C,) the weights that calibration has moved into `rest`."""
+    gains: np.ndarray | float = 1.0
+    """(C,) and the factors that it has put into `offsets`."""
 
     @classmethod
     def of(cls, head: Head, camera: Camera) -> "LandmarkRig":
@@ -62,6 +70,18 @@ class LandmarkRig:
         """(L,) zero where the model lacks the point."""
         nearness = np.exp(-cdist(self.rest, self.rest, "sqeuclidean") / (2 * _SHARED_ERROR_MM**2))
         return np.nan_to_num(1 / np.nansum(nearness, axis=1).clip(min=1) + 0 * self.rest[:, 0])
+
+    @cached_property
+    def partings(self) -> np.ndarray:
+        """(C,) millimetres by which each control parts the lips."""
+        return self.offsets[:, _UPPER_LIP[1], 1] - self.offsets[:, _LOWER_LIP[1], 1]
+
+    def lip_gap(self, state: np.ndarray, points: np.ndarray) -> float:
+        """Millimetres by which the points' lips are further apart than at rest."""
+        camera, misses = self.camera_for(state), self.misses(state, points)[0]
+        up = camera.rotation[:2, 1] * (1, -1) * camera.scale
+        excess = (misses[_UPPER_LIP] - misses[_LOWER_LIP]).mean(axis=0) @ up / (up @ up)
+        return max(0.0, self.partings @ state[POSE:] - excess)
 
     def camera_for(self, state: np.ndarray) -> Camera:
         yaw, pitch, roll, x, y, distance = state[:POSE].tolist()
@@ -89,36 +109,32 @@ class LandmarkRig:
         """The state that explains (L, 2) points, from that of the frame before or from nothing."""
         state = self._first_state(points) if start is None else start.copy()
         for step in range(_COLD_STEPS if start is None else _WARM_STEPS):
-            misses, slopes, turned = self.misses(state, points)
             # The first step trusts every point and spares every control, since a blink is that sudden.
-            roots = np.sqrt(self.weights(state, misses * (step > 0), sigma))[:, None]
-            jacobian = self._jacobian(state, slopes * roots[..., None], turned)
-            hessian = (jacobian.T @ jacobian).astype(float)
-            gradient = ((misses * roots).ravel().astype(np.float32) @ jacobian).astype(float)
-            controls, prior = state[None, POSE:], self._priors[step > 0]
-            precisions = (
-                prior.spreads**-2 + smoothstep(self._lids_over @ controls[0], *_SHUTTING) / _HIDDEN_GAZE**2
-            )
-            hessian[POSE:, POSE:] += np.diag(precisions) + prior.half_hessians(controls)[0]
-            gradient[POSE:] += (controls * precisions + prior.half_gradient(controls))[0]
-            move = _bounded_step(hessian, gradient, state[POSE:])
-            state += move
-            state[POSE - 1] = max(state[POSE - 1], _NEAREST_MM)
-            if (
-                step
-                and max(np.abs(move[:3]).max() / _CONVERGED_DEGREES, np.abs(move[POSE:]).max() / _CONVERGED)
-                < 1
-            ):
+            equations = self.equations(state, points, sigma, robust=step > 0)
+            if self.advance(state, equations, lenient=step == 0) and step:
                 break
         return state
 
-    def _jacobian(self, state: np.ndarray, slopes: np.ndarray, turned: np.ndarray) -> np.ndarray:
-        """(2 L, 6 + C), given (L, 2, 3) derivatives of the residuals by points in the camera's frame."""
-        rotation, roll = rotation_matrix(*map(math.radians, state[:3])), math.radians(state[2])
-        axes = np.array([rotation[:, 1], (math.cos(roll), math.sin(roll), 0), (0, 0, 1)]) * math.radians(1)
-        jacobian = np.empty((2 * len(turned), len(state)), np.float32)
-        _fill_jacobian(jacobian, slopes, slopes @ rotation, turned, axes, self._offsets_by_point)
-        return jacobian
+    def equations(
+        self, state: np.ndarray, points: np.ndarray, sigma: np.ndarray, *, robust: bool = True
+    ) -> Equations:
+        misses, slopes, turned = self.misses(state, points)
+        roots = np.sqrt(self.weights(state, misses * robust, sigma))[:, None]
+        rows = jacobian(state, slopes * roots[..., None], turned, self._offsets_by_point)
+        return (rows.T @ rows).astype(float), (np.float32(misses * roots).ravel() @ rows).astype(float)
+
+    def advance(self, state: np.ndarray, equations: Equations, *, lenient: bool = False) -> bool:
+        """Move `state` by one step on the equations and the prior. True if it hardly moved."""
+        (hessian, gradient), controls, prior = equations, state[None, POSE:], self._priors[not lenient]
+        precisions = (
+            prior.spreads**-2 + smoothstep(self._lids_over @ controls[0], *_SHUTTING) / _HIDDEN_GAZE**2
+        )
+        hessian[POSE:, POSE:] += np.diag(precisions) + prior.half_hessians(controls)[0]
+        gradient[POSE:] += (controls * precisions + prior.half_gradient(controls))[0]
+        move = _bounded_step(hessian, gradient, state[POSE:])
+        state += move
+        state[POSE - 1] = max(state[POSE - 1], _NEAREST_MM)
+        return np.abs(move[:3]).max() < _CONVERGED_DEGREES and np.abs(move[POSE:]).max() < _CONVERGED
 
     def _first_state(self, points: np.ndarray) -> np.ndarray:
         """The pose of the nearest scaled orthographic view, with no expression."""
@@ -155,6 +171,17 @@ class LandmarkRig:
         return control_prior(self.names).lenient(), control_prior(self.names)
 
 
+def jacobian(state: np.ndarray, slopes: np.ndarray, turned: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """(L R, 6 + C), given the (L, R, 3) derivatives of R residuals by each point in the camera's frame,
+    the (L, 3) points turned but not moved, and their (L, 3, C) float32 offsets."""
+    rotation, roll = rotation_matrix(*map(math.radians, state[:3])), math.radians(state[2])
+    axes = np.array([rotation[:, 1], (math.cos(roll), math.sin(roll), 0), (0, 0, 1)]) * math.radians(1)
+    rows = np.empty((slopes.shape[0] * slopes.shape[1], len(state)), np.float32)
+    in_head = (slopes.reshape(-1, 3) @ rotation).reshape(slopes.shape)
+    _fill_jacobian(rows, slopes, in_head, turned, axes, offsets)
+    return rows
+
+
 @fast_kernel
 def _fill_jacobian(
     out: np.ndarray,
@@ -165,15 +192,15 @@ def _fill_jacobian(
     offsets: np.ndarray,
 ) -> None:
     for row in range(len(out)):
-        point = row // 2
-        u, v, w = slopes[point, row % 2, 0], slopes[point, row % 2, 1], slopes[point, row % 2, 2]
+        point, part = divmod(row, slopes.shape[1])
+        u, v, w = slopes[point, part, 0], slopes[point, part, 1], slopes[point, part, 2]
         x, y, z = turned[point, 0], turned[point, 1], turned[point, 2]
         for k in range(3):
             out[row, k] = (
                 axes[k, 0] * (y * w - z * v) + axes[k, 1] * (z * u - x * w) + axes[k, 2] * (x * v - y * u)
             )
         out[row, 3], out[row, 4], out[row, 5] = u, v, -w
-        u, v, w = in_head[point, row % 2, 0], in_head[point, row % 2, 1], in_head[point, row % 2, 2]
+        u, v, w = in_head[point, part, 0], in_head[point, part, 1], in_head[point, part, 2]
         for c in range(offsets.shape[2]):
             out[row, POSE + c] = (
                 u * offsets[point, 0, c] + v * offsets[point, 1, c] + w * offsets[point, 2, c]

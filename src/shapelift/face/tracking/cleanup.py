@@ -1,0 +1,36 @@
+"""Clean-up of refined controls: rest reads as zero again, and the lips are as far apart as they were seen."""
+
+import numpy as np
+from scipy import ndimage
+
+from shapelift.face.pixels import smoothstep
+from shapelift.face.tracking.calibration import resting_rules
+from shapelift.face.tracking.solving import LandmarkRig
+
+_GATE = (0.1, 0.25)  # a control that only the refinement finds is believed as its nearby peak passes these
+_LEAST_PARTING_MM, _FULL_PARTING_MM = 2.0, 4.0
+_JAW_AT_REST = 0.02  # lets the jaw part lips that no control has parted yet
+
+
+def gate(rig: LandmarkRig, refined: np.ndarray, coarse: np.ndarray, reach: int) -> None:
+    """Take from (T, C) `refined` controls what they add to the landmarks' `coarse` ones at rest.
+
+    That is the template's own error, which is in every frame; and small weights, unless they lead to a
+    larger one within `reach` frames.
+    """
+    for curve, plain, share in zip(refined.T, coarse.T, resting_rules(rig.names)[0], strict=True):
+        curve[:] = np.maximum(curve - max(0, np.quantile(curve, share) - np.quantile(plain, share)), 0)
+        peaks = ndimage.maximum_filter1d(ndimage.uniform_filter1d(curve, reach | 1), 2 * reach + 1)
+        curve -= (1 - smoothstep(peaks, *_GATE)) * np.maximum(curve - plain, 0)
+
+
+def match_lips(rig: LandmarkRig, controls: np.ndarray, gaps: np.ndarray) -> None:
+    """Scale those of the (T, C) controls that part or close the lips, until these have the (T,) `gaps`.
+
+    Lip sync rests on the gap, and without this, lips that press together would cross.
+    """
+    rows = np.flatnonzero(np.abs(rig.partings) > _LEAST_PARTING_MM)
+    partings, is_jaw = rig.partings[rows], np.array(rig.names)[rows] == "jawOpen"
+    moves = (controls[:, rows] + _JAW_AT_REST * is_jaw) * (partings / _FULL_PARTING_MM).clip(-1, 1)
+    amounts = (gaps - controls @ np.float32(rig.partings)) / (moves @ partings + 1e-6)
+    controls[:, rows] = (controls[:, rows] + amounts[:, None] * moves).clip(0, 1)
