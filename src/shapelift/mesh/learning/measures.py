@@ -13,6 +13,7 @@ from shapelift.core.text import counted
 from shapelift.mesh.learning.charts import draw_confusion, draw_scatter
 
 _POINTS_OF_A_MESH, _MOST_PLOTS = 200, 12
+_LEAST_FOR_R2 = 5  # numbers; fewer may lie close together, and then any error is many times their variance
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -157,7 +158,9 @@ class RegressionEvaluation(_Result):
     @property
     def summary(self) -> str:
         error = f", mean absolute error {self.mae[0]:.4g}" * (len(self.targets) == 1)
-        return f"R² {self.r2:.4f}{error} on {self._meshes(len(self.residuals))}"
+        few = len(self.residuals) < _LEAST_FOR_R2 and not self._column("variance").any()
+        caveat = ", too few for R² to say much" * few
+        return f"R² {self.r2:.4f}{error} on {self._meshes(len(self.residuals))}{caveat}"
 
     @property
     def details(self) -> list[str]:

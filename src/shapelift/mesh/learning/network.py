@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shapelift.mesh.learning.regression import ridge
+from shapelift.mesh.learning.regression import linear_fit
 from shapelift.mesh.learning.settings import REGRESSION, Settings
 from shapelift.mesh.nn.convolution import MeshConv
 from shapelift.mesh.nn.layers import GlobalPool, PerFace
@@ -61,7 +61,7 @@ class LinearBaseline(nn.Module):
         """From (N, C) `inputs` and (N, T) targets, which may have NaN."""
         for k, column in enumerate(targets.T):
             if (known := np.isfinite(column)).sum() > 2:
-                fit = ridge(inputs[known], column[known], favoured)
+                fit = linear_fit(inputs[known], column[known], favoured)
                 self.weight[:, k], self.bias[k] = torch.tensor(fit.weights), float(fit.bias)
                 self.residual[k] = min(1.0, float(np.std(fit.held_out - column[known])))
 

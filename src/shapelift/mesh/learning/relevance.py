@@ -14,13 +14,13 @@ from shapelift.mesh.learning.augmentation import LEAST_EVIDENCE, suitable_rotati
 from shapelift.mesh.learning.cache import Prepared
 from shapelift.mesh.learning.dataset import class_indices
 from shapelift.mesh.learning.features import Triangles
-from shapelift.mesh.learning.regression import TargetScale, ridge
+from shapelift.mesh.learning.regression import EVIDENCE, TargetScale, linear_fit, ridge
 from shapelift.mesh.learning.surfaces import Surface
 
 _INVARIANT = ["shape", "curvature", "moments", "heat"]
 _PROPORTIONS = 6
 _SAME_SIZE = 0.005  # deviation of the logarithm, below which a set has been scaled to one size
-_EVIDENCE = 7.0  # twice the log likelihood ratio; chance gives as much in about one set of a hundred
+_SAME_SIZE_FOR_NUMBERS = 0.0005  # parts made to a tolerance differ by less than that, and so do their numbers
 # An input must explain this much more of the variance. Classes and parts are far from linear in the shape's
 # descriptors, so there a smaller gain is no sign that the network needs it.
 _LEAST_GAIN_FOR_NUMBERS, _LEAST_GAIN_FOR_CLASSES = 0.02, 0.3
@@ -57,7 +57,8 @@ class Evidence:
         return [each.variants[0].annotations()["targets"] for each in self.meshes]
 
     def size_matters(self) -> bool:
-        if len(self.meshes) < LEAST_EVIDENCE or self._sizes.std() < _SAME_SIZE or self._fits_one_box():
+        same = _SAME_SIZE_FOR_NUMBERS if self.numbers else _SAME_SIZE
+        if len(self.meshes) < LEAST_EVIDENCE or self._sizes.std() < same or self._fits_one_box():
             return False
         every = np.ones(len(self.meshes), bool)
         if self.numbers:
@@ -106,7 +107,7 @@ class Evidence:
                 continue
             values = column[known]
             plain, of_logs = (
-                ridge(inputs[known], each, favoured).held_out for each in (values, np.log(values))
+                linear_fit(inputs[known], each, favoured).held_out for each in (values, np.log(values))
             )
             logarithmic.append(bool(np.abs(np.exp(of_logs) - values).mean() < np.abs(plain - values).mean()))
         return TargetScale.of(self._numbers(), logarithmic)
@@ -152,7 +153,8 @@ class Evidence:
         extents = np.array([np.ptp(surface.vertices, axis=0) for surface in self._surfaces])
         radii = [np.linalg.norm(surface.mesh.vertices, axis=1).max() for surface in self._surfaces]
         boxes = np.log([extents.max(axis=1), np.linalg.norm(extents, axis=1)]) + self._sizes.T
-        return bool(min(*boxes.std(axis=1), np.log(radii).std()) < _SAME_SIZE)
+        spread = min(*boxes.std(axis=1), np.log(radii).std())
+        return bool(spread < min(_SAME_SIZE, self._sizes.std() / 2))
 
     def _with(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The descriptors and `extra`, and which of those columns to favour."""
@@ -168,15 +170,15 @@ class Evidence:
     ) -> bool:
         """Whether `extra` halves the held-out error of any question: some rows, and a target for each."""
         least = _LEAST_GAIN_FOR_NUMBERS if self.numbers and not self.per_face else _LEAST_GAIN_FOR_CLASSES
-        given = extra[:, :0] if given is None else given
+        given, fit = extra[:, :0] if given is None else given, linear_fit if self.numbers else ridge
         for rows, targets in questions:
             if rows.sum() < LEAST_EVIDENCE or np.ptp(targets[rows]) == 0:
                 continue
             before, after = (
-                ridge(inputs[rows], targets[rows], favoured).error(targets[rows]) + 1e-9
+                fit(inputs[rows], targets[rows], favoured).error(targets[rows]) + 1e-9
                 for inputs, favoured in (self._with(given), self._with(np.hstack([given, extra])))
             )
-            evident = rows.sum() * np.log(before / after) > _EVIDENCE + 2 * np.log(len(questions))
+            evident = rows.sum() * np.log(before / after) > EVIDENCE + 2 * np.log(len(questions))
             if evident and after < before / 2 and min(before, 1) - after > least:
                 return True
         return False

@@ -34,17 +34,18 @@ def pattern_columns(twins: Any, centers: Any, kernel_size: int, dilation: int) -
     """
 
     def turn(entry: Any, side: int) -> Any:
-        return entry - entry % 3 + (entry + side) % 3
+        return entry + side - 3 * ((entry + side) // 3 - entry // 3)
 
     def beyond(halfedge: Any, rings: int) -> list[Any]:
-        if rings == 0:
-            return []
         entry = twins[halfedge]
         for step in range(1, dilation):
             entry = twins[turn(entry, _LEFT if step % 2 else _RIGHT)]
+        if rings == 1:
+            return [entry // 3]
         return [*beyond(turn(entry, _RIGHT), rings - 1), entry // 3, *beyond(turn(entry, _LEFT), rings - 1)]
 
-    return [centers] + [face for k in range(3) for face in beyond(3 * centers + k, kernel_size // 2)]
+    edges = range(3 if kernel_size > 1 else 0)
+    return [centers] + [face for k in edges for face in beyond(3 * centers + k, kernel_size // 2)]
 
 
 def footprint(mesh: Mesh, face: int, kernel_size: int = 3, dilation: int = 1) -> np.ndarray:
