@@ -5,6 +5,8 @@ The first seed starts from an empty cache, and other seeds reuse it.
 """
 
 import argparse
+import logging
+import os
 import shutil
 import time
 from pathlib import Path
@@ -63,9 +65,9 @@ def train(data: Path, name: str, seed: int, fresh: bool = True, **settings) -> t
 
 
 def train_and_test(name: str, seed: int, fresh: bool, **given) -> None:
-    data = folder_of(name)
+    data, system = folder_of(name), os.times().system
     training, seconds = train(data, "-".join(filter(None, [name, given["preset"]])), seed, fresh, **given)
-    start = time.process_time()
+    start, system = time.process_time(), os.times().system - system
     result = mesh.evaluate(training.model, data, jobs=1)
     each = (time.process_time() - start) / len(result.accuracies)
     settings, published = training.model.settings, SETS.get(name, ("", "none"))[1]
@@ -73,8 +75,9 @@ def train_and_test(name: str, seed: int, fresh: bool, **given) -> None:
     print(
         f"{name}, {settings.preset}, seed {seed}: test {result.summary} (published: {published}); "
         f"validation {training.validation.accuracy:.2%}; {seconds / 60:.1f} CPU minutes to train, "
-        f"{each:.2f} s to predict a mesh; depth {settings.depth}, rotation {settings.rotation}, "
-        f"channels {settings.channels}, label survival {training.datasets.overall_survival}",
+        f"{system / seconds:.0%} of it system time; {each:.2f} s to predict a mesh; "
+        f"depth {settings.depth}, rotation {settings.rotation}, channels {settings.channels}, "
+        f"label survival {training.datasets.overall_survival}",
         flush=True,
     )
 
@@ -86,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--preset", help="another network than the default, with its own settings")
     parser.add_argument("--epochs", type=float)
     arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
     if not arguments.sets:
         survival()
     for chosen in arguments.sets:

@@ -28,6 +28,7 @@ from shapelift.mesh.learning.survey import (
 )
 
 _FEW_PAINTED = 20  # meshes; below this, the dabs of one held out would say little and be missed
+_ENOUGH_REMESHINGS = 2400  # of a whole set: a run of the usual length sees each only a dozen times
 _PLAIN_COLOR = 0.01  # deviation, below which all meshes have an exporter's one colour
 _INHERITED = ("preset", "base", "depth", "features", "channels", "wrap", "keep_pieces", "shared")
 _FINE_TUNING_RATE = 0.3  # of the usual learning rate, which would wipe out what was learnt
@@ -49,6 +50,8 @@ def before_remeshing(
         "wrap": seen.soups and not (layout.remeshed or seen.labelled_pieces),
         "keep_pieces": seen.labelled_pieces,
     }
+    if layout.per_face and "preset" not in given:
+        decided["variants"] = int(np.clip(_ENOUGH_REMESHINGS // max(1, len(examples)), 3, Settings.variants))
     settings = Settings.of(**decided | given)
     notes += seen.notes
     if seen.arrays and "channels" not in given:

@@ -25,7 +25,7 @@ from shapelift.mesh.nn.networks import HypercolumnSegmenter
 _EPOCHS = {False: 25, True: 80}  # by `per_face`, as is the smoothing
 _LABEL_SMOOTHING = {False: 0.1, True: 0.02}
 _LEAST_STEPS, _MOST_STEPS = 400, 12_000
-_MOST_STEPS_FOR_MANY_CLASSES = 16_000  # with the remeshing, about two CPU hours on 500 meshes at depth 3
+_MOST_STEPS_FOR_MANY_CLASSES = 8_000
 _EPOCHS_FOR_MANY_CLASSES = 200
 _NOTHING_LEFT, _STEPS_FOR_NOTHING_LEFT = 0.05, 100  # a baseline with this residual has an R² of 0.9975
 # A few channels among forty features of shape start with about as much say as those together. Else a short
