@@ -12,7 +12,7 @@ from shapelift.mesh import Settings, face_features, remesh
 from shapelift.mesh.learning import heat
 from shapelift.mesh.learning.augmentation import suitable_rotation
 from shapelift.mesh.learning.dataset import network_input
-from shapelift.mesh.learning.features import GROUP_SIZES
+from shapelift.mesh.learning.features import GROUP_SIZES, Triangles
 from shapelift.mesh.learning.surfaces import Surface
 from tests.labelled_shapes import pebble
 
@@ -42,6 +42,21 @@ def test_only_pose_features_notice_a_rigid_motion_and_none_the_first_corner(surf
     )
     expected = surface.triangles(vertices).features(blind)
     np.testing.assert_allclose(rolled.triangles(moved).features(blind), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_cylindrical_features_find_the_axis_beside_a_handle_however_it_is_turned(axis):
+    body, handle = trimesh.creation.cylinder(1, 4, sections=32), trimesh.creation.box((1.5, 0.3, 2))
+    shape = body + handle.apply_translation((2, 0, 0))
+    side = np.flatnonzero(abs(body.face_normals[:, 2]) < 0.1)
+    found = []
+    for angle in (0, 1):
+        vertices = np.roll(Rotation.from_euler("z", angle).apply(shape.vertices.copy()), axis + 1, axis=1)
+        neighbors = Mesh(vertices, shape.faces).face_neighbors
+        found.append(Triangles(vertices, shape.faces, neighbors).normalized().cylindrical(axis))
+    np.testing.assert_allclose(*found, atol=1e-9)
+    assert np.ptp(found[0][0, side]) < 0.05
+    assert found[0][1, side].min() > 0.99
 
 
 def test_a_mirror_image_differs_only_in_the_two_handed_features(surface):

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from corpora.mesh_tasks import dabbed, dusty
@@ -16,6 +18,11 @@ from shapelift.core.files import write_text
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, write_mesh
 from shapelift.mesh import nn
+from shapelift.mesh.learning.network import Standardize
+from shapelift.mesh.learning.propagation import smoothed
+from shapelift.mesh.learning.regression import linear_fit
+from shapelift.mesh.learning.smoothing import suitable_smoothing
+from shapelift.mesh.learning.surfaces import Surface
 from tests.labelled_shapes import ABOVE, BELOW, QUICK, halves, pebble, write_lines
 
 TINY = QUICK | {"depth": 1, "epochs": 5, "batch_size": 4}
@@ -42,6 +49,31 @@ def test_numbers_from_a_table_follow_size_and_pose(tmp_path):
     assert json.loads(json.dumps(result.figures()))["targets"].keys() == {"volume", "height"}
     assert mesh.predict(tmp_path / "run", shape(31)).value[0] == pytest.approx(volume(shape(31)), rel=0.1)
     assert "units" in training.model.predict(moved(shape(31), 1000)).notes[-1]
+
+
+def test_a_law_is_found_from_few_meshes_that_hardly_differ_in_size(tmp_path):
+    shapes = [pebble(seed) for seed in range(17)]
+    sizes = np.random.default_rng(0).normal(1, 0.003, 17)
+    shapes = [
+        moved(each, size / each.face_areas.sum() ** 0.5) for each, size in zip(shapes, sizes, strict=True)
+    ]
+    for seed, shape in enumerate(shapes):
+        write_mesh(tmp_path / f"data/{'test' if seed < 5 else 'train'}/m{seed}.ply", shape)
+    rows = [f"m{seed},{volume(shape)}" for seed, shape in enumerate(shapes)]
+    write_text(tmp_path / "data/labels.csv", "\n".join(["name,volume", *rows]))
+    training = mesh.train(tmp_path / "data", tmp_path / "run", **TINY | {"base": 156, "epochs": 1})
+    assert "too few" in training.validation.summary
+    assert mesh.evaluate(training.model, tmp_path / "data", jobs=1).r2 > 0.9
+
+
+@given(seed=st.integers(0, 999))
+@settings(max_examples=10, derandomize=True)
+def test_a_linear_fit_finds_two_columns_that_cancel_and_no_law_in_noise(seed):
+    inputs, favoured = np.random.default_rng(seed).normal(size=(14, 40)), np.arange(40) < 7
+    inputs[:, 1] = 0.1 * inputs[:, 1] - inputs[:, 0]
+    weights = linear_fit(inputs, inputs[:, 0] + inputs[:, 1], favoured).weights
+    np.testing.assert_allclose(weights, np.arange(40) < 2, atol=1e-4)
+    assert linear_fit(inputs[:, :-1], inputs[:, -1], favoured[:-1]).error(inputs[:, -1]) > 0.1
 
 
 def test_a_field_on_vertices_is_learnt_from_a_named_array(tmp_path):
@@ -105,6 +137,8 @@ def test_dabs_on_two_meshes_teach_and_the_others_are_used(tmp_path):
     training = mesh.train(tmp_path / "data", tmp_path / "run", **options)
     assert training.model.classes == [BELOW, ABOVE]
     assert (tmp_path / "run/first-round").is_dir()
+    assert mesh.load_model(tmp_path / "run").settings == training.model.settings
+    assert training.model.settings.features.endswith("axial")
     assert {each.mesh for each in training.suggestions} >= {"m2.obj", "m3.obj", "m4.obj"}
     new, known = pebble(9), np.full(156, -1)
     assert np.mean(training.model.predict(new).labels == halves(new.face_centers)) > 0.8
@@ -124,6 +158,35 @@ def test_paint_spreads_up_to_a_concave_crease():
     post, paint = shape.face_centers[:, 2] > 2, np.full(len(shape.faces), -1)
     paint[shape.face_centers[:, 2].argmax()], paint[shape.face_centers[:, 2].argmin()] = 5, 2
     assert mesh.fill_labels(shape, paint).labels.tolist() == np.where(post, 5, 2).tolist()
+
+
+def test_smoothing_wipes_out_a_blotch_and_spares_a_part_behind_a_crease():
+    filled = np.zeros((5, 5, 4), bool)
+    filled[:, :, :2] = filled[2, 2, 2:] = True
+    surface = Surface.of(mesh.remesh(blocks(filled), 100, 1))
+    heights = surface.mesh.face_centers[:, 2]
+    post, said = heights > 2.01, heights > 2.01
+    said[heights.argmin()] = True
+    chances = smoothed(surface, np.column_stack([~said, said]) * 1.0, 0.16)
+    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-4)
+    assert chances[heights.argmin(), 0] > 0.9
+    assert chances[post, 1].mean() > 0.9
+
+
+@pytest.mark.parametrize(("stripes", "smooths"), [(1, True), (12, False)])
+def test_smoothing_is_chosen_only_where_it_spares_the_parts(tmp_path, stripes, smooths):
+    def oracle(faces):
+        side = torch.sin(stripes * np.pi * faces.values[:, 1] / faces.values[:, 1].abs().max())
+        return 1e3 * torch.stack([-side, side], dim=1)
+
+    shape = mesh.remesh(pebble(0), 156, 2).mesh
+    heights = shape.face_centers[:, 1] - shape.face_areas @ shape.face_centers[:, 1] / shape.face_areas.sum()
+    write_mesh(tmp_path / "data/m.ply", shape)
+    write_lines(tmp_path / "data/m.labels", 1 * (np.sin(stripes * np.pi * heights / abs(heights).max()) > 0))
+    options = {"base": 156, "depth": 2, "variants": 1, "rotation": "none", "features": "pose", "jobs": 1}
+    train = mesh.load_datasets(tmp_path / "data", tmp_path / "cache", **options).train
+    oracle.standardize = Standardize(1)
+    assert (suitable_smoothing(oracle, train) > 0.05) == smooths
 
 
 def test_fine_tuning_keeps_what_was_learnt_and_adds_a_class(segmentation_run, tmp_path):

@@ -75,6 +75,9 @@ def train(
     warp: Annotated[float | None, _setting("X", "Random smooth bending, such as 0.1.")] = None,
     swelling: Annotated[float | None, _setting("X", "Random thickening, such as 0.005.")] = None,
     mirror: Annotated[bool, typer.Option("--mirror", help="Also train on mirror images.")] = False,
+    smoothing: Annotated[
+        float | None, _setting("X", "Reach of the smoothing of labels, such as 0.1. [default: from DATA]")
+    ] = None,
     epochs: Annotated[float | None, _setting("N", "[default: from the size of DATA]")] = None,
     batch_size: Annotated[int | None, _setting("N", "Meshes in a step. [default: 8]")] = None,
     learning_rate: Annotated[float | None, _setting("X", "The peak rate.")] = None,

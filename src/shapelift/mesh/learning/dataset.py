@@ -18,7 +18,7 @@ from shapelift.mesh.learning.cache import CHANNEL_PREFIX, Prepared, Variant
 from shapelift.mesh.learning.channels import Channel, channel_values
 from shapelift.mesh.learning.features import feature_count, feature_groups
 from shapelift.mesh.learning.regression import TargetScale
-from shapelift.mesh.learning.settings import Settings
+from shapelift.mesh.learning.settings import AXES, Settings
 from shapelift.mesh.learning.surfaces import Surface
 from shapelift.mesh.nn.tensor import MeshTensor, Topology, join_faces
 
@@ -134,10 +134,17 @@ def network_input(
     axes = (
         surface.triangles(surface.vertices).principal_axes if settings.rotation == "principal" else np.eye(3)
     )
-    surface = deform(surface, settings, rng) if augment else surface
-    vertices = surface.vertices @ (random_turn(settings.rotation, rng) @ axes).T.astype(np.float32)
-    triangles = surface.triangles(vertices, mirror=augment and settings.mirror and rng.random() < 0.5)
-    values = triangles.features(feature_groups(settings.features))
+    deformed, groups = (
+        deform(surface, settings, rng) if augment else surface,
+        feature_groups(settings.features),
+    )
+    turn = (random_turn(settings.rotation, rng) @ axes).T.astype(np.float32)
+    mirror = augment and settings.mirror and rng.random() < 0.5
+    triangles = deformed.triangles(deformed.vertices @ turn, mirror)
+    if "axial" in groups:
+        axis = AXES.get(settings.rotation, AXES["y"])
+        triangles.axial = surface.triangles(surface.vertices @ turn, mirror).cylindrical(axis)
+    values = triangles.features(groups)
     values = np.hstack([values, *columns]) if columns else values
     topology = Topology.of_twins(surface.twins, faces=surface.faces)
     return MeshTensor(torch.from_numpy(values), topology, len(surface.twins) - 1)

@@ -13,7 +13,9 @@ from shapelift.mesh.learning.layouts import Layout
 from shapelift.mesh.learning.model import Model
 from shapelift.mesh.learning.relevance import Evidence
 from shapelift.mesh.learning.settings import (
+    AXES,
     DEFAULT_PRESETS,
+    FEW_MESHES,
     MANY_CLASSES,
     PRESETS,
     REGRESSION,
@@ -27,7 +29,6 @@ from shapelift.mesh.learning.survey import (
     survey,
 )
 
-_FEW_PAINTED = 20  # meshes; below this, the dabs of one held out would say little and be missed
 _ENOUGH_REMESHINGS = 2400  # of a whole set: a run of the usual length sees each only a dozen times
 _PLAIN_COLOR = 0.01  # deviation, below which all meshes have an exporter's one colour
 _INHERITED = ("preset", "base", "depth", "features", "channels", "wrap", "keep_pieces", "shared")
@@ -97,9 +98,14 @@ def _inherited(start: Model, given: dict[str, Any], layout: Layout) -> dict[str,
 
 
 def after_remeshing(
-    settings: Settings, given: dict[str, Any], train: list[Prepared], evidence: Evidence, start: Model | None
+    settings: Settings,
+    given: dict[str, Any],
+    train: list[Prepared],
+    evidence: Evidence,
+    start: Model | None,
+    fixed: bool,
 ) -> Settings:
-    """With the turns and, unless it was chosen, the segmenter that suit the data."""
+    """With the turns, and the segmenter unless it was chosen, that suit the data. `fixed` adds no input."""
     changes: dict[str, Any] = {}
     free = start is None and "preset" not in given
     if start and len(train) < LEAST_EVIDENCE:
@@ -114,14 +120,16 @@ def after_remeshing(
         elif is_scarce(train):
             changes["preset"] = "small-segmenter"
         changes |= PRESETS.get(changes.get("preset", ""), {})
+        if len(train) < FEW_MESHES and changes.get("rotation", settings.rotation) in AXES and not fixed:
+            changes["features"] = f"{settings.features},axial"
     if changes.get("rotation") == "principal" and settings.task == SEGMENTATION:
         changes |= _NEARLY_RIGID
     return replace(settings, **{name: value for name, value in changes.items() if name not in given})
 
 
 def is_scarce(labelled: list[Prepared]) -> bool:
-    """Whether there are only dabs on a few meshes."""
-    return len(labelled) < _FEW_PAINTED and all(each.is_partial for each in labelled)
+    """Whether there are only dabs on a few meshes: those of one held out would say little and be missed."""
+    return len(labelled) < FEW_MESHES and all(each.is_partial for each in labelled)
 
 
 def chosen_channels(

@@ -15,9 +15,12 @@ from shapelift.core.mesh import Mesh
 GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9, "creases": 7}
 _ALIASES = {"7": ["shape"], "13": ["shape", "pose"], "all": list(GROUP_SIZES)}
 GROUP_SIZES["proportions"] = 9  # of the whole mesh, and so not among "all" the features of a face
+GROUP_SIZES["axial"] = 5  # nor are these, which need an axis
 _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 _TINY = 1e-30
 _LEAST_CREASE = 0.4  # radians
+_AXIS_MISS = 0.01  # a normal that passes the axis by more than this hardly helps to place it
+_AXIS_PULL = 0.001  # towards the centre, for a shape with no part of revolution
 
 
 def feature_groups(features: str) -> list[str]:
@@ -74,6 +77,8 @@ class Triangles:
     """(F, 3); the face itself across a boundary."""
     heat: np.ndarray | None = None
     """(F, 9) from `heat_features`, which is too slow to repeat and barely changes with the pose."""
+    axial: np.ndarray | None = None
+    """(5, F) from `cylindrical`, of the shape before any bending."""
 
     def __post_init__(self) -> None:
         self.corner_vertices = np.ascontiguousarray(self.faces.T, np.intp)
@@ -196,6 +201,29 @@ class Triangles:
         """`proportions`, and the spread along each axis."""
         spreads = np.log(self.centers**2 @ self.areas + 1e-6)
         return [np.full(len(self.areas), value) for value in (*self.proportions(), *spreads)]
+
+    def cylindrical(self, axis: int) -> np.ndarray:
+        """(5, F) radius, the normal outwards and sideways, and height: a turn about `axis` changes none.
+
+        The axis is moved to where the most normals meet it, so that a handle or a spout does not displace it.
+        """
+        across = [(axis + 1) % 3, (axis + 2) % 3]
+        points, normals, weights = self.centers[across], self.normals[across], self.areas
+        sideways = np.stack([normals[1], -normals[0]])
+        moments = (points * sideways).sum(axis=0)
+        for _ in range(5):
+            weighted = sideways * weights
+            foot = np.linalg.solve(weighted @ sideways.T + _AXIS_PULL * np.eye(2), weighted @ moments)
+            misses = moments - foot @ sideways
+            weights = self.areas / (1 + (misses / _AXIS_MISS) ** 2)
+        points, heights = points - foot[:, None], self.centers[axis]
+        radii, shares = np.hypot(*points) + 1e-3, (heights - heights.min()) / (np.ptp(heights) + 1e-6)
+        outwards, ends = (points * normals).sum(axis=0) / radii, np.log((shares + 0.05) / (1.05 - shares))
+        return np.stack([np.log(radii + 0.02), outwards, np.abs(misses) / radii, shares, ends])
+
+    def _axial(self) -> list[np.ndarray]:
+        assert self.axial is not None
+        return list(self.axial)
 
     def _heat(self) -> list[np.ndarray]:
         assert self.heat is not None

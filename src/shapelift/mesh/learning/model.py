@@ -31,6 +31,7 @@ from shapelift.mesh.learning.labels import check_class_count
 from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.painting import with_paint
 from shapelift.mesh.learning.prediction import Prediction
+from shapelift.mesh.learning.propagation import smoothed
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface, hierarchies
@@ -165,6 +166,8 @@ class Model:
             columns = channel_values(self.channels, carried, surface)
             answers = self._answers(network_input(surface, self.settings, rng, False, columns), embeddings)
             if maps and self.labels_on:
+                if not self.scale:
+                    answers["outputs"] = smoothed(surface, answers["outputs"], self.settings.smoothing or 0)
                 links = maps.links(content, "faces")
                 on_vertices = self.labels_on == "vertices"
                 extra = (

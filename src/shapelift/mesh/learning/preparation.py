@@ -81,14 +81,21 @@ def load_datasets(
     The faces have the `features` alone, unless `channels` names more or is "auto".
     """
     start = load_model(given["init"], "cpu") if given.get("init") else None
-    given = {"channels": None if start else "none"} | {k: v for k, v in given.items() if v is not None}
-    return datasets_for(data, Path(cache), given, start, test, jobs)
+    given = {name: value for name, value in given.items() if value is not None}
+    return datasets_for(data, Path(cache), given, start, test, jobs, fixed=True)
 
 
 def datasets_for(
-    data: StrPath, folder: Path, given: dict[str, Any], start: Model | None, test: bool, jobs: int | None
+    data: StrPath,
+    folder: Path,
+    given: dict[str, Any],
+    start: Model | None,
+    test: bool,
+    jobs: int | None,
+    fixed: bool,
 ) -> Datasets:
-    """`load_datasets`, for a run that may `start` from a model."""
+    """`load_datasets`, for a run that may `start` from a model. If `fixed`, no input is added unasked."""
+    given = {"channels": "none"} | given if fixed and not start else given
     given = {name: value for name, value in given.items() if value not in (None, "auto")}
     asked = Settings.of(**given)
     layout = find_examples(data, asked.task, asked.label_field, per_face=asked.per_face)
@@ -115,7 +122,7 @@ def datasets_for(
     evidence = Evidence(probes, classes, layout.per_face, settings.task == REGRESSION)
     channels = start.channels if start else chosen_channels(splits["train"], evidence, settings, given, notes)
     settings = replace(settings, channels=",".join(channel.name for channel in channels) or "none")
-    settings = after_remeshing(settings, given, splits["train"], evidence, start)
+    settings = after_remeshing(settings, given, splits["train"], evidence, start, fixed)
     scale = evidence.scale(SIZE in channel_names(settings.channels)) if evidence.numbers else None
 
     survival, overall = survival_of(usable)

@@ -1,4 +1,4 @@
-"""Spreading dabs of paint over a surface, by the random walker (Grady 2006)."""
+"""Spreading dabs of paint, or a network's answers, over a surface, by the random walker (Grady 2006)."""
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,19 @@ _LEAK = 1e-9  # a piece with no paint on it gets no label
 
 def spread(surface: Surface, seeds: np.ndarray, count: int) -> np.ndarray:
     """(F, `count`) the chance that a walk from each face first meets each label of `seeds` (-1 for none)."""
-    triangles, faces = surface.triangles(surface.vertices.astype(np.float64)), np.arange(len(seeds))
+    return _walk(surface, _PAINT_GRIP * (seeds >= 0), seeds[:, None] == np.arange(count))
+
+
+def smoothed(surface: Surface, probabilities: np.ndarray, reach: float) -> np.ndarray:
+    """(F, K) their mean over where a walk from each face ends, after a distance of about `reach`."""
+    if not reach:
+        return probabilities
+    return _walk(surface, np.full(len(probabilities), 1 / (reach**2 * len(probabilities))), probabilities)
+
+
+def _walk(surface: Surface, grips: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(F, K) the expected `values` where a walk ends. It does so on a face in proportion to its grip."""
+    triangles, faces = surface.triangles(surface.vertices.astype(np.float64)), np.arange(len(grips))
     (bends, lengths), neighbors = triangles.bends, triangles.neighbors.T
     gaps = np.linalg.norm(triangles.centers[:, neighbors] - triangles.centers[:, None], axis=0)
     openness = np.exp(-_CREASE_RESISTANCE * np.maximum(-bends, 0)) + 1e-5
@@ -23,9 +35,8 @@ def spread(surface: Surface, seeds: np.ndarray, count: int) -> np.ndarray:
     graph = sparse.csr_array(
         (conductances.ravel(), (np.tile(faces, 3), neighbors.ravel())), (len(faces),) * 2
     )
-    laplacian = sparse.diags_array(graph.sum(axis=1) + _PAINT_GRIP * (seeds >= 0) + _LEAK) - graph
-    chances = splu(laplacian.tocsc()).solve(_PAINT_GRIP * (seeds[:, None] == np.arange(count)))
-    return chances.clip(0, 1).astype(np.float32)
+    laplacian = sparse.diags_array(graph.sum(axis=1) + grips + _LEAK) - graph
+    return splu(laplacian.tocsc()).solve(grips[:, None] * values).clip(0, 1).astype(np.float32)
 
 
 def margins(probabilities: np.ndarray) -> np.ndarray:

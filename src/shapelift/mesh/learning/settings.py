@@ -10,6 +10,9 @@ from shapelift.mesh.learning.labels import ELEMENTS
 
 CLASSIFICATION, SEGMENTATION, REGRESSION = TASKS = ("classification", "segmentation", "regression")
 ROTATIONS = ("auto", "any", "quarter", "principal", "x", "y", "z", "none")
+AXES = {"x": 0, "y": 1, "z": 2}
+FEW_MESHES = 20
+"""From fewer labelled meshes, a network needs more help from geometry."""
 MANY_CLASSES = 32
 """From here on, the narrow last layer of the compact segmenter is a bottleneck."""
 MAX_REMESHED_FACES = 1 << 20
@@ -52,6 +55,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "scaling": (0, 0.5),
     "warp": (0, 0.5),
     "swelling": (0, 0.05),
+    "smoothing": (0, 1),
     "epochs": (1e-3, 1e6),
     "batch_size": (1, 4096),
     "learning_rate": (1e-8, 1),
@@ -96,6 +100,8 @@ class Settings:
     """Typical smooth random offset along the normals, for a surface of area 1. It crumples fine detail."""
     mirror: bool = False
     """Reflect half of the samples. Wrong wherever left and right have different labels."""
+    smoothing: float | None = None
+    """How far a segmenter's answers diffuse, up to concave creases, on a surface of area 1."""
     epochs: float | None = None
     batch_size: int = 8
     optimizer: str = "muon"

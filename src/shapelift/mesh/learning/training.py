@@ -22,6 +22,7 @@ from shapelift.mesh.learning.model import MODEL_FILE, Model, load_model
 from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.optimization import fresh_network, optimize, step_count
 from shapelift.mesh.learning.preparation import Datasets, datasets_for
+from shapelift.mesh.learning.smoothing import suitable_smoothing
 from shapelift.mesh.learning.suggestions import Suggestion
 
 _ROUND = 2 / 3  # of the usual steps, for each of the two rounds of self-training
@@ -64,7 +65,7 @@ class Training:
         return {
             "task": self.model.task,
             "classes": data.classes,
-            "settings": asdict(data.settings),
+            "settings": asdict(self.model.settings),
             "label_survival": data.overall_survival,
             "label_survival_by_class": data.survival,
             "worst_fits": [{"mesh": name, "mean": e[0], "max": e[1]} for name, e in data.worst_fits.items()],
@@ -97,10 +98,8 @@ def train(
     given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items() if v is not None}
     given = runs.settings_for(folder, given, resume, overwrite)
     start = load_model(given["init"], "cpu", network=network) if "init" in given else None
-    fixed = (
-        {"channels": "none"} if isinstance(network, torch.nn.Module) and not start else {}
-    )  # as its inputs are
-    datasets = datasets_for(data, Path(cache or folder / "cache"), fixed | given, start, False, jobs)
+    fixed = isinstance(network, torch.nn.Module)
+    datasets = datasets_for(data, Path(cache or folder / "cache"), given, start, False, jobs, fixed)
     model = _model(fresh_network(datasets, network, start), datasets, start, network is not None)
     if loop.is_main_process():
         runs.begin(folder, given, datasets, resume)
@@ -110,9 +109,9 @@ def train(
     if self_training.is_worthwhile(datasets):
         steps = max(1, round(_ROUND * steps))
         optimize(model.network, meshes, datasets.validation, steps, folder / runs.FIRST_ROUND, resume, target)
-        meshes = meshes.of(self_training.pseudo_labelled(model, datasets), augment=True)
+        meshes = meshes.of(self_training.pseudo_labelled(_smoothing(model, datasets), datasets), augment=True)
     history = optimize(model.network, meshes, datasets.validation, steps, folder, resume, target)
-    training = Training(model, datasets, history, None)
+    training = Training(_smoothing(model, datasets), datasets, history, None)
     return _finish(training, folder, jobs) if loop.is_main_process() else training
 
 
@@ -137,6 +136,14 @@ def _model(network: Network, datasets: Datasets, start: Model | None, custom: bo
         custom,
         datasets.template,
     )
+
+
+def _smoothing(model: Model, datasets: Datasets) -> Model:
+    """`model`, with the smoothing that suits its weights unless one was given."""
+    if model.settings.smoothing is not None:
+        return model
+    reach = suitable_smoothing(model.network, datasets.train)
+    return replace(model, settings=replace(model.settings, smoothing=reach))
 
 
 def _announce(datasets: Datasets) -> None:
