@@ -28,7 +28,13 @@ from shapelift.sketch.tracing.page.reading import Page, read_page
 from shapelift.sketch.tracing.reporting import tracing_of
 from shapelift.sketch.tracing.results import Box, Tracing
 from shapelift.sketch.tracing.text.consensus import Consensus
-from shapelift.sketch.tracing.text.sizes import Inscription, inscriptions_of, judged, unit_of
+from shapelift.sketch.tracing.text.sizes import (
+    Inscription,
+    inscriptions_of,
+    judged,
+    unit_of,
+    without_false_metres,
+)
 from shapelift.sketch.tracing.views import ViewInk, check_explained, view_ink
 
 METHODS = ("strokes", "network", "combined")
@@ -105,18 +111,20 @@ def trace_drawing(
             [] if ignore_sizes or page.objects is not None else inscriptions_of(page, ink, corrections)
             for ink, _ in fits
         ]
-        unit = unit_of(page, [each for found in written for each in found])
-        views = []
-        for (ink, fit), found in zip(fits, written, strict=True):
-            upright = (
-                _interpreted(ink, True, method, model, device) if found and not level and fit.lean else fit
+        written = without_false_metres(written)
+        upright = [
+            (
+                ink,
+                _interpreted(ink, True, method, model, device) if found and not level and fit.lean else fit,
+                found,
             )
-            agreed = judged(ink, upright, found, unit)
-            views.append(
-                TracedView(
-                    ink, upright if agreed.scale else fit, agreed if agreed.scale else _unapplied(agreed)
-                )
-            )
+            for (ink, fit), found in zip(fits, written, strict=True)
+        ]
+        verdicts = judged(upright, unit_of(page, [each for found in written for each in found]))
+        views = [
+            TracedView(ink, levelled, agreed) if agreed.scale else TracedView(ink, fit, _unapplied(agreed))
+            for (ink, fit), (_, levelled, _), agreed in zip(fits, upright, verdicts, strict=True)
+        ]
         views, written = _without_repeats(views, written)
         report("Tracing", 3, 4)
         tracing = _assembled(page, views, written, width, method, notes)

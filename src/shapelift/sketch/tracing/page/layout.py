@@ -22,6 +22,9 @@ _USUAL_VIEW = 0.4  # of all the ink: stands in for the size of a view, until the
 _SURE_LINE = 160  # of 255
 _SPECK = 0.012
 _FRAME = 0.7  # of each side of the page: the least that a frame spans
+_SMALLEST_FRAME = 0.4  # of one that has a title block, or dimensioned views in it
+_SIGN = 1.5  # text heights: the largest figure that may be a letter
+_PROSE = 12  # lines of writing, from which a page with only such figures is a text
 _NEIGHBOURS = 0.04  # of the larger figure: nearer ones are one view
 _SCRAP = 0.15  # of the largest view: a smaller one that encloses nothing is left out
 _SCRAPS = 0.12, 0.05  # a page whose open and closed figures are all smaller shows only grain or rulings
@@ -107,11 +110,20 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
     furniture = [
         each for each in figures if _is_furniture(each, figures, labels, tips[sureness > 0.5], texts)
     ]
+    frames = [
+        each
+        for each in furniture
+        if each.size > _SMALLEST_FRAME * side and each.cell_area < 0.4 * each.enclosed
+    ]
+    furniture += [
+        each for each in figures if each not in furniture and any(each.holds(f.box) for f in frames)
+    ]
     rest = [
         each
         for each in figures
         if each not in furniture and not _is_clutter(each, figures, furniture, labels)
     ]
+    rest = _without_lettering(rest, texts)
     views = _grouped(rest)
     if not labels.plain and all(
         each.size < _SCRAPS[int(each.enclosed > 0.1 * each.size**2)] * side for each in views
@@ -120,9 +132,8 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
     largest = max((each.size for each in views), default=0)
     least = _SCRAP * largest if texts else 0
     views = [each for each in views if each.size > (least / 2 if each.enclosed else least)]
-    views = [each for each in views if each.size == largest or not _is_letter(each, texts)]
-    if texts and any(each.enclosed for each in views):  # then a lone line is a dimension's, or an underline
-        views = [each for each in views if each.enclosed or each.length > 1.6 * each.size]
+    if texts and any(each.enclosed and each.size > 0.3 * largest for each in views):
+        views = [each for each in views if each.enclosed or each.length > 1.6 * each.size]  # no underlines
     dimensions = regions_of(dilated(annotations, gap))[0]
     return Layout(_in_reading_order(views), furniture, owners, dimensions, [edge.points for edge in roles])
 
@@ -213,6 +224,10 @@ def _is_furniture(
     )
     if titled and figure.size > 0.5 * max(labels.line.shape):
         return True
+    if figure.size > _SMALLEST_FRAME * max(labels.line.shape) and _surrounds_a_drawing(
+        figure, drawn, tips, texts
+    ):
+        return True
     if not _spans_page(figure, labels) or dimensioned.any():
         return False
     margins = np.append(figure.box[:2], labels.line.shape[::-1] - figure.box[2:]) / max(labels.line.shape)
@@ -223,6 +238,21 @@ def _is_furniture(
     loose_tips = np.count_nonzero(largest.distances(tips) > 0.02 * figure.size) > 1 and spare > 0.05
     loose_tips = loose_tips and written and largest.size > 0.25 * figure.size and figure.squareness > 0.97
     return square and margins.max() < 0.06 and (loose_tips or labels.window.sheet_size is not None)
+
+
+def _surrounds_a_drawing(figure: Figure, drawn: list[Figure], tips: np.ndarray, texts: list[TextBox]) -> bool:
+    """Whether it is a box that no dimension reaches, round a large figure with dimensions on it."""
+    places, largest = xy(tips), max(drawn, key=lambda each: each.size)
+    depths = np.minimum(places - figure.box[:2], figure.box[2:] - places).min(1) / figure.size
+    beside = (largest.distances(tips) > 0.01 * figure.size) & (depths > 0)
+    written = [each for each in texts if 0 < largest.distances(each.corners).max() < 0.4 * largest.size]
+    return bool(
+        figure.squareness > 0.93
+        and largest.size > 0.25 * figure.size
+        and not (abs(depths + 0.05) < 0.06).any()
+        and beside.sum() >= 4
+        and len(written) >= 2
+    )
 
 
 def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], labels: Labels) -> bool:
@@ -244,12 +274,22 @@ def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], 
     )
 
 
-def _is_letter(figure: Figure, texts: list[TextBox]) -> bool:
-    """Large writing is taken for lines in places."""
-    middle = np.array(figure.middle)
-    return any(
-        each.distances(middle) < 0.5 * each.height and figure.size < 1.5 * each.height for each in texts
-    )
+def _without_lettering(figures: list[Figure], texts: list[TextBox]) -> list[Figure]:
+    """Noughts, tick boxes and large letters are taken for outlines, but unlike holes they lie in no part."""
+
+    def is_sign(figure: Figure) -> bool:
+        beside = [each.height for each in texts if figure.distances(each.corners).min() < 1.5 * each.height]
+        usual = np.median([each.height for each in texts]) if len(texts) > _PROSE else 0
+        return figure.size < _SIGN * max([usual, *beside])
+
+    parts = [each for each in figures if not is_sign(each)]
+    if not parts and len(texts) <= _PROSE:
+        return figures
+    return [
+        each
+        for each in figures
+        if each in parts or any(part.distances(np.array(each.middle)) == 0 for part in parts)
+    ]
 
 
 def _grouped(figures: list[Figure]) -> list[Figure]:

@@ -14,6 +14,7 @@ from shapelift.sketch.tracing.page.filters import closed, dilated, opened
 OVERVIEW_SIDE = 320
 _INK_RADIUS = 4  # of the widest mark that is wiped from the overview
 _LEAST_STEP = 7  # grey levels across an edge of the sheet
+_DIM = 80  # of 255: no paper that is lighter than its ground is darker
 _WHITE = 170  # the grey level from which a ground may be paper
 _LEAST_AREA = 0.08  # of the photo
 _PAPER_RATIOS = (297 / 210, 11 / 8.5)
@@ -129,9 +130,11 @@ def _sheet_of(
     sharp = float(np.mean((step > _LEAST_STEP) & (step > 3 * abs(inside - edge_in))))
     if sharp < 0.65:
         return None, 0.0
-    darkest = values_at(grey, ring[seen, None] + outward[seen, None] * np.arange(-2, 2.5, 0.5)).min(1)
-    if np.mean(darkest < 0.8 * np.minimum(edge_in, edge_out) - 10) > 0.8:
-        return None, 0.0  # outlined all round: a part that was coloured in
+    across = values_at(grey, ring[seen, None] + outward[seen, None] * np.arange(-2, 2.5, 0.5))
+    darker = across.min(1) < 0.8 * np.minimum(edge_in, edge_out) - 10
+    lighter = across.max(1) > 1.2 * np.maximum(inside, edge_out) + 10
+    if max(darker.mean(), lighter.mean()) > 0.8 or max(np.median(inside), np.median(edge_out)) < _DIM:
+        return None, 0.0  # outlined all round, or dark on dark: a part that was coloured in
     corners = _corners(ring[seen])
     if np.median(edge_in - edge_out) < 0 and (
         corners is None or (np.median(edge_out) > _WHITE and not known)

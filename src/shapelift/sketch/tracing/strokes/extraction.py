@@ -11,7 +11,7 @@ from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
 from shapelift.sketch.tracing.ink.threshold import Ink
 from shapelift.sketch.tracing.strokes.conventions import loose_signs
 from shapelift.sketch.tracing.strokes.graph import Edge, Graph, Stroke, cycles_in
-from shapelift.sketch.tracing.strokes.holes import lone_rings, with_dots
+from shapelift.sketch.tracing.strokes.holes import lone_rings, with_dots, without_pointers
 from shapelift.sketch.tracing.strokes.mending import (
     drop_doubles,
     drop_slivers,
@@ -19,9 +19,10 @@ from shapelift.sketch.tracing.strokes.mending import (
     join_sides,
     trim_spurs,
 )
+from shapelift.sketch.tracing.strokes.rings import rings_in, take_rings
 from shapelift.sketch.tracing.strokes.roles import Roles, assign_roles, split_where_roles_may_change
 from shapelift.sketch.tracing.strokes.skeleton import skeleton_of
-from shapelift.sketch.tracing.strokes.tangles import take_crossing_lines, take_grazed_rings
+from shapelift.sketch.tracing.strokes.tangles import take_crossing_lines
 
 _SHORTEST_DASHED = 0.3  # of the part: shorter dashed lines are centre marks
 _ASIDE = 0.03  # of the part: a figure farther from its box is a scrap of something else
@@ -51,7 +52,7 @@ def strokes_of(ink: Ink) -> Strokes:
     """The strokes of ink that all belongs to the part."""
     graph = skeleton_of(ink)
     join_ends(graph, boldly=False)
-    strokes = _mended(graph, 0.03)
+    strokes = _mended(graph, 0.03, ink.strength)
     return Strokes(strokes, graph.pen, extent_of(each.points for each in strokes) if strokes else graph.pen)
 
 
@@ -96,9 +97,7 @@ def sorted_strokes(
         graph.pen = max(graph.pen, labels.pen_along([edge.points for edge in graph.edges]))
         graph.measure()
         join_ends(graph, boldly=False)
-        if not labels.plain:
-            drop_slivers(graph, labels.line)
-    strokes = _mended(graph, 0.1 if thin.edges else 0.03)  # among annotations, loose scraps are more of them
+    strokes = _mended(graph, 0.1 if thin.edges else 0.03, labels.line)  # among annotations, scraps are more
     dotted = with_dots(labels, strokes, graph.pen)
     rings = [each for each in dotted if each not in strokes] + lone_rings(labels, dotted)
     strokes = [each for each in strokes if each in dotted]
@@ -133,7 +132,9 @@ def _is_guide(stroke: Stroke, size: float) -> bool:
     return length_of(points) > _SHORTEST_DASHED * size and bool(plain)
 
 
-def _mended(graph: Graph, least_scrap: float) -> list[Stroke]:
+def _mended(graph: Graph, least_scrap: float, strength: np.ndarray) -> list[Stroke]:
+    rings = rings_in(graph)
+    drop_slivers(graph, strength, lambda: {edge for ring in rings for edge in ring.edges(graph)})
     _drop_specks(graph, 0.01)
     graph.measure()
     for _ in range(2):
@@ -142,8 +143,9 @@ def _mended(graph: Graph, least_scrap: float) -> list[Stroke]:
     join_ends(graph, boldly=True)
     join_sides(graph)
     trim_spurs(graph)
+    circles = take_rings(graph, rings_in(graph, rings))
     _drop_specks(graph, least_scrap)
-    return take_grazed_rings(graph) + take_crossing_lines(graph) + graph.strokes()
+    return without_pointers(circles + take_crossing_lines(graph) + graph.strokes(), graph.size, graph.pen)
 
 
 def _drop_specks(graph: Graph, share: float) -> None:

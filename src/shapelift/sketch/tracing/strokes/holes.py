@@ -1,8 +1,8 @@
-"""Small holes, which the network may miss: blots, and rings that it took for noughts."""
+"""Small holes: blots, rings that the network took for noughts, and what is scribbled in them."""
 
 import numpy as np
 
-from shapelift.sketch.geometry.polylines import box_of, tree_of, values_at, xy
+from shapelift.sketch.geometry.polylines import box_of, fit_circle, tree_of, values_at, xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.page.filters import regions_of
 from shapelift.sketch.tracing.strokes.graph import Stroke
@@ -11,6 +11,7 @@ _RAYS = np.exp(2j * np.pi * np.arange(24) / 24)
 _MOST_SCATTER = (
     0.17  # of the radius: a nought in print is narrower than this allows, and a hand's hole is not
 )
+_SMALL_HOLE = 0.065  # of the drawing: its radius
 
 
 def lone_rings(labels: Labels, outline: list[Stroke]) -> list[Stroke]:
@@ -71,6 +72,18 @@ def with_dots(labels: Labels, outline: list[Stroke], pen: float) -> list[Stroke]
             outline = [each for each in outline if abs(each.points - center).max() > radius + 3]
             outline.append(_ring(center, radius))
     return outline
+
+
+def without_pointers(strokes: list[Stroke], size: float, pen: float) -> list[Stroke]:
+    """Without the open marks in small holes, which are centre marks, pointers or shading."""
+    holes = [fit_circle(each.points) for each in strokes if each.closed]
+    holes = [each for each in holes if each[2] < 0.15 * each[1] and each[1] < _SMALL_HOLE * size]
+    return [
+        each
+        for each in strokes
+        if each.closed
+        or all(abs(each.points - center).max() > 1.2 * radius + pen for center, radius, _ in holes)
+    ]
 
 
 def _ring(center: complex, radius: float) -> Stroke:

@@ -1,5 +1,7 @@
 """Closing gaps, and trimming overshoots and strokes that were drawn twice."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from shapelift.sketch.geometry.polylines import (
@@ -18,6 +20,7 @@ from shapelift.sketch.tracing.strokes.tangles import faces_of
 _NEAR_GAP = 3.0, 0.03  # is closed whichever way the strokes point
 _AIMED_GAP = 7.0, 0.07  # is closed if the strokes head into it
 _SPUR = 3.5, 0.035
+_STUB = 3.5, 0.08  # a spur on an outline that goes on to both sides
 _OVERSHOOT = 7.0, 0.07
 _DOUBLING = 1.8, 0.022
 _SLIVER = 2.0, 0.018  # the mean width of a face that tapers to a point at both ends
@@ -140,6 +143,8 @@ def _is_spur(graph: Graph, root: End) -> bool:
     length, others = root.edge.length, graph.others(root)
     if length < graph.reach(*_SPUR):
         return length < 0.5 * max(other.edge.length for other in others)
+    if length < graph.reach(*_STUB) and sum(not graph.is_free(other.far) for other in others) > 1:
+        return length < 0.5 * max(other.edge.length for other in others)
     reach = graph.reach(6, 0.05)
     coarseness = _coarseness(graph)
     if coarseness > _BROAD and any(
@@ -153,14 +158,17 @@ def _is_spur(graph: Graph, root: End) -> bool:
     )
 
 
-def drop_slivers(graph: Graph, strength: np.ndarray) -> None:
-    """Open each face that is too thin or too small to be meant, by removing its faintest edge."""
+def drop_slivers(graph: Graph, strength: np.ndarray, spared: Callable[[], set[Edge]]) -> None:
+    """Open each face that is too thin or too small to be meant, by removing its faintest edge.
+
+    Faces beside the `spared` edges stay: a circle makes slivers with all that it touches.
+    """
     for _ in range(_SLIVER_ROUNDS):
-        faint: list[Edge] = []
+        faint, kept = list[Edge](), spared()
         for face in faces_of(graph):
             points, edges = points_of(face), [end.edge for end in face]
-            if len(set(edges)) < len(edges):
-                continue  # a loose line, walked there and back
+            if len(set(edges)) < len(edges) or not kept.isdisjoint(edges):
+                continue  # the first is a loose line, walked there and back
             width = (points[1:] * points[:-1].conj()).imag.sum() / length_of(points)
             reach = min(graph.reach(5, 0.04), 0.6 * max(edge.length for edge in edges))
             cusps = sum(

@@ -9,14 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.optimize import LinearConstraint, milp
-from scipy.special import logsumexp
 
 from shapelift.sketch.geometry.polylines import tree_of, xy
 from shapelift.sketch.tracing.ink.labels import Labels
-from shapelift.sketch.tracing.ink.network import DIMENSION, EDGE
+from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
 from shapelift.sketch.tracing.strokes.conventions import objections
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
 from shapelift.sketch.tracing.strokes.pens import pen_features, pen_odds
+from shapelift.sketch.tracing.strokes.rings import rings_in
 
 Roles = Callable[[np.ndarray], np.ndarray]
 """(N,) points -> (N, 3) log chances of each role."""
@@ -28,6 +28,7 @@ _UNFINISHED = 0.5  # and of one that can be mended, or is in a drawing with noth
 _CUT_SHORT = 2.0  # and of a line that crosses the outline, but is outline on one side only
 _STRAIGHT = 0.35  # radians
 _BENEFIT = 0.6  # of the doubt, since prices only ever count against a line
+_ROUND, _SOLID = 1.5, 0.3  # for a line on a whole circle, if its chance of being dashed is below this
 _ANNOTATED = 0.15  # the share of all lines from which a drawing counts as annotated
 _MENDABLE = 4.0, 0.05  # pen widths, and share of the drawing: the widest gap at such an end
 _MOST_NODES = 200  # of the search tree; nearly every drawing is settled at its root
@@ -35,7 +36,7 @@ _MOST_NODES = 200  # of the search tree; nearly every drawing is settled at its 
 
 def odds_of(roles: np.ndarray) -> np.ndarray:
     """Log odds of the outline against the other roles."""
-    return (roles[:, EDGE] - logsumexp(np.delete(roles, EDGE, 1), 1)).clip(-_SUREST, _SUREST)
+    return (roles[:, EDGE] - np.logaddexp(roles[:, DIMENSION], roles[:, DASHED])).clip(-_SUREST, _SUREST)
 
 
 def split_where_roles_may_change(graph: Graph, roles_at: Roles) -> None:
@@ -93,8 +94,12 @@ def assign_roles(graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edg
     odds -= [against.get(edge, 0.0) for edge in edges]
     annotated = min(1.0, float(lengths @ (odds < -1) / (_ANNOTATED * lengths.sum())))
     odds += pen_odds(pen_features(labels.pixels, [edge.points for edge in edges]), odds, lengths)
-    gains = (odds + _BENEFIT) * np.minimum(lengths, np.sqrt(lengths))
     numbers = {edge: number for number, edge in enumerate(edges)}
+    for ring in rings_in(graph):  # one role for the whole of a circle, which is never a dimension
+        own = [numbers[edge] for edge in ring.edges(graph)]
+        if np.exp(np.concatenate([samples[k][:, DASHED] for k in own])).mean() < _SOLID:
+            odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
+    gains = (odds + _BENEFIT) * np.minimum(lengths, np.sqrt(lengths))
     nodes = [ends for ends in graph.at.values() if ends]
 
     for edge, kept in forced.items():

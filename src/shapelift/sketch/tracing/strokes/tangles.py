@@ -1,4 +1,4 @@
-"""Following strokes that share ink: circles that graze lines, and lines that cross at narrow angles.
+"""The faces of a drawing, and following lines that cross at narrow angles.
 
 Pairing the edges at each junction gives every edge to one stroke, which fails where two strokes run together.
 """
@@ -7,48 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapelift.sketch.geometry.polylines import bulge_of, fit_circle
+from shapelift.sketch.geometry.polylines import bulge_of
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, Stroke, points_of
 
-_GRAZING = 0.65  # radians
 _SHORTEST_LINE = 12  # pen widths
 _BULGE = 0.045  # of its length, in a line drawn by hand
 _MOST_STEPS = 60  # of the search from one edge
-
-
-def take_grazed_rings(graph: Graph) -> list[Stroke]:
-    """Remove each round face that another stroke grazes, but for the edges that the two share."""
-    rings, spent = [], list[Edge]()
-    for face in faces_of(graph):
-        points, own = points_of(face), {end.edge for end in face}
-        _, radius, misfit = fit_circle(points)
-        if (
-            len(own) < len(face)
-            or not own.isdisjoint(spent)
-            or misfit > 0.06 * radius
-            or radius < 2 * graph.pen
-        ):
-            continue
-
-        def grazed(end: End, own: set[Edge] = own) -> bool:
-            return any(
-                other.edge not in own and graph.turn(end, other) < _GRAZING for other in graph.others(end)
-            )
-
-        entered, left = [grazed(end) for end in face], [grazed(end.far) for end in face]
-        if not any(entered + left) or (abs(points - points.mean()) > 1.25 * radius).any():
-            continue
-        shared: set[Edge] = set()
-        for first in np.flatnonzero(entered):
-            order = np.roll(np.arange(len(face)), -first)
-            run = [face[each].edge for each in order[: np.array(left)[order].argmax() + 1]]
-            if any(left) and sum(edge.length for edge in run) < 1.4 * radius:
-                shared.update(run)
-        rings.append(Stroke(points, closed=True))
-        spent += [end.edge for end in face if end.edge not in shared]
-    graph.remove(spent)
-    graph.dissolve()
-    return rings
 
 
 def faces_of(graph: Graph) -> list[list[End]]:

@@ -16,6 +16,7 @@ from shapelift.sketch.tracing.text.ties import Tie
 
 _SPREADS = np.array([0.008, 0.03, 0.09, 0.22])  # of the logarithm of written over drawn
 _PLOTTED_ODDS, _FREEHAND_ODDS = np.array([0, -0.5, -2, -4]), np.array([-5, -1.5, 0, 0])
+_SHARED_SCALE = np.array([5.0, 4.0, 2.0, 1.5])  # for agreeing with another view, under each spread
 _CHANCE_SPREAD = 0.45  # of a number that has nothing to do with the length it is paired with
 _PLACING = 1.3  # pixels by which a drawn length is uncertain
 _MOST_DEVIATIONS, _MOST_MISFIT = 3.0, 0.55
@@ -79,8 +80,13 @@ def millimetres_of(size: Size, unit: str) -> float:
     return size.value * MILLIMETRES[size.unit or unit]
 
 
-def consensus(lines: list[tuple[list[Candidate], list[Tie]]], unit: str, looseness: float) -> Consensus:
-    """A verdict for each line of writing, given its candidates, the likeliest first, and its ties."""
+def consensus(
+    lines: list[tuple[list[Candidate], list[Tie]]], unit: str, looseness: float, usual: float | None = None
+) -> Consensus:
+    """A verdict for each line of writing, given its candidates, the likeliest first, and its ties.
+
+    `usual` is the scale of another view on the page, which this one is likely to share.
+    """
     verdicts = [_first_verdict(candidates, ties, looseness) for candidates, ties in lines]
     pairs = [
         (number, each, tie, tie.odds + 1.5 * np.log(each.chance) - mismatch - each.doubt)
@@ -110,6 +116,8 @@ def consensus(lines: list[tuple[list[Candidate], list[Tie]]], unit: str, loosene
     priors = _PLOTTED_ODDS + looseness * (_FREEHAND_ODDS - _PLOTTED_ODDS)
     # The size that proposes a scale agrees with it for nothing.
     supports = np.maximum.reduceat(gains, starts, axis=2).clip(0).sum(2) - bonus.max(2)
+    if usual:
+        supports += _SHARED_SCALE[:, None] * (abs(proposals - np.log(usual)) < 0.02 + 2 * _SPREADS[:, None])
     totals = supports + (priors - priors.max())[:, None]
     spread, best = np.unravel_index(totals.argmax(), totals.shape)
     rivals = totals[:, abs(proposals - proposals[best]) > _MOST_MISFIT]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from shapelift.sketch.tracing.text.consensus import Candidate, Consensus, consen
 from shapelift.sketch.tracing.text.detection import TextBox
 from shapelift.sketch.tracing.text.parsing import parse_sizes, unit_in_note
 from shapelift.sketch.tracing.text.recognition import Reading
-from shapelift.sketch.tracing.text.ties import Associator
+from shapelift.sketch.tracing.text.ties import Associator, Tie
 from shapelift.sketch.tracing.views import ViewInk
 
 _LEAST_CHANCE = 0.2  # of the best reading of a size
 _RIVAL = 0.05  # of the best reading's chance
 _SLIP = 0.07  # the same, for a sign that is too small to be read reliably
 _MOST_LINES = 150  # that are read in one view, the shortest first
+_MOST_METRES = 20  # in the usual size on a plan
 _MOST_NOTES = 8  # that are searched for a unit
 _NEARLY_AS_NEAR = 2.0  # text heights by which another view may be nearer to a size that is still tried here
 
@@ -113,6 +114,25 @@ def _slips_of(reading: Reading) -> list[Reading]:
     ]
 
 
+def without_false_metres(written: list[list[Inscription]]) -> list[list[Inscription]]:
+    """A hurried "mm" reads as "m". Metres stand only where nothing on the page suggests a smaller unit."""
+    sizes = [each.candidates[0].size for found in written for each in found]
+    metres = [each.value for each in sizes if each.unit == "m"]
+    if metres and np.median(metres) < _MOST_METRES and all(each.unit != "mm" for each in sizes):
+        return written
+
+    def mended(read: Candidate) -> Candidate:
+        return (
+            replace(read, size=replace(read.size, unit="mm"))
+            if read.size.unit == "m" and not read.told
+            else read
+        )
+
+    return [
+        [replace(each, candidates=list(map(mended, each.candidates))) for each in found] for found in written
+    ]
+
+
 def unit_of(page: Page, inscriptions: Sequence[Inscription]) -> str:
     """The unit of the sizes that name none: that of the others, or of a note, or else millimetres."""
     sizes = [each.candidates[0].size for each in inscriptions if each.candidates[0].size.kind != "angle"]
@@ -131,9 +151,23 @@ def unit_of(page: Page, inscriptions: Sequence[Inscription]) -> str:
     return "mm"
 
 
-def judged(ink: ViewInk, fit: Tidied, inscriptions: Sequence[Inscription], unit: str) -> Consensus:
+def judged(views: Sequence[tuple[ViewInk, Tidied, Sequence[Inscription]]], unit: str) -> list[Consensus]:
+    """Each view on its own, and then again in the light of the one whose scale is surest."""
+    tied = [_tied(*each) for each in views]
+    alone = [consensus(lines, unit, fit.looseness) for lines, (_, fit, _) in zip(tied, views, strict=True)]
+    best = max(range(len(views)), key=lambda number: alone[number].support)
+    usual = (alone[best].scale or 0) * views[best][0].zoom
+    return [
+        consensus(lines, unit, fit.looseness, usual / ink.zoom) if usual and own is not alone[best] else own
+        for lines, (ink, fit, _), own in zip(tied, views, alone, strict=True)
+    ]
+
+
+def _tied(
+    ink: ViewInk, fit: Tidied, inscriptions: Sequence[Inscription]
+) -> list[tuple[list[Candidate], list[Tie]]]:
     if not inscriptions:
-        return Consensus([])
+        return []
     turn = np.exp(-1j * fit.tilt)
     tips, sureness = ink.labels.tips
     lines = [each.conj() * turn for each in ink.strokes.annotations]
@@ -142,8 +176,4 @@ def judged(ink: ViewInk, fit: Tidied, inscriptions: Sequence[Inscription], unit:
         TextBox(each.box.middle.conjugate() * turn, each.box.turn.conjugate() * turn, each.box.half)
         for each in inscriptions
     ]
-    return consensus(
-        [(each.candidates, associator.ties(box)) for each, box in zip(inscriptions, boxes, strict=True)],
-        unit,
-        fit.looseness,
-    )
+    return [(each.candidates, associator.ties(box)) for each, box in zip(inscriptions, boxes, strict=True)]

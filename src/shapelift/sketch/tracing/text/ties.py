@@ -55,6 +55,8 @@ class Associator:
         if len(tips) and len(ends):
             ends = ends[tree_of(tips).query(xy(ends))[0] > 5]
         self.tips, self.sureness = np.append(tips, ends), np.append(sureness, np.full(len(ends), _LINE_END))
+        first, second = np.triu_indices(len(self.tips), 1)
+        self.pairs = [each[abs(self.tips[second] - self.tips[first]) > 4] for each in (first, second)]
         self.slack = 2.5 + 0.03 * looseness * self.size
 
         anchors = {f"{each.id}.{end}": complex(*getattr(each, end)) for each in solid for end in each.parts}
@@ -84,8 +86,7 @@ class Associator:
 
     def _spans(self, box: TextBox) -> Iterator[tuple[float, complex, complex]]:
         """Pairs of tips that are joined by a line or a brace, on which the text stands."""
-        first, second = np.triu_indices(len(self.tips), 1)
-        first, second = (each[abs(self.tips[second] - self.tips[first]) > 4] for each in (first, second))
+        first, second = self.pairs
         start, chord = self.tips[first], self.tips[second] - self.tips[first]
         length, way, em = abs(chord), unit(chord), box.height
         local, turned = (box.middle - start) / way, box.turn / way
@@ -105,21 +106,21 @@ class Associator:
             * ((abs(turned.real) < 0.9) & (abs(box.turn.real) < 0.9) & (box.half.real > 1.35 * box.half.imag))
         )
         steps = np.linspace(0.04, 0.96, 24)
-        likeliest = [k for k in np.argsort(-odds)[:150] if odds[k] > -1]
-        for k in likeliest:
-            points = start[k] + chord[k] * steps
-            reach = 2.5 + self.looseness * min(0.07 * length[k], 0.8 * em)
-            hidden = box.distances(points) < 0.8 * em
-            cover = (self._inked(points, reach) | hidden).mean() - 0.3 * hidden.all()
-            if length[k] < 5 * em:  # the arrows may point in from outside
-                stubs = np.outer([-1, 1], np.linspace(0.3, 1.2, 4) * em) + np.array([[0], [length[k]]])
-                cover = max(cover, 0.92 * self._inked(start[k] + way[k] * stubs.ravel(), 2.5).mean())
-            others = (self.tips - start[k]) / way[k]
-            between = (abs(others.imag) < 3) & (
-                abs(others.real - length[k] / 2) < length[k] / 2 - max(6, 0.6 * em)
-            )
-            passed = (self.sureness[between] * (self.sureness[between] > 0.3)).sum()
-            yield odds[k] - 9 * (1 - cover) - 1.8 * passed, start[k], start[k] + chord[k]
+        likeliest = np.argsort(-odds)[:150]
+        likeliest = likeliest[odds[likeliest] > -1]
+        odds, start, way, length = odds[likeliest], *(each[likeliest, None] for each in (start, way, length))
+        points = start + way * length * steps
+        hidden = box.distances(points) < 0.8 * em
+        inked = self._inked(points, 2.5 + self.looseness * np.minimum(0.07 * length, 0.8 * em))
+        cover = (inked | hidden).mean(1) - 0.3 * hidden.all(1)
+        stub = np.linspace(0.3, 1.2, 4) * em  # the arrows of a short one may point in from outside
+        stubs = self._inked(np.hstack([start - way * stub, start + way * (length + stub)]), 2.5)
+        cover = np.maximum(cover, 0.92 * stubs.mean(1) * (length[:, 0] < 5 * em))
+        others = (self.tips - start) / way
+        between = (abs(others.imag) < 3) & (abs(others.real - length / 2) < length / 2 - max(6, 0.6 * em))
+        passed = between @ (self.sureness * (self.sureness > 0.3))
+        ends = start[:, 0], (start + way * length)[:, 0]
+        return zip(odds - 9 * (1 - cover) - 1.8 * passed, *ends, strict=True)
 
     def _measured_by(self, odds: float, start: complex, end: complex) -> Iterator[Tie]:
         length, way = abs(end - start), (end - start) / abs(end - start)
