@@ -43,11 +43,9 @@ def diagrams() -> dict[Path, Sketch]:
     }
 
 
-def traced(
-    picture: Path | np.ndarray, method: str, region: tuple[int, int, int, int] | None = None
-) -> Sketch:
+def traced(picture: Path | np.ndarray, method: str) -> Sketch:
     try:
-        return trace(picture, method=method, ignore_sizes=True, region=region)
+        return trace(picture, method=method, ignore_sizes=True)
     except ShapeliftError:
         return Sketch()
 

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from shapelift.sketch.geometry.polylines import fit_circle, fit_line
+from shapelift.sketch.geometry.polylines import fit_circle, fit_line, resampled, smoothed
 from shapelift.sketch.synthetic.pen import matern
-from shapelift.sketch.tracing.fit.gauss_newton import Term, step
+from shapelift.sketch.tracing.fit.intent import Relation
+from shapelift.sketch.tracing.fit.junctions import joined
+from shapelift.sketch.tracing.fit.refinement import refined
+from shapelift.sketch.tracing.fit.segmentation import Piece
 from shapelift.sketch.tracing.page.filters import closed, dilated
 from shapelift.sketch.tracing.page.sheet import box_corners, homography, projected, true_size
 
@@ -35,16 +38,12 @@ def test_a_tilted_sheet_has_its_true_proportions():
     assert projected(homography(flat, seen), flat) == pytest.approx(seen)
 
 
-@pytest.mark.parametrize("count", [1, 400])  # dense, and sparse
-def test_steps_reach_a_point_from_its_distances(count):
-    beacons, target = np.array([0, 10, 10j]), 3 + 4j
-    terms = [
-        (Term(lambda z, b=b: abs(z - b) - abs(target - b), np.arange(count)[:, None]), 1.0) for b in beacons
-    ]
-    unknowns = np.full(count, 5 + 5j)
-    for _ in range(6):
-        unknowns = step(unknowns, terms)
-    assert unknowns == pytest.approx(target, abs=1e-4)
+def test_a_rounded_corner_is_sharpened_and_a_relation_far_from_the_ink_is_given_up():
+    ink = smoothed(resampled(np.array([0, 200, 300 + 100j]), 1), 3)
+    figure = joined([Piece("line", ink[:201]), Piece("line", ink[200:])], 8, 300)
+    sketch = refined(figure, [Relation("horizontal", (0,)), Relation("horizontal", (1,))], 8, 300)
+    assert sketch["l1"].end == pytest.approx((200, 0), abs=0.2)
+    assert [each.refs for each in sketch.constraints if each.type == "horizontal"] == [("l1",)]
 
 
 def test_wobble_has_the_matern_covariance():

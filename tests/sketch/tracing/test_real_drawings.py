@@ -5,12 +5,11 @@ from shapelift.sketch.measures import Score, primitive_score
 
 
 def test_hand_drawn_diagrams(data):
-    whole = (0, 0, 256, 256)  # one is a cube, which is refused as a perspective view unless it is asked for
     scores = (
-        primitive_score(traced(path, "strokes", whole).primitives, truth.primitives, 8)
+        primitive_score(traced(path, "strokes").primitives, truth.primitives, 8)
         for path, truth in diagrams().items()
     )
-    assert sum(scores, Score()).f1 >= 0.92
+    assert sum(scores, Score()).f1 >= 0.925
 
 
 def test_shapes_of_unseen_users(data):
