@@ -1,15 +1,16 @@
-"""Remeshing beside its peers: `python -m benchmarks.remeshing [wild|labelled|scale|command|first_run]...`.
+"""Remeshing beside its peers: `python -m benchmarks.remeshing [wild|labelled|scale|first_run]...`.
 
-Times are CPU times of one thread.
+Times are CPU times of one thread. `REMESH_PEER` names Liu et al.'s program, `random_subdiv_remesh_bin` of
+HTDerekLiu/surface_multigrid_code.
 """
 
-import csv
 import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,13 +18,16 @@ from pathlib import Path
 import fast_simplification
 import numpy as np
 
-from corpora.layout import DATA, unpacked
+from corpora.layout import unpacked
 from corpora.surfaces import torus
+from shapelift import ShapeliftError
+from shapelift.core.files import files_in
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import read_mesh
-from shapelift.mesh import remesh, warm_up
+from shapelift.core.mesh_files import MESH_FORMATS, read_mesh
+from shapelift.mesh import remesh, surface_error, warm_up
 
 LARGE = 20_000
+LIU = os.environ.get("REMESH_PEER")
 
 
 def timed(function, *arguments, repeats=1, **options):
@@ -47,39 +51,51 @@ def peer_time(mesh):
     return timed(fast_simplification.simplify, *arrays, target_count=256, repeats=3)[1]
 
 
-def peer_figures():
-    with (DATA / "mesh" / "peer_remesh.csv").open() as file:
-        return list(csv.DictReader(file))
+def _process_seconds(*arguments, folder, **environment):
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(arguments, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+
+
+def _our_seconds(source, folder, **environment):
+    command = [sys.executable, "-m", "shapelift", "mesh", "remesh", source, "-o", "out.obj", "--base", "256"]
+    return _process_seconds(*command, folder=folder, **environment)
+
+
+def beside_liu(mesh):
+    """Our errors and our process's time over Liu et al.'s, by name; nothing where their program refuses."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "run")).mkdir()  # their program writes into the folder above
+        mesh.save(source := folder / "in.obj")
+        try:
+            seconds = _process_seconds(LIU, source, "256", "3", "0", folder=folder)
+            theirs = read_mesh(Path(scratch, "output_s3.obj")).mesh
+        except (subprocess.CalledProcessError, ShapeliftError):
+            return {}
+        size = "large" if len(mesh.faces) >= LARGE else "small"
+        ratios = {f"process, {size}": _our_seconds(source, folder) / seconds}
+    error, most = surface_error(mesh, theirs), len(theirs.faces) // 4**3
+    for method in ("adaptive", "maps"):
+        ours = remesh(mesh, min(256, most), 3, method=method, max_base=most).error
+        ratios |= {f"{method}, mean": ours.mean / error.mean, f"{method}, max": ours.max / error.max}
+    return ratios
 
 
 def wild():
-    print("Wild meshes, base 256, depth 3. In brackets: over Liu et al., and over fast_simplification.")
-    peers = peer_figures()
-    ratios, slowness = {"adaptive": [], "maps": []}, []
-    for peer in peers:
-        mesh = read_mesh(unpacked("mesh/wild") / "wild" / peer["file"]).mesh
+    print("Wild meshes, base 256, depth 3." + " Set REMESH_PEER to compare with Liu et al." * (not LIU))
+    found = defaultdict(list)
+    for path in files_in(unpacked("mesh/wild"), MESH_FORMATS):
+        mesh = read_mesh(path).mesh
         large = len(mesh.faces) >= LARGE
         hierarchy, spent = timed(remesh_afresh, mesh, 256, 3, repeats=3 if large else 1)
-        error, base = hierarchy.error, len(hierarchy.base.faces)
-        line = f"  {peer['file']:26} {len(mesh.faces):7,} faces, base {base:5,}, "
-        line += f"{error.mean:.4f}% / {error.max:.2f}%"
-        if peer["base_reached"]:
-            theirs = np.array([float(peer["mean_error_pct"]), float(peer["max_error_pct"])])
-            most = int(peer["base_reached"])
-            for method, found in ratios.items():
-                same = method == "adaptive" and 256 <= base <= most
-                error = (
-                    hierarchy if same else remesh(mesh, min(256, most), 3, method=method, max_base=most)
-                ).error
-                found.append((error.mean, error.max) / theirs)
-            line += " ({:.2f} / {:.2f})".format(*ratios["adaptive"][-1])
-        if large:
-            slowness.append(spent / peer_time(mesh))
-        print(f"{line}, {spent:.0f} ms" + (f" ({slowness[-1]:.1f})" if large else ""))
-    print(f"  remeshed {len(peers)} of {len(peers)}; Liu et al. {len(ratios['maps'])}")
-    for method, found in ratios.items():
-        print("  {}: median error ratios {:.2f} / {:.2f}".format(method, *np.median(found, axis=0)))
-    print(f"  time ratio from {LARGE:,} faces: median {np.median(slowness):.1f}, worst {max(slowness):.1f}")
+        ratios = beside_liu(mesh) if LIU else {}
+        ratios |= {"call over fast_simplification's": spent / peer_time(mesh)} if large else {}
+        print(f"  {path.name:26} {len(mesh.faces):7,} faces, {hierarchy}, {hierarchy.error}, {spent:.0f} ms")
+        print("    " + "; ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
+        for name, ratio in ratios.items():
+            found[name].append(ratio)
+    for name, ratios in found.items():
+        print(f"  {name}: median ratio {np.median(ratios):.2f} on {len(ratios)}, at worst {max(ratios):.2f}")
 
 
 def labelled():
@@ -123,51 +139,6 @@ def scale():
         )
 
 
-def _process_seconds(*arguments, folder, **environment):
-    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(arguments, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
-
-
-def _our_seconds(source, folder, **environment):
-    arguments = [
-        sys.executable,
-        "-m",
-        "shapelift",
-        "mesh",
-        "remesh",
-        source,
-        "-o",
-        "out.obj",
-        "--base",
-        "256",
-    ]
-    return _process_seconds(*arguments, folder=folder, **environment)
-
-
-def command():
-    if not (peer := os.environ.get("REMESH_PEER")):
-        print("Set REMESH_PEER to Liu et al.'s random_subdiv_remesh_bin, to time it beside the command.")
-        return
-    print("Whole process against whole process, base 256, depth 3.")
-    ratios = {False: [], True: []}
-    with tempfile.TemporaryDirectory() as scratch:
-        (folder := Path(scratch, "run")).mkdir()  # the peer writes into the folder above
-        for each in (each for each in peer_figures() if each["base_reached"]):
-            mesh = read_mesh(unpacked("mesh/wild") / "wild" / each["file"]).mesh
-            mesh.save(source := folder / "in.obj")  # the peer reads few formats, and no polygons
-            try:
-                theirs = _process_seconds(peer, source, "256", "3", "0", folder=folder)
-            except subprocess.CalledProcessError:
-                continue
-            ours = _our_seconds(source, folder)
-            ratios[len(mesh.faces) >= LARGE].append(ours / theirs)
-            print(f"  {each['file']:26} {len(mesh.faces):7,} faces: {ours:.2f} s against {theirs:.2f} s")
-    for large, found in ratios.items():
-        size, wins = f"{'from' if large else 'under'} {LARGE:,} faces", np.less(found, 1).sum()
-        print(f"  {size}: median ratio {np.median(found):.2f}; quicker on {wins} of {len(found)}")
-
-
 def first_run():
     with tempfile.TemporaryDirectory() as folder:
         seconds = _our_seconds(unpacked("mesh/wild") / "wild" / "spot.obj", folder, NUMBA_CACHE_DIR=folder)
@@ -176,6 +147,6 @@ def first_run():
 
 if __name__ == "__main__":
     warm_up()
-    parts = {part.__name__: part for part in (scale, wild, labelled, command, first_run)}
+    parts = {part.__name__: part for part in (scale, wild, labelled, first_run)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -31,14 +31,14 @@ class CasualPhoto:
         return read_image(self.path).pixels
 
 
-def mediapipe_labels(file: Path, root: Path, pattern: str) -> dict[str, np.ndarray]:
+def mediapipe_labels(file: Path, root: Path, *patterns: str) -> dict[str, np.ndarray]:
     """MediaPipe's (478, 2) points, by path under `root`, for the photos in which it finds a face.
 
-    They are read from `file`. Where that is absent, MediaPipe labels the photos that match `pattern`, once.
+    They are read from `file`. Where that is absent, MediaPipe labels the photos that match `patterns`, once.
     """
     file = file if file.exists() else CACHE / "data" / file.name
     if not file.exists():
-        paths = sorted(root.glob(pattern))
+        paths = sorted(path for pattern in patterns for path in root.glob(pattern))
         faces = mediapipe.photo_points(paths)
         largest = np.nan_to_num(np.ptp(faces, axis=2).sum(axis=2)).argmax(axis=1)
         names = [path.relative_to(root).as_posix() for path in paths]

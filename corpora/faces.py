@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from corpora.face_photos import mediapipe_labels
 from corpora.layout import CACHE, DATA
 from shapelift.core.files import write_text
 from shapelift.core.mesh import Mesh
@@ -18,6 +19,7 @@ from shapelift.core.mesh_files import MeshFile
 
 FACE = DATA / "face"
 _TEMPLATE_TO_PIXELS = 2 / 3
+_LABELLED = ("london/*/*.jpg", "portraits/*.jpg", "test_photos/*.jpg")
 
 
 def ict_folder() -> Path:
@@ -53,8 +55,8 @@ def ict_file() -> Path:
 @cache
 def mediapipe_points() -> dict[str, np.ndarray]:
     """MediaPipe's (478, 2) points for each photo, by its path under `FACE`."""
-    packed = np.load(FACE / "landmarks" / "mediapipe478.npz")
-    return dict(zip(packed["names"].tolist(), packed["points"].astype(float), strict=True))
+    labels = mediapipe_labels(FACE / "landmarks" / "mediapipe478.npz", FACE, *_LABELLED)
+    return {name: points for name, points in labels.items() if "profile/" not in name}
 
 
 def landmark_file(photo: str) -> Path:

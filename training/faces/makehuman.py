@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from corpora.faces import FACE
+from corpora.makehuman import head_arrays
 from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.face.building.alignment import align
@@ -32,7 +32,7 @@ class MakeHuman:
     """MakeHuman's heads on our skin, by way of a registration of its mean adult with `model`."""
 
     def __init__(self, model: FaceModel) -> None:
-        self.arrays = arrays = dict(np.load(FACE / "makehuman_heads.npz"))
+        self.arrays = arrays = head_arrays()
         self.adult = self._own_head(35, 0.5, np.ones(3) / 3, 0)
         quads = np.vstack([arrays["quads"], arrays["quads_l_eye"], arrays["quads_r_eye"]])
         faces = np.vstack([quads[:, :3], quads[:, [0, 2, 3]]])
