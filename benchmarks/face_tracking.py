@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,8 @@ _TAKES = [
     " | mouthStretch eyeLookDown | cheekPuff",
 ]
 _STILL_TAKES, _SWAY_DEGREES = 3, 14  # in the later takes the head turns to and fro
+
+write_h264 = partial(write_video, codec="h264", options={"crf": "20", "preset": "veryfast"})  # as cameras do
 
 
 def frames_of(path: Path) -> np.ndarray:
@@ -97,7 +100,7 @@ def frames() -> None:
         path = Path(folder, "clip.mp4")
         for count in (1, 5):
             looped = itertools.islice(itertools.cycle([*large, *large[::-1]]), count * len(large))
-            write_video(path, ((index / 24, each) for index, each in enumerate(looped)), 24)
+            write_h264(path, ((index / 24, each) for index, each in enumerate(looped)), 24)
             start = time.process_time()
             track(path, head=head)
             seconds.append(time.process_time() - start)
@@ -138,7 +141,7 @@ def rendered_take(number: int) -> tuple[Path, np.ndarray]:
             (index / _RATE, picture(each, yaw) if each.any() or yaw else rest)
             for index, (each, yaw) in enumerate(zip(curves, yaws, strict=True))
         ]
-        write_video(path, frames, _RATE)
+        write_h264(path, frames, _RATE)
     return path, np.array(curves)
 
 
@@ -199,7 +202,7 @@ def memory(minutes: tuple[int, ...] = (1, 10)) -> None:
     for length in minutes:
         with tempfile.TemporaryDirectory() as folder:
             looped = itertools.islice(itertools.cycle([*source, *source[::-1]]), length * 60 * 25)
-            write_video(
+            write_h264(
                 Path(folder, "clip.mp4"), ((index / 25, each) for index, each in enumerate(looped)), 25
             )
             command = [

@@ -32,6 +32,12 @@ def test_an_expression_changes_the_face_and_spares_the_clothes(head):
     np.testing.assert_array_equal(wide[270:], PHOTO[270:])
 
 
+def test_an_expression_without_a_gaze_keeps_the_photos(head):
+    aside = head.with_expression({**head.views[0].controls, "eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5})
+    rest = {name: weight for name, weight in aside.views[0].controls.items() if "Look" not in name}
+    np.testing.assert_array_equal(render_onto(aside, PHOTO, aside.with_expression(rest)), PHOTO)
+
+
 def test_a_turn_and_a_new_light_show(head):
     nose = face.find_landmarks(PHOTO)[0].points[30]
     assert face.find_landmarks(render_onto(head, PHOTO, yaw=15))[0].points[30, 0] > nose[0] + 5

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -34,7 +34,7 @@ _WHITE_NITS = 203  # HDR's reference white
 _BT2020_TO_SRGB = np.array(
     [(1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1187)], np.float32
 )
-_PREVIEW_QUALITY = "20"
+_MPEG4_QUALITY = {"qmin": "2", "qmax": "2"}
 
 
 def is_video(source: object) -> bool:
@@ -183,14 +183,26 @@ def _quarter_turns(picture: Any) -> int:
     return round(picture.rotation / 90) % 4
 
 
-def write_video(path: StrPath, frames: Iterable[tuple[float, np.ndarray]], frame_rate: float) -> None:
-    """Write (H, W, 3) uint8 frames, each with its time in seconds, as H.264."""
+def write_video(
+    path: StrPath,
+    frames: Iterable[tuple[float, np.ndarray]],
+    frame_rate: float,
+    *,
+    codec: str = "mpeg4",
+    options: Mapping[str, str] | None = None,
+) -> None:
+    """Write (H, W, 3) uint8 frames, each with its time in seconds, with an FFmpeg encoder and its options.
+
+    The default is MPEG-4 Part 2, which every build of FFmpeg has, and which is not under the GPL as x264 is.
+    """
     import av
 
-    tick = Fraction(1, 90_000)
+    tick = Fraction(1, 60_000)  # MPEG-4 counts ticks in 16 bits
     with atomic_path(path) as scratch, av.open(f"file:{scratch}", "w") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
-        stream: Any = container.add_stream("h264", rate, {"crf": _PREVIEW_QUALITY, "preset": "veryfast"})
+        stream: Any = container.add_stream(
+            codec, rate, dict(options or (_MPEG4_QUALITY if codec == "mpeg4" else {}))
+        )
         stream.codec_context.time_base = tick
         for index, (time, pixels) in enumerate(frames):
             if index == 0:  # colour is kept at half the resolution, so the sides must be even

@@ -211,7 +211,7 @@ def _with_attributes(head: "Head", amounts: dict[str, float]) -> "Head":
     return head
 
 
-def _controls_in(photo: Path | None, head: "Head") -> dict[str, float]:
+def _controls_in(photo: Path | None, head: "Head", *, gaze: bool) -> dict[str, float]:
     from shapelift import face
 
     if photo is None:
@@ -219,7 +219,9 @@ def _controls_in(photo: Path | None, head: "Head") -> dict[str, float]:
     if not head.model.controls:
         raise ShapeliftError("the fit's model has no named controls to take an expression. Give another fit.")
     controls = face.fit(photo, texture_size=None, options=face.FitOptions(hair=False)).views[0].controls
-    return {name: weight for name, weight in controls.items() if weight > 0}
+    return {
+        name: weight for name, weight in controls.items() if weight > 0 and (gaze or "eyeLook" not in name)
+    }
 
 
 def _angle(help: str) -> typer.models.OptionInfo:
@@ -284,7 +286,7 @@ def render(
             with about(onto):
                 head = face.align(head, photo)
             report.notes += head.notes
-        controls = _controls_in(expression_from, head) | _amounts(expression)
+        controls = _controls_in(expression_from, head, gaze=not onto) | _amounts(expression)
         with about(fit):
             changed = head.with_expression(controls) if neutral or expression or expression_from else head
             changed = _with_attributes(changed, _amounts(attribute))

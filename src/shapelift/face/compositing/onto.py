@@ -12,7 +12,8 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.images import Photo, PhotoLike, as_photo, to_uint8
 from shapelift.core.mesh import Mesh
 from shapelift.face.compositing.extension import resized
-from shapelift.face.compositing.layers import Layers, Scene, change_layers, snapping, turned
+from shapelift.face.compositing.layers import Layers, change_layers
+from shapelift.face.compositing.scene import Scene, snapped, turned
 from shapelift.face.head.head import Head
 from shapelift.face.landmarks import find_masks
 from shapelift.face.landmarks.crops import crop_around
@@ -21,7 +22,7 @@ from shapelift.face.landmarks.locating import embedded_layers, refine
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import anchors
-from shapelift.face.pixels import Window, bilinear
+from shapelift.face.pixels import Window, bilinear, smoothstep
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import Light
 
@@ -30,6 +31,7 @@ MOST_TURN = 30.0
 _MARGIN_MM = 95.0  # round the landmarks: the hair, and room for the warp to fade
 _WORKING_SIDES, _SUPERSAMPLING = (300, 720), 1.5
 _BAND_PIXELS = 1 << 18
+_SHOULDER, _CLIPPED_SHARE = (0.6, 1.0), 0.55
 _GRAIN_PIXELS, _SMOOTH_SHARE = 7, 0.15
 
 
@@ -58,16 +60,16 @@ def render_onto(
     )
     pixels, seen = picture.pixels, head.views[0]
     camera = replace(seen.camera.resized(max(pixels.shape) / max(seen.camera.size)), size=pixels.shape[1::-1])
-    posed, faces = head.posed(), head.neutral.faces
+    changed, faces = _with_gaze_of(head, changed), head.neutral.faces
     found = _landmarks(head, camera, pixels)
-    snap = snapping(head, posed, camera, found)
+    before, after = snapped(head, changed, camera, found)
     aimed = replace(camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll)
-    rigid, after = (turned(head, each.vertices + snap, camera, aimed) for each in (posed, changed.posed()))
+    rigid, after = (turned(head, each, camera, aimed) for each in (before, after))
 
     (left, top), (right, bottom) = box = _box(found.points, _MARGIN_MM * camera.scale, camera.size)
     shape, side = (bottom - top, right - left), (box[1] - box[0]).max()
     window = Window((left, top), 1, shape).enlarged(np.clip(_SUPERSAMPLING * side, *_WORKING_SIDES) / side)
-    old = Scene(head, Mesh(posed.vertices + snap, faces), camera, seen.light, window)
+    old = Scene(head, Mesh(before, faces), camera, seen.light, window)
     new = Scene(changed, Mesh(after, faces), camera, light or seen.light, window)
     plain = Photo(pixels, camera.size)
     layers = change_layers(old, new, rigid, window.cut(plain) / np.float32(255), find_masks(plain, found))
@@ -102,6 +104,15 @@ def _check(head: Head, changed: Head, picture: Photo, view: int, turn: float) ->
         raise ShapeliftError(
             f"a head in its photo can turn by at most {MOST_TURN:.0f} degrees. Turn it less.", option="yaw"
         )
+
+
+def _with_gaze_of(head: Head, changed: Head) -> Head:
+    """An expression that says nothing of the gaze keeps the photo's, and so keeps looking at the camera."""
+    own, controls = head.views[0].controls, changed.views[0].controls
+    gaze = {name: weight for name, weight in own.items() if name.startswith("eyeLook") and weight > 0}
+    if not gaze or not controls or any(controls[name] for name in controls if name.startswith("eyeLook")):
+        return changed
+    return changed.with_expression({**controls, **gaze})
 
 
 def _landmarks(head: Head, camera: Camera, pixels: np.ndarray) -> Landmarks:
@@ -152,9 +163,17 @@ def _compose(
         flow, gain, patch, opacity, carried, covered = np.split(
             bilinear(table, places * zoom), [2, 5, 8, 9, 11], axis=1
         )
-        colors = bilinear(pixels, places + corner + flow) / 255 * (1 + gain) * (1 - opacity) + patch
+        colors = _relit(bilinear(pixels, places + corner + flow) / 255, 1 + gain) * (1 - opacity) + patch
         # Interpolation smooths the grain away, and a render has none, so both get it back.
         kept = ((flow % 1) ** 2 + (1 - flow % 1) ** 2).prod(axis=1, keepdims=True) * (1 - opacity) ** 2
         colors += grain * np.sqrt(np.maximum(1 - kept, 0)) * rng.standard_normal((len(x), 1), np.float32)
         colors += covered * (bilinear(pixels, places + corner + carried) / 255 - colors)
         out[y + top, x] = to_uint8(colors)
+
+
+def _relit(colors: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """(N, 3) colours times their gain. Near white it counts for less, as in a camera: a highlight that was
+    clipped would turn grey in less light, and skin would be blown out in more."""
+    brighter = gain / (1 + (gain - 1) * colors.max(axis=1, keepdims=True) ** 2)
+    darker = gain + (1 - gain) * _CLIPPED_SHARE * smoothstep(colors.mean(axis=1, keepdims=True), *_SHOULDER)
+    return colors * np.where(gain > 1, brighter, darker)
