@@ -11,13 +11,12 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
+from shapelift.mesh.learning.triangle_kernels import TINY, add_at_vertices, measure_bends, measure_faces
 
 GROUP_SIZES = {"shape": 7, "pose": 6, "curvature": 7, "moments": 9, "heat": 9, "creases": 7}
 _ALIASES = {"7": ["shape"], "13": ["shape", "pose"], "all": list(GROUP_SIZES)}
 GROUP_SIZES["proportions"] = 9  # of the whole mesh, and so not among "all" the features of a face
 GROUP_SIZES["axial"] = 5  # nor are these, which need an axis
-_NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
-_TINY = 1e-30
 _LEAST_CREASE = 0.4  # radians
 _AXIS_MISS = 0.01  # a normal that passes the axis by more than this hardly helps to place it
 _AXIS_PULL = 0.001  # towards the centre, for a shape with no part of revolution
@@ -57,7 +56,7 @@ def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(_dot(vectors, vectors) + _TINY)
+    return vectors / np.sqrt(_dot(vectors, vectors) + TINY)
 
 
 def _sorted(three: np.ndarray) -> list[np.ndarray]:
@@ -81,12 +80,19 @@ class Triangles:
     """(5, F) from `cylindrical`, of the shape before any bending."""
 
     def __post_init__(self) -> None:
-        self.corner_vertices = np.ascontiguousarray(self.faces.T, np.intp)
-        corners = self.vertices.T.take(self.corner_vertices, axis=1)
-        self.edges = corners[:, _PREVIOUS] - corners[:, _NEXT]  # opposite each corner
-        doubled = _cross(self.edges[:, 0], self.edges[:, 1])
-        self.areas = np.sqrt(_dot(doubled, doubled) + _TINY) / 2
-        self.normals, self.centers = doubled / (2 * self.areas), corners.mean(axis=1)
+        # Copies, so that the kernels meet one type: writable, and in C's order.
+        self.vertices = np.array(self.vertices, order="C")
+        self.faces, self.neighbors = (
+            np.array(each, np.int32, order="C") for each in (self.faces, self.neighbors)
+        )
+        self.edges, self.centers, self.normals, self.areas = (
+            np.empty((*shape, len(self.faces)), self.vertices.dtype) for shape in ((3, 3), (3,), (3,), ())
+        )
+        measure_faces(self.vertices, self.faces, self.edges, self.centers, self.normals, self.areas)
+
+    @cached_property
+    def corner_vertices(self) -> np.ndarray:
+        return np.ascontiguousarray(self.faces.T, np.intp)
 
     def normalized(self) -> "Triangles":
         """Moves the centre of area to the origin and scales the area to 1, in place."""
@@ -102,7 +108,8 @@ class Triangles:
 
     @cached_property
     def _angles(self) -> np.ndarray:
-        return np.arctan2(2 * self.areas, -_dot(self.edges[:, _NEXT], self.edges[:, _PREVIOUS]))
+        products = [_dot(self.edges[:, k - 2], self.edges[:, k - 1]) for k in range(3)]
+        return np.arctan2(2 * self.areas, -np.array(products))
 
     @property
     def vertex_normals(self) -> np.ndarray:
@@ -111,8 +118,9 @@ class Triangles:
 
     def _sum_at_vertices(self, values: np.ndarray) -> np.ndarray:
         """(V,) sums of (F,) values on faces, or of (3, F) values on corners."""
-        weights = np.broadcast_to(values, self.corner_vertices.shape).ravel()
-        return np.bincount(self.corner_vertices.ravel(), weights, len(self.vertices)).astype(values.dtype)
+        sums = np.zeros(len(self.vertices), values.dtype)
+        add_at_vertices(self.faces, np.atleast_2d(values), sums)
+        return sums
 
     def _shape(self) -> list[np.ndarray]:
         products = _dot(self.vertex_normals.take(self.corner_vertices, axis=1), self.normals)
@@ -124,10 +132,10 @@ class Triangles:
     @cached_property
     def bends(self) -> tuple[np.ndarray, np.ndarray]:
         """(3, F) dihedral angles, negative where concave, and the lengths of their edges."""
-        beyond = self.normals.take(self.neighbors.T, axis=1)
-        lengths = np.sqrt(_dot(self.edges, self.edges) + _TINY)
-        sines = _dot(_cross(self.normals, beyond), self.edges) / lengths
-        return np.arctan2(sines, _dot(self.normals, beyond)), lengths
+        lengths = np.sqrt(_dot(self.edges, self.edges) + TINY)
+        sines, cosines = np.empty_like(lengths), np.empty_like(lengths)
+        measure_bends(self.normals, self.edges, self.neighbors, sines, cosines)
+        return np.arctan2(sines / lengths, cosines), lengths
 
     def _curvature(self) -> list[np.ndarray]:
         """Dihedral angles, mean and Gaussian curvature, size, and edges on a boundary."""
@@ -135,8 +143,8 @@ class Triangles:
         areas = self.areas + 1e-3 * self.areas.mean()
         mean = (bends * lengths).sum(axis=0) / (4 * areas)
         defects = (2 * np.pi - self._sum_at_vertices(self._angles)) / self._sum_at_vertices(areas)
-        open_edges = (np.arange(len(areas)) == self.neighbors.T).sum(axis=0, dtype=areas.dtype)
-        gaussian = np.arcsinh(defects[self.corner_vertices].sum(axis=0) / 100)
+        open_edges = sum((each == np.arange(len(areas))).astype(areas.dtype) for each in self.neighbors.T)
+        gaussian = np.arcsinh(defects.take(self.corner_vertices).sum(axis=0) / 100)
         return [*_sorted(np.arcsinh(3 * bends)), np.arcsinh(mean / 10), gaussian, np.log(areas), open_edges]
 
     def _moments(self) -> list[np.ndarray]:
@@ -149,7 +157,7 @@ class Triangles:
         for _ in range(2):  # a few stray creases far away must not set the frame
             offsets = self.centers - (self.centers @ weights / weights.sum())[:, None]
             squares = _dot(offsets, offsets)
-            weights = weights / (1 + (squares * weights.sum() / (4 * squares @ weights + _TINY)) ** 4)
+            weights = weights / (1 + (squares * weights.sum() / (4 * squares @ weights + TINY)) ** 4)
         radius, *others = self._relative_to(weights / weights.sum())[:-2]
         return [np.log(radius), *map(np.arcsinh, others)]
 
