@@ -30,7 +30,7 @@ from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.dense_points import from_mediapipe
 from shapelift.face.model.schemes import anchors
 from shapelift.face.tracking.performance import Performance
-from shapelift.face.tracking.reidentification import SAME_PERSON, appearance_of
+from shapelift.face.tracking.reidentification import Gallery, appearance_of
 
 _RATE, _GESTURE_FRAMES, _REST_FRAMES = 12, 5, 3
 _TAKES = [
@@ -176,14 +176,12 @@ def people() -> None:
         looks += [
             (shot.person, appearance_of(pyramid, each)) for each in detect(embedded_layers(), pyramid)[:1]
         ]
-    pairs = [
-        (one == other, first.distance(second))
-        for (one, first), (other, second) in itertools.combinations(looks, 2)
-    ]
-    for same, name in ((True, "the same person"), (False, "two people")):
-        distances = np.array([distance for alike, distance in pairs if alike == same])
-        quantiles = np.quantile(distances, [0.05, 0.5, 0.95]).round(2)
-        print(f"Pairs of {name}: {np.mean(distances < SAME_PERSON):.0%} taken for one; distances {quantiles}")
+    for in_scene, where in ((True, "Within a scene"), (False, "Across a cut")):
+        taken = {True: [], False: []}
+        for (one, first), (other, second) in itertools.combinations(looks, 2):
+            taken[one == other].append(Gallery([first]).shows(second, partial(bool, in_scene)))
+        own, others = np.mean(taken[True]), np.mean(taken[False])
+        print(f"{where}, taken for one: {own:.0%} of the pairs of one person, {others:.0%} of those of two")
 
 
 def onto() -> None:

@@ -83,6 +83,13 @@ def test_the_person_is_followed_past_a_stranger_and_an_absence(take, tmp_path):
     assert result.positions[2, 0] < 0 < result.positions[8, 0]
 
 
+def test_after_a_cut_the_person_is_known_in_another_light_and_a_stranger_is_not(take, tmp_path):
+    own, stranger = drawn(), pictures.astronaut()[20:220, 125:325]
+    relit = np.uint8(own * np.linspace(0.25, 1, SIDE)[:, None] * (0.8, 0.9, 1))
+    result = track(filmed(tmp_path / "scenes.mp4", [own] * 2 + [stranger] * 5 + [relit] * 2), head=take.head)
+    assert result.lost_spans == [(2, 6)] and "0.2 s was taken for someone else" in result.notes[0]
+
+
 def test_views_come_from_the_front_and_the_side_at_rest(clip):
     views = video_views(clip)
     assert len(views.photos) == 2 and views.times[0] < 0.35 and views.times[1] > 0.65

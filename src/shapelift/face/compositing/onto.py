@@ -9,10 +9,10 @@ from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.core.images import Photo, PhotoLike, as_photo, to_uint8
+from shapelift.core.images import Photo, PhotoLike, as_photo
 from shapelift.core.mesh import Mesh
-from shapelift.face.compositing.extension import resized
-from shapelift.face.compositing.layers import Layers, change_layers
+from shapelift.face.compositing.composing import compose
+from shapelift.face.compositing.layers import change_layers
 from shapelift.face.compositing.scene import Scene, snapped, turned
 from shapelift.face.head.head import Head
 from shapelift.face.landmarks import find_masks
@@ -22,7 +22,7 @@ from shapelift.face.landmarks.locating import embedded_layers, refine
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import anchors
-from shapelift.face.pixels import Window, bilinear, smoothstep
+from shapelift.face.pixels import Window
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import Light
 
@@ -30,8 +30,6 @@ MOST_TURN = 30.0
 """Degrees. Beyond, too much of what comes into view is not in the photo."""
 _MARGIN_MM = 95.0  # round the landmarks: the hair, and room for the warp to fade
 _WORKING_SIDES, _SUPERSAMPLING = (300, 720), 1.5
-_BAND_PIXELS = 1 << 18
-_SHOULDER, _CLIPPED_SHARE = (0.6, 1.0), 0.55
 _GRAIN_PIXELS, _SMOOTH_SHARE = 7, 0.15
 
 
@@ -74,7 +72,7 @@ def render_onto(
     plain = Photo(pixels, camera.size)
     layers = change_layers(old, new, rigid, window.cut(plain) / np.float32(255), find_masks(plain, found))
     result = pixels.copy()
-    _compose(result[top:bottom, left:right], pixels, (left, top), layers, _grain(pixels, found))
+    compose(result[top:bottom, left:right], pixels, (left, top), layers, _grain(pixels, found))
     return result
 
 
@@ -140,40 +138,3 @@ def _grain(pixels: np.ndarray, face: Landmarks) -> float:
     green = pixels[top:bottom, left:right, 1] / np.float32(255)
     power = ndimage.uniform_filter((green - ndimage.uniform_filter(green, 3)) ** 2, _GRAIN_PIXELS)
     return math.sqrt(max(0.0, np.quantile(power[::3, ::3], _SMOOTH_SHARE)))
-
-
-def _compose(
-    out: np.ndarray, pixels: np.ndarray, corner: tuple[int, int], layers: Layers, grain: float
-) -> None:
-    """Change `out`, which is the window's part of the photo, at the photo's own resolution."""
-    table = np.dstack([layers.flow, layers.gain - 1, layers.patch, layers.front])
-    if out.shape[0] < table.shape[0]:
-        table = resized(table, out.shape)
-    zoom, rng, step = (
-        np.divide(table.shape[1::-1], out.shape[1::-1]),
-        np.random.default_rng(0),
-        1 + _BAND_PIXELS // out.shape[1],
-    )
-    touched = ndimage.maximum_filter(np.abs(table[..., :-1]).max(axis=2), 3) > 1e-3
-    columns = ((np.arange(out.shape[1]) + 0.5) * zoom[0]).astype(int)
-    for top in range(0, len(out), step):
-        rows = ((np.arange(top, min(top + step, len(out))) + 0.5) * zoom[1]).astype(int)
-        y, x = np.nonzero(touched[np.ix_(rows, columns)])
-        places = np.column_stack([x, y + top]) + 0.5
-        flow, gain, patch, opacity, carried, covered = np.split(
-            bilinear(table, places * zoom), [2, 5, 8, 9, 11], axis=1
-        )
-        colors = _relit(bilinear(pixels, places + corner + flow) / 255, 1 + gain) * (1 - opacity) + patch
-        # Interpolation smooths the grain away, and a render has none, so both get it back.
-        kept = ((flow % 1) ** 2 + (1 - flow % 1) ** 2).prod(axis=1, keepdims=True) * (1 - opacity) ** 2
-        colors += grain * np.sqrt(np.maximum(1 - kept, 0)) * rng.standard_normal((len(x), 1), np.float32)
-        colors += covered * (bilinear(pixels, places + corner + carried) / 255 - colors)
-        out[y + top, x] = to_uint8(colors)
-
-
-def _relit(colors: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """(N, 3) colours times their gain. Near white it counts for less, as in a camera: a highlight that was
-    clipped would turn grey in less light, and skin would be blown out in more."""
-    brighter = gain / (1 + (gain - 1) * colors.max(axis=1, keepdims=True) ** 2)
-    darker = gain + (1 - gain) * _CLIPPED_SHARE * smoothstep(colors.mean(axis=1, keepdims=True), *_SHOULDER)
-    return colors * np.where(gain > 1, brighter, darker)

@@ -17,8 +17,6 @@ from shapelift.face.landmarks.locating import Detection, embedded_layers
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.dense_points import DENSE_POINTS
 from shapelift.face.tracking.reidentification import (
-    OTHER_LIGHT,
-    SAME_PERSON,
     Appearance,
     Gallery,
     appearance_of,
@@ -109,8 +107,8 @@ class _Follower:
         self.rank, self.notes, self.person, self.others = rank, list[str](), Gallery(), Gallery()
         self.last: Sighting | None = None
         """The latest, however long ago."""
-        self.unchecked: list[float] = []
-        """The times of the cuts after which a face was taken on trust."""
+        self.strangers: list[float] = []
+        """For each loss in which another face was seen, the first time that it was."""
         self.is_in_view = self.is_steady = False
         self.searched_at, self.most_faces, self.usual_spread = -math.inf, 0, math.inf
 
@@ -131,9 +129,12 @@ class _Follower:
         yield from map(self._step, waiting)
 
     def all_notes(self) -> tuple[str, ...]:
-        times = ", ".join(f"{time:.1f}" for time in self.unchecked[:_MOST_TIMES_NAMED])
-        times += ", ..." * (len(self.unchecked) > _MOST_TIMES_NAMED)
-        note = f"The scene changes at {times} s, and the one face in it was taken for the same person."
+        times = ", ".join(f"{time:.1f}" for time in self.strangers[:_MOST_TIMES_NAMED])
+        times += ", ..." * (len(self.strangers) > _MOST_TIMES_NAMED)
+        note = (
+            f"The face at {times} s was taken for someone else's. If it is the same person in another scene, "
+            "track that part alone, with the same `head`."
+        )
         return (*self.notes, note) if times else tuple(self.notes)
 
     def failure(self) -> ShapeliftError:
@@ -150,7 +151,7 @@ class _Follower:
         is_cut = not (
             last and found and (found.look.distance(last.look) < _ABRUPT or self._is_covered(found))
         )
-        if is_cut and not (found and self._is_the_person(found.look)):
+        if is_cut and not (found and self._is_the_person(found.look, frame)):
             found = self._search(frame)
         if found is None:
             self.is_in_view = self.is_steady = False
@@ -166,6 +167,8 @@ class _Follower:
         )
 
     def _accept(self, found: Sighting) -> Reading:
+        if self.strangers and 0 < found.frame.time - self.strangers[-1] < _SEARCH_SECONDS:
+            self.strangers.pop()  # it was the person after all
         is_covered = self.is_in_view and self._is_covered(found)
         self.is_steady = self._goes_on(found)
         self.last, self.is_in_view = found, True
@@ -198,17 +201,17 @@ class _Follower:
         return (self.rank or 1) - 1 if count >= (self.rank or 1) else None
 
     def _recognise(self, looks: list[Appearance], frame: Frame, last: Sighting) -> int | None:
-        candidates = [index for index, look in enumerate(looks) if self._is_the_person(look)]
-        if candidates or len(looks) != 1 or same_scene(last.frame, frame):
-            return min(candidates, key=lambda index: self.person.distance(looks[index]), default=None)
-        # In another scene the light is another, and colours say little. A face that is alone is trusted.
-        if self.person.distance(looks[0]) > OTHER_LIGHT or self.others.distance(looks[0]) < SAME_PERSON:
-            return None
-        self.unchecked.append(frame.time)
-        return 0
+        candidates = [index for index, look in enumerate(looks) if self._is_the_person(look, frame)]
+        is_new_loss = not self.strangers or self.strangers[-1] < last.frame.time
+        if len(looks) == 1 and not candidates and is_new_loss and not same_scene(last.frame, frame):
+            self.strangers.append(frame.time)
+        return min(candidates, key=lambda index: self.person.distance(looks[index]), default=None)
 
-    def _is_the_person(self, look: Appearance) -> bool:
-        return self.person.distance(look) < min(SAME_PERSON, self.others.distance(look))
+    def _is_the_person(self, look: Appearance, frame: Frame) -> bool:
+        last = self.last
+        return self.person.distance(look) < self.others.distance(look) and self.person.shows(
+            look, lambda: last is not None and same_scene(last.frame, frame)
+        )
 
     def _is_covered(self, found: Sighting) -> bool:
         return found.spread > _COVERED * self.usual_spread

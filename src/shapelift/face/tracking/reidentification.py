@@ -1,12 +1,16 @@
-"""Re-identification: telling the tracked person from others, by the colours of their face and hair.
+"""Re-identification: telling the tracked person from others, by the colours of their face and hair,
+and, where the light has changed, by the pattern of their features.
 
-It is no face recognition. It serves within one video, where light and hair stay much the same.
+It is no face recognition. It serves within one video.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from shapelift.core.mesh import unit
 from shapelift.core.video import Frame
@@ -24,15 +28,21 @@ _SCALP = np.stack(
 ).reshape(-1, 3)
 _OPPONENTS = np.array([(1 / 3, 1 / 3, 1 / 3), (2, -2, 0), (0, 2, -2)], np.float32)  # hue counts for more
 _BLACK_LEVEL = 20
+_PATTERN_SIDE, _FRONT_MM = 96, -45.0
+_UP, _ACROSS = np.mgrid[66:-72:-3, -57:58:3]  # millimetres
+_IN_PATTERN = (np.hypot(_ACROSS / 58, _UP / 75) < 1) & (
+    np.hypot(_ACROSS / 30, (_UP + 40) / 9) > 1
+)  # no mouth
 
 _WHITE_BALANCE = 0.7  # how much of the face's mean colour is put down to the light
 _DOUBLING_DEGREES = 45.0  # views this far apart differ twice as much as like ones
 
-SAME_PERSON, OTHER_LIGHT, NEW_LOOK = 0.095, 0.29, 0.055
-"""Distances: within one scene, at most in another, and enough to be worth keeping. They were chosen on the
-test clips and on London's sitters; `benchmarks/face_tracking.py` measures the first."""
+# Distances: of one person, surely and within one scene, and enough for a look to be worth keeping. They and
+# the limit on patterns were chosen on the test clips and on London's sitters.
+_SURELY_SAME, _SAME_IN_SCENE, _NEW_LOOK = 0.075, 0.095, 0.055
+_SAME_PATTERN, _COLOR_SHARE = 0.25, 0.4
 _MOST_LOOKS = 32
-_THUMBNAIL, _SAME_SCENE_LEVELS = 16, 30
+_THUMBNAIL, _SAME_SCENE_LEVELS, _SAME_SCENE_SHARE = 16, 33, 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,16 @@ class Appearance:
     """(N,) how squarely each is seen."""
     direction: np.ndarray
     """(3,) from the head to the camera."""
+    features: np.ndarray
+    """(H, W) logarithmic brightness on a grid over the face, as from the front."""
+
+    @cached_property
+    def pattern(self) -> np.ndarray:
+        """A unit vector of local contrast, the same in any soft light, and averaged over both sides."""
+        detail = np.subtract(*(ndimage.gaussian_filter(self.features, each) for each in (0.6, 2.5)))
+        contrast = detail / np.sqrt(ndimage.gaussian_filter(detail**2, 4) + 1e-3)
+        values = (contrast + contrast[:, ::-1])[_IN_PATTERN]
+        return unit(values - values.mean())
 
     def angle(self, other: "Appearance") -> float:
         return math.degrees(math.acos(min(1.0, self.direction @ other.direction)))
@@ -67,7 +87,19 @@ def appearance_of(pyramid: Pyramid, face: Detection) -> Appearance:
     colors -= _WHITE_BALANCE * np.median(
         colors[:SKIN_POINTS][weights[:SKIN_POINTS] >= np.median(weights[:SKIN_POINTS])], axis=0
     )
-    return Appearance(colors, weights, direction)
+    grid = face.crop.from_picture(_grid() @ camera[:3] + camera[3])
+    grey = bilinear(pyramid.cut(face.crop, _PATTERN_SIDE), (grid + 1) * _PATTERN_SIDE / 2).mean(axis=1)
+    return Appearance(colors, weights, direction, np.log(grey + _BLACK_LEVEL).reshape(_ACROSS.shape))
+
+
+@cache
+def _grid() -> np.ndarray:
+    """(H W, 3) the pattern's places on the mean head."""
+    head = embedded_layers().arrays["head"]
+    front = head[head[:, 2] > _FRONT_MM]
+    nearness = np.exp(-((_ACROSS[..., None] - front[:, 0]) ** 2 + (_UP[..., None] - front[:, 1]) ** 2) / 50)
+    depths = nearness @ front[:, 2] / nearness.sum(axis=2)
+    return np.dstack([_ACROSS, _UP, depths]).reshape(-1, 3)
 
 
 def _median(values: np.ndarray, weights: np.ndarray) -> float:
@@ -80,7 +112,7 @@ def _median(values: np.ndarray, weights: np.ndarray) -> float:
 def same_scene(first: Frame, second: Frame) -> bool:
     """Shot change detection: whether most of two frames has the same colours."""
     one, other = (each.pixels(_THUMBNAIL, exact_colors=False).astype(int) for each in (first, second))
-    return bool(np.median(np.abs(one - other).max(axis=2)) < _SAME_SCENE_LEVELS)
+    return bool(np.quantile(np.abs(one - other).max(axis=2), _SAME_SCENE_SHARE) < _SAME_SCENE_LEVELS)
 
 
 @dataclass
@@ -96,8 +128,16 @@ class Gallery:
         near = (each for each, angle in zip(self.looks, angles, strict=True) if angle < reach)
         return min((appearance.distance(each) for each in near), default=np.inf)
 
+    def shows(self, appearance: Appearance, in_same_scene: Callable[[], bool]) -> bool:
+        """Whether this is the same somebody: by colours, or in another light by the pattern."""
+        distance = self.distance(appearance)
+        if distance < _SURELY_SAME or (distance < _SAME_IN_SCENE and in_same_scene()):
+            return True
+        likeness = max((appearance.pattern @ each.pattern for each in self.looks), default=0)
+        return 1 - likeness + _COLOR_SHARE * distance < _SAME_PATTERN
+
     def add(self, appearance: Appearance) -> None:
-        if self.distance(appearance) > NEW_LOOK:
+        if self.distance(appearance) > _NEW_LOOK:
             self.looks.append(appearance)
         if len(self.looks) > _MOST_LOOKS:
             del self.looks[_MOST_LOOKS // 2]  # the first stay, so that the person cannot drift into another

@@ -1,7 +1,7 @@
 """Reading a face in one frame, near where it is expected."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from shapelift.face.tracking.thumbnails import Thumbnail
 _WORKING_RADIUS = 90  # pixels of a crop; the close-ups see hardly finer
 _HEAD_REACH, _FEATURES_REACH = 1.9, 1.0  # of the part of a frame that is read, over the crop's radius
 _OFF_CENTER = 0.12  # a crop that moved further than this share of its radius is read again
+# Points beyond the frame are guesses; with over this share of eyes, nose and mouth there, so are the others.
+_FEATURES, _MOST_OUTSIDE, _GUESS_FACTOR = slice(17, 68), 0.45, 4.0
 
 Reading = tuple[Detection, Thumbnail]
 
@@ -52,6 +54,10 @@ def sight(frame: Frame, crop: Crop) -> Sighting | None:
         appearance_of(pyramid, face),
         (each.scaled(1 / zoom, corner / zoom) for each in (face, close)),
     )
+    outside = ((face.points < 0) | (face.points > frame.size)).any(axis=1)
+    if outside[_FEATURES].mean() > _MOST_OUTSIDE:
+        return None
+    face = replace(face, sigma=np.where(outside, _GUESS_FACTOR, 1) * face.sigma)
     return Sighting(frame, face, close, look, Thumbnail.of(pixels, zoom, face.crop))
 
 
