@@ -64,6 +64,8 @@ def _our_seconds(source, folder, **environment):
 
 def beside_liu(mesh):
     """Our errors and our process's time over Liu et al.'s, by name; nothing where their program refuses."""
+    vertices, numbers = np.unique(mesh.vertices, axis=0, return_inverse=True)
+    mesh = Mesh(vertices, numbers[mesh.faces])  # their program welds nothing
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "run")).mkdir()  # their program writes into the folder above
         mesh.save(source := folder / "in.obj")
