@@ -42,8 +42,11 @@ def fast_kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """A function that only kernels call. With no entry point for Python it compiles sooner."""
-    return _compiled(function, cache=False, no_cpython_wrapper=True)
+    """A function that only kernels call. With no entry point for Python it compiles sooner.
+
+    It is inlined, since a call would copy every array's descriptor in the tuples that it takes.
+    """
+    return _compiled(function, cache=False, no_cpython_wrapper=True, forceinline=True)
 
 
 class _CompileNotice(event.Listener):
