@@ -25,6 +25,8 @@ _WIDE_GAP = 0.004
 """Loose ends are joined across a gap under this share of the drawing, which does not show on a screen."""
 _WIDEST_WELD = 20
 """In gaps, so at most 0.2 mm: about a laser's kerf."""
+_WIDEST_UNDERSHOOT = 30
+"""In gaps too, within a part. The slits of a living hinge stop further than this from each other."""
 _NEARLY_CLOSED = 0.03
 """Open curves that would close across gaps of this share of the drawing were meant as an outline."""
 _STRAY = 0.05
@@ -178,8 +180,9 @@ class ShapeFinder:
             )
             paths[index] = np.concatenate([[start + before, start], path[1:-1], [end, end + after]])
         lines = polylines(paths)
+        bridges = self._bridges(lines, [shape.polygon.exterior for shape in touched], reach)
         web = shapely.union_all(
-            [*lines, *(shape.polygon.exterior for shape in touched)], grid_size=self.gap / 1000
+            [*lines, *bridges, *(shape.polygon.exterior for shape in touched)], grid_size=self.gap / 1000
         )
         faces = [
             face for face in areas_in(shapely.polygonize([web])) if face.area > face.length * self.gap / 2
@@ -199,11 +202,29 @@ class ShapeFinder:
             ]
             self.shapes += self._retraced(found, curves)
             band = shapely.union_all(shapely.buffer(found, 4 * self.gap))
+            if used := sum(band.covers(each) for each in bridges):
+                self.notes.append(f"Closed {counted(used, 'gap')} where a curve stops short of another.")
             self.strokes = [
                 stroke
                 for stroke, line in zip(self.strokes, lines, strict=True)
                 if line.intersection(band).length < line.length / 2
             ]
+
+    def _bridges(self, lines: np.ndarray, rings: list[shapely.Geometry], reach: float) -> list:
+        """Lines from the ends that stop just short of another curve, to a little past it."""
+        tree, bridges = shapely.STRtree([*lines, *rings]), []
+        material = shapely.STRtree([shape.polygon for shape in self.shapes])
+        for at, line in enumerate(lines):
+            for end in shapely.get_point(line, [1, -2]):
+                is_inside = len(material.query(end, "within")) > 0
+                near = tree.query(
+                    end, "dwithin", min(reach, _WIDEST_UNDERSHOOT * self.gap) if is_inside else reach
+                )
+                others = tree.geometries[near[near != at]]
+                if len(others) and (apart := shapely.distance(end, others)).min() > self.gap:
+                    start, goal = points_of(shapely.shortest_line(end, others[apart.argmin()]))
+                    bridges.append(np.array([start, goal + (goal - start) * self.gap / apart.min()]))
+        return list(polylines(bridges)) if bridges else []
 
     def _retraced(self, rings: list[shapely.Geometry], curves: list[Curve]) -> list[Shape]:
         retracer = Retracer(curves, self.tolerance)

@@ -157,8 +157,12 @@ def _run(
                 break
         edges.append(Edge(curve, backwards))
         head, length = end, length + curve.length
-    # There and back again is a curve drawn twice.
-    retraced = len(edges) == 2 and math.dist(*(edge.curve.along(0.5) for edge in edges)) <= gap
+    # There and back again is a path drawn twice.
+    solid = [edge.curve for edge in edges if edge.curve.length > gap]
+    retraced = len(solid) > 1 and all(
+        there is not back and math.dist(there.along(0.5), back.along(0.5)) <= gap
+        for there, back in zip(solid, reversed(solid), strict=True)
+    )
     return edges, math.dist(head, origin) <= gap and length > 4 * gap and not retraced
 
 

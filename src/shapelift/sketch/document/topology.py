@@ -1,17 +1,27 @@
 """The topology of a drawing: which outlines are closed, which cross, and which lie in which."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
-from shapelift.sketch.document.outlines import cut_curves, distinct_curves, find_outlines, largest_gap
+from shapelift.sketch.document.outlines import (
+    Outline,
+    cut_curves,
+    distinct_curves,
+    find_outlines,
+    largest_gap,
+)
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.geometry.primitives import Arc, Circle, Line, Primitive
+from shapelift.sketch.geometry.primitives import XY, Arc, Circle, Line, Primitive
 
 _TURN = math.radians(5)
 """Between the points that stand for a curve."""
 _SPLINE_POINTS = 32
+TOUCHING_GAPS = 20
+"""A loose end within so many gaps of a curve, at most 0.2 mm, was meant to lie on it."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +31,14 @@ class Defect:
     id: str
     share: float
     """How far along that primitive the place is."""
+    is_collision: bool = False
+    """Whether it lies between two outlines."""
 
 
 class Topology:
     """That of one sketch, to which edits of it are compared. What was wrong before does not count."""
 
     def __init__(self, sketch: Sketch) -> None:
-        import shapely
-
         self.gap = largest_gap(sketch)
         curves = cut_curves(sketch)
         outlines = find_outlines(distinct_curves(curves, self.gap), self.gap) if curves else []
@@ -37,6 +47,9 @@ class Topology:
             for each in outlines
             if each.closed and sum(edge.curve.length for edge in each.edges) > 10 * self.gap
         ]
+        # In a sketch without parameters, its author's constraints say what is to stay together.
+        unclosed = [each for each in outlines if not each.closed and sketch.parameters]
+        self.junctions = list(_junctions(unclosed, curves, TOUCHING_GAPS * self.gap))
         places = {each.id: at for at, each in enumerate(sketch.primitives)}
         edges = [edge for loop in loops for edge in loop]
         self.ids = [edge.curve.id for edge in edges]
@@ -70,8 +83,12 @@ class Topology:
             self.touching = {*map(tuple, near), *(tuple(each[::-1]) for each in near)}
 
     def defect_in(self, edited: Sketch) -> Defect | None:
-        import shapely
-
+        for id, share, others, apart in self.junctions:
+            if (
+                _distance(edited[id].along(share), [edited[each] for each in others])
+                > 2 * apart + 4 * self.gap
+            ):
+                return Defect(f"the end of {id} would leave {others[0]}", id, share)
         if self.is_empty:
             return None
         points, gaps, rings = self._traced(edited)
@@ -93,17 +110,22 @@ class Topology:
                 small, large = sorted(pair, key=lambda loop: rings[loop].length)
                 where = shapely.get_coordinates(shapely.intersection(*rings[pair]))[0]
                 id, share = self._nearest(points, small, where)
-                return Defect(f"{id} would cross {self._nearest(points, large, where)[0]}", id, share)
+                return Defect(f"{id} would cross {self._nearest(points, large, where)[0]}", id, share, True)
         for outer, inner in sorted((self.nested ^ _nested(rings)) - self.touching):
             first, second = (self.ids[self.loop_of.searchsorted(loop)] for loop in (inner, outer))
             verb = "leave" if (outer, inner) in self.nested else "fall inside"
-            return Defect(f"{first} would {verb} the outline of {second}", first, 0.5)
+            return Defect(f"{first} would {verb} the outline of {second}", first, 0.5, True)
         return None
+
+    def areas(self, sketch: Sketch, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """For each group of ids, the Shapely area that its loops cover."""
+        group_of = {id: at for at, group in enumerate(groups) for id in group}
+        owners = np.array([group_of[self.ids[at]] for at in np.unique(self.loop_of, True)[1]])
+        polygons = shapely.make_valid(shapely.polygons(self._traced(sketch)[2]))
+        return np.array([shapely.union_all(polygons[owners == at]) for at in range(len(groups))], object)
 
     def _traced(self, sketch: Sketch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The points of all loops, the gap after each edge, and a Shapely ring for each loop."""
-        import shapely
-
         curves = [sketch.primitives[at] for at in self.indices]
         table = np.array([_row(curve) for curve in curves], float).view(complex)
         start, end, center = table.T[:3, self.edge_of]
@@ -132,6 +154,30 @@ class Topology:
         return self.ids[edge], float(self.shares[own[best]] + (-step if self.backwards[edge] else step))
 
 
+def _junctions(
+    unclosed: Sequence[Outline], curves: Sequence[Primitive], reach: float
+) -> Iterator[tuple[str, float, list[str], float]]:
+    """The ends of open outlines that lie on another: curve, share, the ids of that other, and how far off."""
+    if not unclosed:
+        return
+    tree = shapely.STRtree([_polyline(each) for each in curves])
+    for outline in unclosed:
+        own = {edge.curve.id for edge in outline.edges}
+        for edge, is_last in ((outline.edges[0], False), (outline.edges[-1], True)):
+            end = edge.curve.along(share := float(is_last != edge.backwards))
+            near = [curves[at] for at in sorted(tree.query(shapely.Point(end), "dwithin", reach))]
+            if others := [each for each in near if each.id not in own]:
+                yield edge.curve.id, share, [each.id for each in others], _distance(end, others)
+
+
+def _polyline(curve: Primitive) -> shapely.LineString:
+    return shapely.linestrings(curve.sample(2 if isinstance(curve, Line) else 4 * _points_for(curve) + 1))
+
+
+def _distance(point: XY, curves: Sequence[Primitive]) -> float:
+    return float(shapely.distance(shapely.Point(point), [_polyline(each) for each in curves]).min())
+
+
 def _points_for(curve: Primitive) -> int:
     if isinstance(curve, Arc | Circle):
         return math.ceil(curve.sweep / _TURN)
@@ -151,7 +197,5 @@ def _row(curve: Primitive) -> tuple[float, ...]:
 
 def _nested(rings: np.ndarray) -> set[tuple[int, int]]:
     """Each loop with each other one that starts inside it."""
-    import shapely
-
     pairs = shapely.STRtree(shapely.get_point(rings, 0)).query(shapely.polygons(rings), "contains_properly")
     return {(outer, inner) for outer, inner in pairs.T.tolist() if outer != inner}

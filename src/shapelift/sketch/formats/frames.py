@@ -16,6 +16,8 @@ _PAPERS_MM = (
     *((25.4 * long, 25.4 * short) for long, short in ((11, 8.5), (14, 8.5), (17, 11), (22, 17), (34, 22))),
 )
 """A0 to A5, and Letter to ANSI D."""
+_FEWEST_BLANK_CELLS = 8
+"""So many make a title block though its text was not exported."""
 _WIDEST_MARGINS_MM = 40
 """Of two opposite margins together. ISO 5457 has 20 and 10."""
 
@@ -43,11 +45,14 @@ def without_frame(sketch: Sketch) -> Sketch:
     if named:
         frame |= {each.id for each in sketch.primitives if each.layer in {line.layer for line in border}}
     rest = [each for each in drawn if each.id not in frame]
-    if rest and exact:
-        inner = Sketch(tuple(rest)).bounds
+    spanning = [
+        each for each in rest if each.length * millimetres(sketch.units) >= short - _WIDEST_MARGINS_MM
+    ]
+    if spanning and exact:
+        inner = Sketch(tuple(spanning)).bounds
         shrunk = max(right - left - inner[2] + inner[0], top - bottom - inner[3] + inner[1])
         if shrunk * millimetres(sketch.units) <= _WIDEST_MARGINS_MM:
-            second = _along_box(rest, inner, gap)
+            second = _along_box(spanning, inner, gap)
             frame |= {each.id for each in second}
             border += second
     titled = _title_block(sketch, border, gap)
@@ -82,7 +87,7 @@ def _along_box(drawn: list[Primitive], box: tuple[float, ...], gap: float) -> li
 
 
 def _title_block(sketch: Sketch, border: list[Line], gap: float) -> set[str]:
-    """The ids of the level and plumb lines that hang on the frame, and of the text there, if there is any."""
+    """The ids of its level and plumb lines, which hang on the frame, and of its text; if there is one."""
     import shapely
 
     texts = [each for each in sketch.primitives if isinstance(each, Text)]
@@ -93,7 +98,7 @@ def _title_block(sketch: Sketch, border: list[Line], gap: float) -> set[str]:
         and min(abs(np.subtract(each.start, each.end))) <= gap
         and each not in border
     ]
-    if len(texts) < 2 or not rules:
+    if not rules:
         return set()
     lines = shapely.linestrings([(each.start, each.end) for each in (*rules, *border)])
     tree, found, fresh = shapely.STRtree(lines[: len(rules)]), set[int](), lines[len(rules) :]
@@ -103,9 +108,12 @@ def _title_block(sketch: Sketch, border: list[Line], gap: float) -> set[str]:
     cells = shapely.get_parts(
         shapely.polygonize([shapely.union_all([*lines[sorted(found)], *lines[len(rules) :]], grid_size=gap)])
     )
-    small = shapely.union_all(cells[shapely.area(cells) < shapely.area(cells).sum() / 8])
+    whole = shapely.area(cells).sum()
+    boxes = cells[shapely.area(cells) < whole / 8]
+    small = shapely.union_all(boxes)
     written = {each.id for each in texts if small.intersects(shapely.Point(each.at))}
-    return written | {rules[at].id for at in found} if len(written) >= 2 else set()
+    is_blank_form = len(boxes) >= _FEWEST_BLANK_CELLS and small.area < whole / 4
+    return written | {rules[at].id for at in found} if len(written) >= 2 or is_blank_form else set()
 
 
 def _has_holes(curves: list[Primitive], gap: float) -> bool:

@@ -9,5 +9,6 @@ from .solving import Solution as Solution
 from .solving import diagnose as diagnose
 from .solving import remeasured as remeasured
 from .solving import solve as solve
+from .solving import without_collection as without_collection
 from .unknowns import CONSTANTS as CONSTANTS
 from .unknowns import Unknowns as Unknowns

@@ -9,7 +9,7 @@ _COLLAPSED = 1e-7
 """A length below this share of the sketch's size is none."""
 _SHRUNKEN = 0.1
 """A length that falls to this share of itself is held open if there is freedom to."""
-_TURN_COSINE = np.cos(np.radians(30))
+TURN_COSINE = np.cos(np.radians(30))
 """A step of continuation turns nothing further, which is too little to hide a change of branch."""
 
 
@@ -32,7 +32,7 @@ class FlipDetector:
         lengths = np.where(self.segments[:, 3] == 0, vectors.real, np.abs(vectors))
         return ~(lengths > (self.least if least is None else least))
 
-    def flipped(self, before: np.ndarray, after: np.ndarray, cosine: float = _TURN_COSINE) -> np.ndarray:
+    def flipped(self, before: np.ndarray, after: np.ndarray, cosine: float = TURN_COSINE) -> np.ndarray:
         """(S,) bool: which vectors turn too far or collapse between two states."""
         new = self.vectors(after)
         turn = new * self.vectors(before).conj()

@@ -62,7 +62,7 @@ class Solution:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """A large solve makes many objects and no cycles; Python's search for cycles would double its time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -73,7 +73,7 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collection()
+@without_collection()
 def solve(
     sketch: Sketch, values: Mapping[str, float | str] | None = None, *, explain: bool = True
 ) -> Solution:

@@ -11,7 +11,7 @@ from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.quantities import CURVED, Quantity
 from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, equal_runs
 
-SHORT_LIST, LONGEST_LIST = 12, 16
+SHORT_LIST, LONGEST_LIST = 10, 16
 """Past the first count only sizes that look typed are listed, and past the second only those asked for."""
 _LONGEST_FOR_SHEETS = 24
 """Besides the overall sizes of the parts."""

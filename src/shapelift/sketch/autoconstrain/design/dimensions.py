@@ -48,6 +48,14 @@ class Dimensions:
                 if ref not in joined:
                     yield from (self._offset(refs[0], ref, axis) for axis in (0, 1))
 
+    def twins(self) -> Iterator[Proposal]:
+        """An arc that is drawn twice, as for a fill and a stroke, has one freedom that its ends leave."""
+        for first, second in self.drawing.twins:
+            if isinstance(arc := self.drawing.sketch.primitives[first], Arc):
+                run, rise = (abs(end - start) for start, end in zip(arc.start, arc.end, strict=True))
+                other = self.drawing.sketch.primitives[second].id
+                yield self._offset(f"{arc.id}.center", f"{other}.center", int(run > rise))
+
     def defining(self) -> Iterator[Proposal]:
         """Those that are parameters, or equal to one and not linear. A radius is also named for its curve."""
         for key, symbol in self.model.symbols.items():

@@ -111,7 +111,7 @@ class Model:
         for figure in figures:
             for node in figure.nodes:
                 self._points[node] = Quantity(self.drawing.at[node], terms)
-            self.rigid_curves.update(curve for side in figure.sides for curve in side.curves)
+            self.rigid_curves.update(curve for side in figure.sides for curve in self.drawing.curves_of(side))
         self.rigid_groups.append(figures)
 
     def freeze(self, quantity: Quantity) -> bool:
@@ -272,9 +272,21 @@ class Box:
         """The point that stays at the same shares of the box as this place has."""
         corner, across, up = self._basis
         local = (place - corner.value) / self.frame
-        return corner.plus(across, local.real / (abs(across.value) or 1)).plus(
-            up, local.imag / (abs(up.value) or 1)
-        )
+        first, second = local.real / (abs(across.value) or 1), local.imag / (abs(up.value) or 1)
+        return Quantity(place, corner.plus(across, self._rate(first)).plus(up, self._rate(second)).terms)
+
+    @staticmethod
+    def _rate(share: float) -> float:
+        """How much of a growth moves what lies this share of the way across."""
+        return share
+
+
+class SplitBox(Box):
+    """One that grows in its middle alone."""
+
+    @staticmethod
+    def _rate(share: float) -> float:
+        return 0.5 if abs(share - 0.5) <= _NEARLY_MIRRORED else float(share > 0.5)
 
 
 def slack_of(model: Model, box: Box) -> float:

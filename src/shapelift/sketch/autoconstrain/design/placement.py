@@ -20,6 +20,8 @@ from shapelift.sketch.autoconstrain.structure.symmetry import PointIndex, reflec
 _MOST_HUBS = 16
 """Of the largest features and arcs, this many are tried as the centre of a group."""
 _LARGEST_GROUP, _MOST_EDGES = 64, 400
+_NEIGHBOURLY = 2.0
+"""Like features within so many times their size belong together, as keys do."""
 _LATTICE = 6
 """So many features that fill a grid are no bolt circle."""
 
@@ -48,6 +50,8 @@ class Site:
     hubs: list[Quantity]
     """The centres of the outline's arcs, or of the whole if it is round."""
     is_round: bool
+    has_edges: bool = True
+    """Whether features are measured from edges. If not, only the sizes within patterns are offered."""
 
 
 def place_features(model: Model, site: Site, classes: Sequence[list[Feature]]) -> None:
@@ -124,7 +128,7 @@ def _tie_circles(model: Model, site: Site, members: list[Feature], hubs: Sequenc
                 "bolt_circle" if members[0].noun == "hole" else "pitch_circle",
                 costs.BOLT_CIRCLE,
             )
-            if number > len(hubs):
+            if number > len(hubs) and site.has_edges:
                 for axis in (0, 1):
                     offer_insets(
                         model,
@@ -234,10 +238,11 @@ def _offer_spacing(
             model.tie(levels[second][0] - levels[first][0], pitch)
         model.offer(pitch, "pitch", name, costs.PITCH, whole, shared_name=f"{noun}_pitch")
         center = (levels[run[0]][0] + levels[run[-1]][0]) * 0.5
-        offer_insets(model, center, box, axis, f"{noun}_row_{AXES[axis]}", costs.GAP, whole, "middle")
+        if site.has_edges:
+            offer_insets(model, center, box, axis, f"{noun}_row_{AXES[axis]}", costs.GAP, whole, "middle")
     index = PointIndex(map(complex, values), 2 * tolerance)
     for middle in dict.fromkeys(
-        round((hub.value / direction).real / tolerance) for hub in (box.center, *hubs)
+        round((hub.value / direction).real / tolerance) for hub in (*[box.center] * site.has_edges, *hubs)
     ):
         for at, (level, group) in enumerate(levels):
             image = index.find(complex(2 * middle * tolerance - level.value))
@@ -251,6 +256,8 @@ def _offer_spacing(
                 model.offer(levels[image][0] - level, "pitch", name, cost, whole, shared_name=f"{noun}_pitch")
     for (near, group), (far, _) in pairwise(levels):
         is_close = len(group) > 1 and (far - near).value < group[0].size
+        if not site.has_edges and (far - near).value > _NEIGHBOURLY * group[0].size:
+            continue
         model.offer(
             far - near,
             "pitch",
@@ -303,6 +310,8 @@ class _Edges:
             )
 
     def offer(self, level: Quantity, group: list[Feature], axis: int) -> None:
+        if not self.site.has_edges:
+            return
         model, box, tolerance = self.model, self.site.box, self.model.drawing.tolerance
         direction, whole, first = box.direction(axis), box.extent(axis), group[0]
         name, shared = f"{first.id}_{AXES[axis]}", f"{first.noun}_inset"

@@ -1,7 +1,7 @@
 """Design recovery from end to end: structure, parameters, constraints, and a trial edit."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -15,8 +15,10 @@ from shapelift.sketch.autoconstrain.design.choice import (
 from shapelift.sketch.autoconstrain.design.dimensions import Dimensions, Proposal
 from shapelift.sketch.autoconstrain.design.formulas import Formulas
 from shapelift.sketch.autoconstrain.design.given import rows_of
+from shapelift.sketch.autoconstrain.design.holding import hold_part
 from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
-from shapelift.sketch.autoconstrain.design.parts import OVERALL, Growth, PartDesign
+from shapelift.sketch.autoconstrain.design.overall import OVERALL, define_overall
+from shapelift.sketch.autoconstrain.design.parts import Growth, PartDesign
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.autoconstrain.design.relations import (
     CONFIDENCE,
@@ -24,24 +26,28 @@ from shapelift.sketch.autoconstrain.design.relations import (
     relations_of,
     rigid_groups_of,
 )
+from shapelift.sketch.autoconstrain.design.settling import (
+    hold_incidences,
+    hold_short_curves,
+    hold_touching,
+    settle,
+)
 from shapelift.sketch.autoconstrain.design.sheet import place_parts
+from shapelift.sketch.autoconstrain.design.trials import broken_parts
 from shapelift.sketch.autoconstrain.structure.figures import Drawing
 from shapelift.sketch.autoconstrain.structure.parts import find_parts
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.entities import TYPES
 from shapelift.sketch.document.parameters import Parameter
 from shapelift.sketch.document.sketch import DATUMS, Sketch
-from shapelift.sketch.edits import try_edit
-from shapelift.sketch.geometry.primitives import Arc
-from shapelift.sketch.solver import RowSpace, Solution, solve
+from shapelift.sketch.geometry.primitives import Arc, Spline
+from shapelift.sketch.solver import RowSpace, Solution, solve, without_collection
 
 _INDEPENDENT = 1e-4
 """A constraint that is less independent than this would leave the sketch nearly singular."""
 _ROUNDS, _REACH = 4, 20
-_TRIALS = {"width": 1.1, "height": 1.03}
-"""Most edits are of the width. A plainer way to grow costs parameters, so the height asks for less."""
-_LARGEST_TRIED = 1500
-"""Primitives. A larger drawing is not tried wider and higher here; its edits are still checked."""
+_LARGE, _LARGEST_SNAPPED = 1500, 3000
+"""Primitives. Some part of a larger drawing always resists being made exact, so that is not tried."""
 
 
 @dataclass(frozen=True)
@@ -61,52 +67,70 @@ class Evidence:
     """Whether what holds within the noise is made to hold exactly."""
 
 
+@without_collection()
 def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
     """A solved sketch with parameters and no freedom left. Nothing moves by more than the noise.
 
-    The main part is tried wider and higher. If that breaks it, it is given a plainer way to grow.
+    The main part is tried wider and higher. Each part that this breaks is given a plainer way to grow.
     """
-    designed = None
-    for growth in Growth:
-        model, parts = build_model(sketch, evidence, growth)
-        result = _constrained(model, parts, evidence)
-        designed = designed or result
-        if len(sketch.primitives) > _LARGEST_TRIED or evidence.asked or _can_grow(result):
-            return result
-    return designed or sketch
+    if evidence.snaps and len(sketch.primitives) > _LARGEST_SNAPPED:
+        sketch, evidence = _as_drawn(sketch, evidence)
+    growths: dict[int, Growth] = {}
+    attempts: list[tuple[list[bool], Sketch]] = []
+    while True:
+        model, parts = build_model(sketch, evidence, growths)
+        if (result := _constrained(model, parts, evidence)) is None:
+            sketch, evidence = _as_drawn(sketch, evidence)
+            continue
+        broken = [] if evidence.asked else broken_parts(result, parts)
+        attempts.append((list(map(bool, broken)), result))
+        plainer = {part.number: _plainer(part) for found in broken for part in found}
+        if plainer.items() <= growths.items():
+            return min(attempts, key=lambda each: each[0])[1]
+        growths |= plainer
 
 
-def _can_grow(sketch: Sketch) -> bool:
-    sizes = {each.name: each for each in sketch.parameters}
-    tried = (name for name in _TRIALS if name in sizes and (name == "width" or not sizes[name].expression))
-    return all(try_edit(sketch, {name: _TRIALS[name] * sizes[name].value}) for name in tried)
+def _as_drawn(sketch: Sketch, evidence: Evidence) -> tuple[Sketch, Evidence]:
+    """With only its joints made exact."""
+    if "coincident" in evidence.kinds:
+        joints = joints_of(Drawing(sketch, evidence.noise), 2 * evidence.noise)
+        sketch = replace(sketch, primitives=solve(sketch.adding(*joints), explain=False).sketch.primitives)
+    return sketch, replace(evidence, snaps=False)
+
+
+def _plainer(part: PartDesign) -> Growth:
+    """A large drawing takes long to design again, so it goes straight to the ways that seldom fail."""
+    least = Growth.SPREAD if len(part.model.drawing.sketch.primitives) > _LARGE else Growth.DESIGNED
+    return Growth(min(max(part.growth + 1, least), Growth.SCALED))
 
 
 def build_model(
-    sketch: Sketch, evidence: Evidence, growth: Growth = Growth.DESIGNED
+    sketch: Sketch, evidence: Evidence, growths: Mapping[int, Growth]
 ) -> tuple[Model, list[PartDesign]]:
+    """`growths` has the parts, by number, that are not to grow as designed."""
     drawing = Drawing(sketch, evidence.noise)
     model = Model(drawing, evidence.kinds)
     parts = [
-        PartDesign(model, part, at, Growth.DESIGNED if at else growth)
+        PartDesign(model, part, at, growths.get(at, Growth.DESIGNED))
         for at, part in enumerate(find_parts(drawing))
     ]
     _take_given(model, evidence.asked)
     for part in parts:
-        part.hold()
+        hold_part(part)
     _take_curved(model)
     overall: list[tuple[PartDesign, Quantity]] = []
     for part in parts:
-        part.define_overall(overall)
+        define_overall(part, overall)
     for part in (each for each in parts if not each.part.is_frame):
-        part.hold_short_curves()
-        part.hold_incidences()
+        hold_short_curves(part)
+        hold_touching(part)
+        hold_incidences(part)
     _take_curved(model)
     _take_drawn(model, evidence.suggested, evidence.drawn)
     choose_parameters(model)
     _name_asked(model)
     for part in parts:
-        part.settle()
+        settle(part)
     _settle_strays(model)
     place_parts(model, parts)
     return model, parts
@@ -192,13 +216,19 @@ def _settle_strays(model: Model) -> None:
     for first, second in drawing.twins:
         if hasattr(drawing.sketch.primitives[first], "radius"):
             model.freeze(model.radius(first) - model.radius(second))
+            centers = (
+                drawing.node_of[f"{drawing.sketch.primitives[at].id}.center"] for at in (first, second)
+            )
+            model.freeze(model.point(next(centers)) - model.point(next(centers)))
+            model.bent |= {second} if first in model.bent else set()
     for index in drawing.slivers:
         if isinstance(arc := drawing.sketch.primitives[index], Arc):
             center, start = (model.point(drawing.node_of[f"{arc.id}.{part}"]) for part in ("center", "start"))
             model.freeze(center - start)
 
 
-def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) -> Sketch:
+def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) -> Sketch | None:
+    """None if what is nearly exact cannot be made so without moving something far."""
     sketch, least = model.drawing.sketch, evidence.least_confidence
     symbols = listed_symbols(model, sum(not each.part.is_frame for each in parts))
     formulas, taken = (
@@ -212,11 +242,14 @@ def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) 
     def wanted(relations: list[Constraint]) -> list[Constraint]:
         return [each for each in relations if each.type in model.kinds and (each.confidence or 0) >= least]
 
-    space, joints = RowSpace(sketch, _INDEPENDENT), wanted(joints_of(formulas))
+    space, joints = RowSpace(sketch, _INDEPENDENT), wanted(joints_of(model.drawing, formulas.near))
     space.extend([*joints, *rigid_groups_of(formulas)])
-    joined = space.sketch
-    added = [*joined.constraints, *_independent(space, dimensions, list(dimensions.gaps(joints)))]
-    relations = wanted(relations_of(formulas, joints, evidence.suggested))
+    added = [
+        *space.sketch.constraints,
+        *_independent(space, dimensions, [*dimensions.gaps(joints), *dimensions.twins()]),
+    ]
+    part_of = {id: part.number for part in parts for id in part.ids}
+    relations = wanted(relations_of(formulas, joints, evidence.suggested, part_of))
     added += compress(relations, space.extend(relations))
     added += _independent(
         space, dimensions, [*dimensions.defining(), *dimensions.following([each.part for each in parts])]
@@ -231,12 +264,7 @@ def _constrained(model: Model, parts: Sequence[PartDesign], evidence: Evidence) 
     if evidence.snaps and not (
         solution.solved and largest_shift(sketch, solution.sketch) <= _REACH * evidence.noise
     ):
-        # What is nearly exact cannot be made so without moving something far. Only the joints are closed.
-        closed = replace(sketch, primitives=solve(joined, explain=False).sketch.primitives)
-        as_drawn = replace(evidence, snaps=False)
-        return _constrained(
-            *build_model(closed, as_drawn, parts[0].growth if parts else Growth.DESIGNED), as_drawn
-        )
+        return None
     return solution.sketch
 
 
@@ -248,6 +276,13 @@ def _independent(space: RowSpace, dimensions: Dimensions, proposals: Sequence[Pr
 def _completed(sketch: Sketch, own: int, dimensions: Dimensions) -> Solution:
     """Near a singular position, rank depends on the order of the equations. The solver has the last word."""
     solution = solve(sketch, explain=False)
+    pairs = zip(sketch.primitives, solution.sketch.primitives, strict=True)
+    if any(
+        new.closed and not old.closed
+        for old, new in pairs
+        if isinstance(old, Spline) and isinstance(new, Spline)
+    ):
+        solution = solve(solution.sketch, explain=False)  # its two ends are one point now
     for _ in range(_ROUNDS):
         blamed = {index for index in (*solution.redundant, *solution.partly_redundant) if index >= own}
         if not solution.solved or not (blamed or solution.dof):

@@ -1,7 +1,7 @@
 """The geometric constraints of a recovered design: those that hold now, and after any edit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,10 +32,9 @@ def relation(type: str, *refs: str) -> Constraint:
     return Constraint(type, refs, confidence=_CONFIDENCES.get(type, CONFIDENCE))
 
 
-def joints_of(formulas: Formulas) -> list[Constraint]:
+def joints_of(drawing: Drawing, near: float) -> list[Constraint]:
     """Points that meet. Ends with a sliver between them are left apart, or it would vanish."""
-    drawing, found, reach = formulas.model.drawing, [], 1.6 * formulas.near
-    places = drawing.place_of
+    found, reach, places = [], 1.6 * near, drawing.place_of
     for refs in drawing.refs:
         if (
             len(refs) == 2 and refs[0][-1] != "r" != refs[1][-1] and owner(refs[0]) != owner(refs[1])
@@ -67,21 +66,25 @@ def _joints_at(drawing: Drawing, refs: list[str], reach: float) -> Iterator[Cons
 
 
 def rigid_groups_of(formulas: Formulas) -> list[Constraint]:
-    primitives = formulas.model.drawing.sketch.primitives
-    return [
-        Constraint(
-            RIGID,
-            tuple(primitives[at].id for figure in group for side in figure.sides for at in side.curves),
-            confidence=1.0,
+    drawing, found = formulas.model.drawing, []
+    for group in formulas.model.rigid_groups:
+        curves = (at for figure in group for side in figure.sides for at in drawing.curves_of(side))
+        found.append(
+            Constraint(RIGID, tuple(drawing.sketch.primitives[at].id for at in curves), confidence=1.0)
         )
-        for group in formulas.model.rigid_groups
-    ]
+    return found
 
 
 def relations_of(
-    formulas: Formulas, joints: Sequence[Constraint], suggested: Sequence[Constraint]
+    formulas: Formulas,
+    joints: Sequence[Constraint],
+    suggested: Sequence[Constraint],
+    part_of: Mapping[str, int],
 ) -> list[Constraint]:
-    """A suggested one lends its confidence to the same one that was found here."""
+    """A suggested one lends its confidence to the same one that was found here.
+
+    None links two parts, so that each can be tried, and moved out of the way, alone. Formulas link those.
+    """
     model, sketch = formulas.model, formulas.model.drawing.sketch
     relied = [
         each if each.confidence else relation(each.type, *each.refs)
@@ -91,7 +94,7 @@ def relations_of(
     found = [
         *_levels(formulas),
         *(relied if formulas.snaps else _steady(formulas, joints, relied)),
-        *_equal_radii(formulas),
+        *_equal_radii(formulas, part_of),
     ]
     if not suggested:
         return found
@@ -99,7 +102,9 @@ def relations_of(
     others = {
         (each.type, *sorted(each.refs)): each
         for each in suggested
-        if each.type not in ("coincident", "concentric") and avoided.isdisjoint(each.refs)
+        if each.type not in ("coincident", "concentric")
+        and avoided.isdisjoint(each.refs)
+        and len({part_of.get(owner(ref)) for ref in each.refs} - {None}) < 2
     }
     found = [
         replace(each, confidence=others.pop((each.type, *sorted(each.refs)), each).confidence)
@@ -122,7 +127,7 @@ def _levels(formulas: Formulas) -> Iterator[Constraint]:
                     yield relation("horizontal" if rise < run else "vertical", line.id)
 
 
-def _equal_radii(formulas: Formulas) -> Iterator[Constraint]:
+def _equal_radii(formulas: Formulas, part_of: Mapping[str, int]) -> Iterator[Constraint]:
     model, primitives = formulas.model, formulas.model.drawing.sketch.primitives
     rounds = model.sized_rounds()
     radii = [model.radius(index) for index in rounds]
@@ -130,7 +135,8 @@ def _equal_radii(formulas: Formulas) -> Iterator[Constraint]:
         firsts: dict[tuple, str] = {}
         for at in alike if len(alike) > 1 else ():
             curve = primitives[rounds[at]]
-            if (first := firsts.setdefault((curve.type, formulas.form(radii[at])), curve.id)) != curve.id:
+            key = part_of.get(curve.id), curve.type, formulas.form(radii[at])
+            if (first := firsts.setdefault(key, curve.id)) != curve.id:
                 yield relation("equal", first, curve.id)
 
 

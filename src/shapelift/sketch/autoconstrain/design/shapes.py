@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
+import shapely
+
 from shapelift.sketch.autoconstrain.design.model import Box, Model, slack_of
 from shapelift.sketch.autoconstrain.design.quantities import Quantity, mean
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, Figure, Side, equal_runs, unit
-from shapelift.sketch.autoconstrain.structure.parts import Shape, cyclic_runs
+from shapelift.sketch.autoconstrain.structure.parts import Shape, cyclic_runs, regions_of
 from shapelift.sketch.autoconstrain.structure.patterns import Fingers
 from shapelift.sketch.autoconstrain.structure.symmetry import (
     Isometry,
@@ -24,10 +26,14 @@ _PARALLEL, _DEEP = 1e-4, math.pi / 3
 """Radians."""
 
 
-def hub_of(model: Model, figure: Figure) -> Quantity:
-    """The centre of a circle, or a point at the centroid of a loop, which its symmetry will settle."""
+def hub_of(model: Model, shape: Shape) -> Quantity:
+    """The centre of a circle or a wheel, or a point at a loop's centroid, which its symmetry will settle."""
+    figure = shape.figure
     if figure.is_circle:
         return model.point(figure.sides[0].center)
+    if shape.kind == "round" and shape.order == 1:
+        center = shapely.minimum_bounding_circle(regions_of([figure])[0]).centroid
+        return model.free_point(complex(center.x, center.y))
     return model.free_point(centroid(model.drawing, figure))
 
 
@@ -292,9 +298,10 @@ def scale_about(model: Model, figures: Sequence[Figure], hub: Quantity, size: Qu
 def poles_of(drawing: Drawing, figure: Figure, shortest: float = 0) -> list[tuple[str, complex]]:
     """The inner control points of a figure's splines, but for shorter ones, which just follow their ends."""
     curves = (
-        drawing.sketch.primitives[side.curves[0]]
+        drawing.sketch.primitives[curve]
         for side in figure.sides
         if side.kind == "other" and side.length > shortest
+        for curve in drawing.curves_of(side)
     )
     return [
         (f"{curve.id}.pole{number}", complex(*pole))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shapelift.sketch.autoconstrain.design import costs
 from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
@@ -48,6 +49,24 @@ def _place_one(model: Model, part: PartDesign) -> None:
             _position(model, axis, anchor[axis])
 
 
+def _carriers(low: np.ndarray, high: np.ndarray, tolerance: float) -> list[dict[int, int]]:
+    """By axis, the part with which each goes in proportion: one in whose hollow it lies, or the main part
+    if the whole sheet mirrors in its middle. `low` and `high` are the (P, 2) corners of the parts' boxes.
+    """
+    carriers: list[dict[int, int]] = [{}, {}]
+    for at in range(1, len(low)):
+        around = np.flatnonzero(((low[:at] <= low[at]) & (high[at] <= high[:at])).all(1))
+        for axis in (0, 1) if len(around) else ():
+            carriers[axis][at] = int(around[-1])
+    for axis in (0, 1):
+        images = np.hstack([low, high])
+        images[:, [axis, axis + 2]] = low[0, axis] + high[0, axis] - images[:, [axis + 2, axis]]
+        if KDTree(np.hstack([low, high])).query(images)[0].max() <= 4 * tolerance:
+            within = (low[0, axis] <= low[:, axis]) & (high[:, axis] <= high[0, axis])
+            carriers[axis] = dict.fromkeys(np.flatnonzero(within)[1:].tolist(), 0) | carriers[axis]
+    return carriers
+
+
 def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
     """Each stays where it is, unless a neighbour on its left or below comes nearer than it was."""
     boxes = [each.upright_box() for each in parts]
@@ -63,6 +82,9 @@ def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
             if other != at:
                 first, second = sorted((at, other), key=lambda each: (low[each, axis], each))
                 behind[axis][second].add(first)
+    carriers = _carriers(low, high, model.drawing.tolerance)
+    for axis, at in product((0, 1), range(len(parts))):
+        behind[axis][at] -= {each for each in behind[axis][at] if carriers[axis].get(each) == at}
     nested = [
         (first, second)
         for axis in (0, 1)
@@ -81,6 +103,10 @@ def _place_several(model: Model, parts: Sequence[PartDesign]) -> None:
             if edge is None:
                 is_zero = abs(level.value) <= 3 * model.drawing.noise
                 edge = (None if is_zero else _position(model, axis, level)) or Quantity(0.0, {})
+            if (carrier := carriers[axis].get(at)) is not None:
+                middle = boxes[at].center
+                model.freeze((middle - boxes[carrier].proportional(middle.value)).along(1j**axis))
+                continue
             if not behind[axis][at]:
                 model.freeze(level - edge)
                 continue

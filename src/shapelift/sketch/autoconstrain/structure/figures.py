@@ -132,6 +132,17 @@ class Drawing:
         ids = (self.sketch.primitives[curve].id for side in figure.sides for curve in side.curves)
         return bool(self._constrained) and not self._constrained.isdisjoint(ids)
 
+    def curves_of(self, side: Side) -> list[int]:
+        """With their twins."""
+        return [each for curve in side.curves for each in (curve, *self._twins_of.get(curve, ()))]
+
+    @cached_property
+    def _twins_of(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for first, second in self.twins:
+            found[first].append(second)
+        return found
+
     def id_of(self, side: Side) -> str:
         return self.sketch.primitives[min(side.curves)].id
 
@@ -177,7 +188,7 @@ class Drawing:
             side = self._side(index, primitive)
             others = seen.setdefault((side.kind, primitive.construction, *sorted((side.start, side.end))), [])
             twin = next((each for each in others if abs(each.middle - side.middle) <= self.tolerance), None)
-            if twin and side.kind != "other":
+            if twin and (side.kind != "other" or side.length):
                 self.twins.append((twin.curves[0], index))
             elif (
                 side.start == side.end

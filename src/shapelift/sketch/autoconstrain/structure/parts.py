@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ import shapely
 from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, Drawing, Figure, Side, equal_runs
 from shapelift.sketch.autoconstrain.structure.symmetry import Isometry, rotation, tidy_turn
 from shapelift.sketch.document.entities import first_linked
+from shapelift.sketch.document.topology import TOUCHING_GAPS
 from shapelift.sketch.document.units import millimetres
 
 _PAPER_MM = (
@@ -37,6 +38,8 @@ _MOST_SLANTS = 11
 """Nobody types more slanted lines than this, all of different lengths."""
 _MOST_TOOTH_SIDES = 8
 _MOST_LOOSE_SIDES = 40
+_FEWEST_WHEEL_SIDES, _ROUND_HULL = 36, 0.96
+"""The hull of twelve teeth fills this share of their circle."""
 _LETTERS = 3
 _GRAZING = 0.004
 
@@ -78,6 +81,10 @@ def regions_of(figures: Sequence[Figure]) -> np.ndarray:
     return np.where([each.closed for each in figures], shapely.polygons(rings), shapely.convex_hull(rings))
 
 
+def line_of(drawing: Drawing, side: Side) -> shapely.LineString:
+    return shapely.linestrings(np.array(drawing.along(side))[:, None].view(float))
+
+
 def find_parts(drawing: Drawing) -> list[Part]:
     """Largest first."""
 
@@ -94,7 +101,7 @@ def find_parts(drawing: Drawing) -> list[Part]:
     probes = shapely.buffer(regions, [-_GRAZING * each.size * each.closed for each in figures], quad_segs=1)
     probes = np.where(shapely.is_empty(probes), regions, probes)
     tree, parts, owners = shapely.STRtree(probes), list[Part](), dict[int, Part]()
-    margin = figures[:is_framed]
+    margin, attached = figures[:is_framed], _attachments(drawing, figures)
     for at, figure in enumerate(figures):
         if at in owners or at < is_framed:
             continue
@@ -105,14 +112,46 @@ def find_parts(drawing: Drawing) -> list[Part]:
             min(parts, key=lambda part: abs(part.figures[0].low - figure.low)).features.append(figure)
             continue
         parts.append(part := Part(figure, []))
-        for inside in sorted(tree.query(regions[at], "intersects").tolist()):
-            if inside > at and owners.setdefault(inside, part) is part:
-                part.features.append(figures[inside])
+        found, fresh = {at}, [at]
+        while fresh:
+            near = tree.query(regions[fresh], "intersects")[1].tolist()
+            joined = {other for each in (*fresh, *near) for other in attached.get(each, ())}
+            new = {each for each in (*near, *joined) if each > at and each not in owners} - found
+            found |= new
+            # What hangs on a part by a shared edge may have holes, and neighbours, of its own.
+            fresh = sorted(each for each in new if each in attached)
+        owners |= dict.fromkeys(found, part)
+        part.features = [figures[each] for each in sorted(found - {at})]
     bare = [part.figures[0] for part in parts if not part.features]
     hubs = Counter(node for each in bare for node in {side.center for side in each.sides} - {-1})
     if len(bare) == len(parts) > 1 and (all(each.is_circle for each in bare) or len(bare) in hubs.values()):
         parts = [Part(None, bare)]
     return parts + [Part(None, margin, True)] * bool(margin)
+
+
+def _attachments(drawing: Drawing, figures: Sequence[Figure]) -> dict[int, set[int]]:
+    """For each figure that an open one ends on, as in common-line cutting, and for that one: the others."""
+    ends = [
+        (at, drawing.at[node])
+        for at, figure in enumerate(figures)
+        if not (figure.closed or figure.guide)
+        for node, count in Counter(node for side in figure.sides for node in (side.start, side.end)).items()
+        if count == 1
+    ]
+    found: dict[int, set[int]] = defaultdict(set)
+    if not ends:
+        return found
+    places = shapely.points([_xy(place) for _, place in ends])
+    boxes = shapely.box(*np.array([(*_xy(each.low), *_xy(each.high)) for each in figures]).T)
+    reach = TOUCHING_GAPS * drawing.tolerance
+    near = set(shapely.STRtree(boxes).query(places, "dwithin", reach)[1].tolist())
+    sides = [(at, side) for at in sorted(near) if not figures[at].guide for side in figures[at].sides]
+    tree = shapely.STRtree([line_of(drawing, side) for _, side in sides])
+    for end, side in tree.query(places, "dwithin", reach).T.tolist():
+        if (first := ends[end][0]) != (second := sides[side][0]):
+            found[first].add(second)
+            found[second].add(first)
+    return found
 
 
 def _xy(point: complex) -> tuple[float, float]:
@@ -158,6 +197,10 @@ def shape_of(drawing: Drawing, figure: Figure) -> Shape:
         if len(sides) > _MOST_TOOTH_SIDES * shape.order or any(side.free for side in sides):
             for side in sides:
                 side.free = True
+    elif _is_toothed_wheel(figure):
+        shape.kind, shape.order, shape.turn = "round", 1, None
+        for side in sides:
+            side.free = True
     elif sum(side.length for side in sides if side.free) > _FREE_SHARE * figure.length or (
         shape.order == 1 and len(equal_runs(slants, drawing.tolerance)) > max(_MOST_SLANTS, len(square))
     ):
@@ -169,6 +212,16 @@ def shape_of(drawing: Drawing, figure: Figure) -> Shape:
     elif len(square) == 4 == len(sides) - len(shape.fillets):
         shape.kind = "rectangle"
     return shape
+
+
+def _is_toothed_wheel(figure: Figure) -> bool:
+    """A gear whose teeth are not drawn quite alike. Unlike a disc with notches, it has no long arcs."""
+    if not figure.closed or len(figure.sides) < _FEWEST_WHEEL_SIDES:
+        return False
+    if max(side.length for side in figure.sides) > figure.size / 4:
+        return False
+    hull = shapely.convex_hull(regions_of([figure])[0])
+    return hull.area > _ROUND_HULL * math.pi * shapely.minimum_bounding_radius(hull) ** 2
 
 
 def _frame(drawing: Drawing, figure: Figure) -> complex:
