@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from corpora.families import Family, held_out_families, tuning_families
+from corpora.later_families import LATER_FAMILIES
 from corpora.parts import gear_of_arcs, is_single_part, real_parts, sheet_of_real_parts
 from harness import freecad
 from shapelift import ShapeliftError
@@ -100,7 +101,7 @@ def speed() -> None:
 
 if __name__ == "__main__":
     steps = {
-        "families": lambda: families("Tuned to", tuning_families()),
+        "families": lambda: families("Tuned to", tuning_families() + LATER_FAMILIES),
         "held-out": lambda: families("Held out", held_out_families()),
         "real": real,
         "speed": speed,

@@ -7,8 +7,11 @@ from shapelift import ShapeliftError
 from shapelift.sketch import (
     Circle,
     Constraint,
+    Ellipse,
     Line,
     Sketch,
+    Spline,
+    Text,
     complete,
     contact_sheet,
     diagnose,
@@ -83,3 +86,13 @@ def test_flaws_count_loose_ends_crossings_and_overlaps():
     assert flaws(shapes_of(square[:3])) == 1
     assert flaws(shapes_of([*square, Circle("astride", (0.5, 0.05), 0.2)])) == 1
     assert flaws(shapes_of([*square, Line("inside", (0.2, 0), (0.6, 0))])) == 2
+
+
+def test_a_drawing_with_text_and_free_curves_is_completed():
+    side = Spline("s1", ((30, 0), (40, 10), (20, 20), (30, 30)), (0, 0, 0, 0, 1, 1, 1, 1))
+    edges = Line("l1", (0, 0), (30, 0)), side, Line("l2", (30, 30), (0, 30))
+    given = Sketch([*edges, Ellipse("e1", (15, 15), (20, 15), (15, 18)), Text("t1", (5, 5), "A", 3)])
+    (result,) = complete(given, 1)
+    assert result.primitives[:5] == given.primitives
+    assert len(result.primitives) > 5
+    assert diagnose(result).fully_constrained

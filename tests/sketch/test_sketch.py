@@ -1,10 +1,14 @@
+import cmath
 import math
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shapelift import ShapeliftError
 from shapelift.sketch import Arc, Circle, Constraint, Line, Sketch, SketchBuilder
 from shapelift.sketch.document.units import parse_angle, parse_length
+from shapelift.sketch.geometry.primitives import circumcenter
 from tests.sketch.parts import plate
 
 
@@ -78,3 +82,9 @@ def test_the_builder_goes_on_from_a_sketch():
     draft.constrain("equal", hole, "c1")
     assert hole == "c2"
     assert draft.solve().sketch[hole].radius == pytest.approx(3)
+
+
+@given(st.lists(st.integers(0, 359), min_size=3, max_size=3, unique=True))
+def test_the_circumcenter_of_three_points_on_a_circle(degrees):
+    points = (3 - 2j + cmath.rect(7, math.radians(each)) for each in degrees)
+    assert circumcenter(*points) == pytest.approx(3 - 2j)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from corpora import families
 from corpora.families import FAMILIES, around, box, corners, holes, moved, path, spread
+from corpora.later_families import LATER_FAMILIES
 from harness import freecad
 from shapelift.sketch import (
     Constraint,
@@ -24,7 +25,7 @@ from shapelift.sketch import (
 from shapelift.sketch.autoconstrain.design.quantities import CURVED, Elimination, Quantity
 from shapelift.sketch.measures import same_drawing, sound_edit
 
-BY_NAME = {each.name: each for each in FAMILIES}
+BY_NAME = {each.name: each for each in FAMILIES + LATER_FAMILIES}
 
 
 def drawn(curves):
@@ -50,6 +51,10 @@ def centers(sketch):
         ("chamfered", {"gap": "slot_width", "length": "slot_length", "chamfer": "chamfer"}),
         ("gasket", {"wall": "wall"}),
         ("cog", {"outer": "outer_diameter", "root": "root_diameter"}),
+        ("t_slot_side", {"depth": "notch_depth", "pitch": "pitch"}),
+        ("twin_fans", {"apart": "hole_pitch_2", "pitch": "hole_pitch"}),
+        ("z_plate", {"w": "width", "t": "thickness"}),
+        ("picture_frame", {"border": "wall"}),
         ("spoked_wheel", {"spoke": "spoke_width"}),
     ],
 )
@@ -109,6 +114,45 @@ def test_parts_make_room_for_each_other():
     assert sound_edit(result, wide)
     assert wide.bounds[2] - result.bounds[2] == pytest.approx(30)
     assert wide["l13"] == result["l13"]
+
+
+def test_a_part_in_the_hollow_of_another_goes_with_it():
+    cup = path(0, 100, 100 + 60j, 80 + 60j, 80 + 20j, 20 + 20j, 20 + 60j, 60j)
+    result = constrain(drawn([*cup, *box(50, 30, 50 + 40j)]))
+    assert sound_edit(result, result.solve(width=110).sketch)
+
+
+def test_a_part_that_is_run_into_moves_aside():
+    wedge = path(0, 100, 100 + 80j)
+    result = constrain(drawn([*wedge, *holes(20, 30 + 39j)]))
+    low = result.solve(height=40)
+    assert "to make room" in low.notes[0]
+    assert low.fully_constrained
+    assert sound_edit(result, low.sketch)
+    assert low.sketch.solve(height=41).solved
+
+
+def test_curves_that_are_drawn_twice_move_together():
+    teeth = [families.polar(30 + step % 2 * 3 + 0.1 * (step % 7), 9 * step) for step in range(40)]
+    gear = path(*((each, 0.7) for each in teeth))
+    result = constrain(drawn([*gear, *(replace(each, fill="#ffffff") for each in gear)]))
+    wide = result.solve(width=1.1 * result.dimensions["width"].value).sketch
+    assert np.ptp(wide.bounds[1::2]) == pytest.approx(1.1 * np.ptp(result.bounds[1::2]), rel=1e-3)
+    for first, second in zip(wide.primitives[:80], wide.primitives[80:], strict=True):
+        assert first.along(0.5) == pytest.approx(second.along(0.5))
+
+
+def test_a_part_that_shares_an_edge_stays_on_it():
+    result = constrain(drawn([*box(60, 40), *path(30 - 9j, 55 - 9j, 55 + 12j, 30.05 + 12j, closed=False)]))
+    wide = result.solve(width=66).sketch
+    for end in (wide["l5"].start, wide["l7"].end):
+        assert end[0] == pytest.approx(wide["l3"].start[0], abs=0.1)
+
+
+def test_a_large_sheet_is_refused_with_a_range():
+    others = (moved(box(9, 5 + at / 50), 60 + 12 * (at % 30) + 12j * (at // 30)) for at in range(90))
+    result = constrain(drawn([*box(80, 60), *holes(22, 0), *families.joined(others)]))
+    assert 22 < result.solve(width=10).working[0] < 22.5
 
 
 def test_an_edit_that_breaks_the_part_is_refused_with_the_place_and_the_range():
@@ -172,7 +216,7 @@ def test_a_sliver_does_not_open_the_outline():
     assert math.isclose(np.ptp(extrude(wide.sketch, 3).vertices[:, 0]), 90, abs_tol=1e-3)
 
 
-@pytest.mark.skipif(not freecad.FREECADCMD, reason="FreeCAD is not installed")
+@pytest.mark.skipif(not freecad.FREECADCMD, reason="FreeCAD is not inslowed")
 def test_freecad_finds_designs_fully_constrained():
     results = [designed(name) for name in ("motor_mount", "crank", "box_side", "adjuster", "keyed_hub")]
     assert all(diagnose(each).fully_constrained for each in results)

@@ -120,3 +120,15 @@ def test_a_closed_spline_that_overlaps_a_hole_is_merged_with_it():
 def test_outlines_that_meet_in_a_point_leave_no_shared_edge(square):
     area = 816 if square[0] == (40, 20) else 784
     assert volume(drawn(BOX, square)) == pytest.approx(2 * area, rel=3e-4)
+
+
+def test_a_path_that_goes_there_and_back_is_drawn_once():
+    sides = [(BOX[at - 1], BOX[at]) for at in range(4)]
+    doubled = drawn(*((a, b, (b[0] + 1e-7, b[1]), a, None) for a, b in sides))
+    assert volume(doubled) == pytest.approx(1600)
+
+
+def test_a_part_that_stops_short_of_a_shared_edge_is_closed():
+    assert volume(drawn(BOX, ((40.1, 5), (60, 5), (60, 15), (40.1, 15), None))) == pytest.approx(
+        2000, rel=1e-3
+    )

@@ -76,6 +76,7 @@ class Inference:
         plain = with_chords(sketch)
         if not plain.primitives:
             return sketch
+        pinned = {id for id in pinned if id in plain}
         found = find_candidates(plain, noise, self.kinds, pinned)
         report(_TASK, 1, 4)
         ranking = self._ranking(found)

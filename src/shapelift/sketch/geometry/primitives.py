@@ -26,24 +26,14 @@ _SHORT_CHORD = 0.2
 """A spline whose ends are nearer than this share of its reach would swing wildly if it turned with them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
-    """A point that stands alone."""
+class _AtOnePlace:
+    """What a primitive is to geometry if it has only a place."""
 
-    id: str
+    __slots__ = ()
     at: XY
-    construction: bool = False
-    layer: str | None = None
-    color: str | None = None
-    fill: str | None = None
-
-    type: ClassVar[str] = "point"
     parts: ClassVar[tuple[str, ...]] = ()
     """The points that a reference can name, as ID.PART."""
-
-    @property
-    def length(self) -> float:
-        return 0.0
+    length: ClassVar[float] = 0.0
 
     @property
     def extremes(self) -> tuple[XY, ...]:
@@ -57,6 +47,20 @@ class Point:
     def sample(self, count: int) -> np.ndarray:
         """(count, 2) evenly spaced points, from start to end."""
         return np.tile(np.array(self.at, float), (count, 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Point(_AtOnePlace):
+    """A point that stands alone."""
+
+    id: str
+    at: XY
+    construction: bool = False
+    layer: str | None = None
+    color: str | None = None
+    fill: str | None = None
+
+    type: ClassVar[str] = "point"
 
     def mapped(self, move: Move, scale: float = 1.0, mirrors: bool = False) -> Self:
         """The image under a similarity `move`, which multiplies lengths by `scale`."""
@@ -327,7 +331,7 @@ class Ellipse(_Sampled):
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class Text(_AtOnePlace):
     """Lettering to engrave. Constraints take it for the point `at`, and it has no extent of its own."""
 
     id: str
@@ -348,18 +352,6 @@ class Text:
     fill: str | None = None
 
     type: ClassVar[str] = "text"
-    parts: ClassVar[tuple[str, ...]] = ()
-    length: ClassVar[float] = 0.0
-
-    @property
-    def extremes(self) -> tuple[XY, ...]:
-        return (self.at,)
-
-    def along(self, share: float) -> XY:
-        return self.at
-
-    def sample(self, count: int) -> np.ndarray:
-        return np.tile(np.array(self.at, float), (count, 1))
 
     def mapped(self, move: Move, scale: float = 1.0, mirrors: bool = False) -> Self:
         at, ahead = move(self.at), move(polar(self.at, self.height, self.angle))
@@ -396,13 +388,20 @@ def side_of(point: XY, start: XY, end: XY) -> float:
     return (dx * (point[1] - start[1]) - dy * (point[0] - start[0])) / (math.hypot(dx, dy) or 1.0)
 
 
+def circumcenter(first: complex, middle: complex, last: complex) -> complex:
+    """The centre of the circle through three points that are not in line. Kernels compile this too."""
+    a, b = first - middle, last - middle
+    turned = (b * (a * a.conjugate()).real - a * (b * b.conjugate()).real) * 1j
+    return middle + turned * (0.5 / (a * b.conjugate()).imag)
+
+
 def arc_through(id: str, first: XY, middle: XY, last: XY) -> Arc | None:
     """The arc through three points, its ends swapped if they run clockwise; None if they are in line."""
-    ax, ay, bx, by = middle[0] - first[0], middle[1] - first[1], last[0] - first[0], last[1] - first[1]
-    a, b, turn = ax * ax + ay * ay, bx * bx + by * by, 2 * (ax * by - ay * bx)
-    if abs(turn) <= 1e-12 * (a + b):
+    start, via, end = complex(*first), complex(*middle), complex(*last)
+    turn = 2 * ((via - start).conjugate() * (end - start)).imag
+    if abs(turn) <= 1e-12 * (abs(via - start) ** 2 + abs(end - start) ** 2):
         return None
-    center = first[0] + (by * a - ay * b) / turn, first[1] + (ax * b - bx * a) / turn
+    center = as_xy(circumcenter(start, via, end))
     return Arc(id, center, first, last) if turn > 0 else Arc(id, center, last, first)
 
 

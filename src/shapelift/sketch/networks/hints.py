@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapelift.core.jit import inner, kernel
+from shapelift.sketch.geometry.primitives import circumcenter
 from shapelift.sketch.geometry.shapes import ARC, CIRCLE, LINE, SHAPE
 from shapelift.sketch.networks.regularities import (
     MAX_PROPOSALS,
@@ -111,7 +112,7 @@ def hints_for(
     """
     hints = Hints(
         np.zeros((len(rows), VALUES), np.int64),
-        np.empty((len(rows), VALUES), complex),
+        np.zeros((len(rows), VALUES), complex),
         np.empty(len(rows), np.int64),
     )
     scratch = (
@@ -142,12 +143,8 @@ def _same_bins(a: complex, b: complex) -> bool:
     return bin_of(a.real) == bin_of(b.real) and bin_of(a.imag) == bin_of(b.imag)
 
 
-@inner
-def _center(start: complex, end: complex, middle: complex) -> complex:
-    """Of the circle through three points; infinite or NaN if they are in line."""
-    a, b = start - middle, end - middle
-    turned = (a * (b * b.conjugate()).real - b * (a * a.conjugate()).real) * 1j
-    return middle + turned * (0.5 / (a * b.conjugate()).imag)
+_center = inner(circumcenter)
+"""Infinite or NaN for points in line, which then suggest nothing."""
 
 
 @inner
@@ -182,7 +179,7 @@ def _hint_middle(token: tuple, shapes: np.ndarray, count: int, tolerance: float)
         for index in range(count):
             other = shapes[index]
             if other.kind == ARC:
-                ratio = abs(_center(other.start, other.end, other.middle) - other.start) / abs(half)
+                ratio = abs(_center(other.start, other.middle, other.end) - other.start) / abs(half)
                 _suggest_point(
                     token, np.int64(1 << _KNOWN_RADIUS), between + side * (ratio - np.sqrt(ratio**2 - 1))
                 )
@@ -225,7 +222,7 @@ def _hint_point(
         if other.kind == LINE:
             _suggest_point(token, bit << _MIDPOINT, other.middle)
         else:
-            center = _center(other.start, other.end, other.middle) if other.kind == ARC else other.start
+            center = _center(other.start, other.middle, other.end) if other.kind == ARC else other.start
             _suggest_point(token, bit << _CENTER, center)
         for side in range(2):
             point = other.end if side else other.start

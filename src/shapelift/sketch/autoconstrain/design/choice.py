@@ -10,6 +10,7 @@ from shapelift.sketch.autoconstrain.design import costs
 from shapelift.sketch.autoconstrain.design.model import Model, Size, Symbol
 from shapelift.sketch.autoconstrain.design.quantities import CURVED, Quantity
 from shapelift.sketch.autoconstrain.structure.figures import UNTYPED, equal_runs
+from shapelift.sketch.document.units import millimetres
 
 SHORT_LIST, LONGEST_LIST = 10, 16
 """Past the first count only sizes that look typed are listed, and past the second only those asked for."""
@@ -137,6 +138,10 @@ def _classes(model: Model) -> Iterator[list[Size]]:
 def _score(model: Model, size: Size, reuses: int, count: int) -> float:
     """`count` is how often it is there, tied already or not."""
     digits = model.drawing.digits(size.quantity.value, angle=size.role == "angle")
+    if costs.FINER < digits < UNTYPED and size.role != "angle":
+        digits -= costs.FINER * (
+            size.quantity.value * millimetres(model.drawing.sketch.units) < costs.SMALL_MM
+        )
     length = costs.SHARE * _share(size) if size.extent else 0
     return (
         size.cost

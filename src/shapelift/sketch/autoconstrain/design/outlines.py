@@ -8,8 +8,10 @@ from shapelift.sketch.autoconstrain.design.parts import PartDesign
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.autoconstrain.structure.figures import Figure, unit
 from shapelift.sketch.autoconstrain.structure.parts import Shape
-from shapelift.sketch.autoconstrain.structure.patterns import finger_joints, periodic_runs
+from shapelift.sketch.autoconstrain.structure.patterns import Fingers, finger_joints, periodic_runs
 
+_SHORTEST_JOINT, _THICKEST_STOCK = 0.2, 0.26
+"""Shares of the longer and of the shorter overall size."""
 _DEDENDUM = 2.5
 """In modules, what a standard gear's root circle is less than its pitch circle. Its tips are two more."""
 
@@ -34,6 +36,8 @@ def hold_outline(design: PartDesign, outline: Shape, fillets: Counter[int]) -> N
     shapes.hold_arcs(model, outline, only_linear=bool(design.is_stretched))
     if not design.is_stretched:
         shapes.blend_free_runs(model, figure)
+        if outline.turn and outline.order == 2 and "symmetric" in model.kinds:
+            shapes.tie_image(model, outline.turn, design.box.center, design.box.center)
     for axis in (0, 1):
         if "symmetric" in model.kinds:
             shapes.tie_mirrored(model, figure.sides, design.box, axis)
@@ -86,10 +90,12 @@ def hold_repeats(design: PartDesign, shape: Shape, box: Box) -> None:
     model, drawing = design.model, design.model.drawing
     if "equal" not in model.kinds or not shape.figure.closed:
         return
-    joints = finger_joints(drawing, shape)
+    joints = _true_joints(finger_joints(drawing, shape), shape.figure.size)
+    narrowest = min(box.extent(axis).value for axis in (0, 1))
     for joint in joints:
         alike = sum(abs(each.depth - joint.depth) <= drawing.tolerance for each in joints)
         is_shallow = joint.depth < 1.5 * min(side.length for side in joint.flats[1:-1])
+        is_shallow &= len(joint.steps) > 2 or joint.depth < _THICKEST_STOCK * narrowest
         shapes.tie_fingers(model, joint, box, is_joint=alike > 2 or drawing.digits(joint.flats[1].length) > 2)
         if is_shallow and (alike > 1 or len(joint.steps) > 2):
             design.joints.append(joint)
@@ -108,16 +114,23 @@ def hold_repeats(design: PartDesign, shape: Shape, box: Box) -> None:
                 costs.THICKNESS,
                 box.extent(int(abs((joint.direction / box.frame).real) > 0.5)),
             )
+        if len(joint.steps) == 4 and abs(joint.flats[1].length - joint.flats[2].length) > drawing.tolerance:
+            first, second = (model.chord(side) * 0.5 + model.point(side.start) for side in joint.flats[1::2])
+            along = int(abs((joint.direction / box.frame).imag) > 0.5)
+            model.offer(
+                (second - first).along(joint.direction), "pitch", "pitch", costs.PITCH, box.extent(along)
+            )
     for run in periodic_runs(drawing, shape):
         pitch = shapes.tie_repeats(model, run)
         levels = sorted(
             (model.point(side.start).along(1j * unit(pitch.value)) for side, _ in run),
             key=lambda each: each.value,
         )
-        if not joints and not any(side.radius for side, _ in run):
+        is_row = len(run) > 4 or run[0][1] is run[2][0]
+        has_teeth = any(side is run[0][1] for side, _ in run)  # three or more
+        if has_teeth and not joints and not any(side.radius for side, _ in run):
             model.offer(levels[-1] - levels[0], "step", "tooth_depth", costs.CUTOUT)
         for axis in (0, 1):
-            is_row = len(run) > 4 or run[0][1] is run[2][0]
             model.offer(
                 pitch.along(box.direction(axis)),
                 "pitch",
@@ -125,6 +138,17 @@ def hold_repeats(design: PartDesign, shape: Shape, box: Box) -> None:
                 costs.PITCH if is_row else costs.SPAN,
                 box.extent(axis),
             )
+
+
+def _true_joints(joints: list[Fingers], size: float) -> list[Fingers]:
+    """A lone step is none in a short side, as in a T-slot; nor is the corner between two other joints."""
+    steps = {side for each in joints if len(each.steps) > 2 for side in each.steps}
+    return [
+        each
+        for each in joints
+        if len(each.steps) > 2
+        or (sum(side.length for side in each.flats) > _SHORTEST_JOINT * size and steps.isdisjoint(each.flats))
+    ]
 
 
 def hold_round(design: PartDesign, shape: Shape, hub: Quantity, *, is_outline: bool) -> None:

@@ -20,7 +20,7 @@ def define_overall(design: PartDesign, known: list[tuple[PartDesign, Quantity]])
     if design.hub or design.part.is_frame or (not design.outline and not design.is_stretched):
         return
     for axis, name in enumerate(OVERALL):
-        extent, lobes = design.box.extent(axis), [] if design.is_stretched else design.lobes[axis]
+        extent, lobes = design.box.extent(axis), [] if design.is_stretched else _round_ends(design, axis)
         if extent.value <= tolerance or (len(lobes) == 2 and lobes[0].center == lobes[1].center):
             continue
         if len(lobes) == 2 and _has_hub(design, lobes):
@@ -49,6 +49,28 @@ def define_overall(design: PartDesign, known: list[tuple[PartDesign, Quantity]])
             model.tie(extent, shared)
         elif defined := model.define(extent, symbol):
             known.append((design, defined))
+
+
+def _round_ends(design: PartDesign, axis: int) -> list[Side]:
+    """Opposite the round end of an arm, the elbow of a bent link counts too, if it has a hole."""
+    lobes, drawing, direction = design.lobes[axis], design.model.drawing, design.box.direction(axis)
+    if len(lobes) != 1 or not design.outline or not _has_hub(design, lobes):
+        return lobes
+
+    def level(side: Side) -> float:
+        return (drawing.at[side.center] / direction).real
+
+    way = 1 if level(lobes[0]) < design.box.middle(axis).value else -1
+    edge = (design.box.high if way > 0 else design.box.low)[axis].value
+    elbows = [
+        side
+        for side in design.outline.figure.sides
+        if side.sweep > 0
+        and abs(side.radius - lobes[0].radius) <= drawing.tolerance
+        and abs(level(side) + way * side.radius - edge) <= drawing.tolerance
+        and _has_hub(design, [side])
+    ]
+    return [lobes[0], *elbows[:1]][::way]
 
 
 def _has_hub(design: PartDesign, lobes: list[Side]) -> bool:

@@ -80,7 +80,7 @@ def place_features(model: Model, site: Site, classes: Sequence[list[Feature]]) -
             _tie_rows(model, box, loose)
         for axis in (0, 1):
             levels = _levels(model, loose, box.direction(axis))
-            _offer_spacing(model, site, axis, levels, hubs, members[0].noun, len(loose))
+            _offer_spacing(model, site, axis, levels, hubs, [each for each in leaders if each not in members])
             for level, group in levels:
                 edges.offer(level, group, axis)
         for each in loose if site.is_round else ():
@@ -226,9 +226,12 @@ def _offer_spacing(
     axis: int,
     levels: list[tuple[Quantity, list[Feature]]],
     hubs: Sequence[Quantity],
-    noun: str,
-    count: int,
+    bores: Sequence[Feature],
 ) -> None:
+    """`bores` are the larger features that these may be grouped about."""
+    if not levels:
+        return
+    noun, count = levels[0][1][0].noun, sum(len(group) for _, group in levels)
     box, tolerance, whole = site.box, model.drawing.tolerance, site.box.extent(axis)
     values, direction = [level.value for level, _ in levels], box.direction(axis)
     name = f"{noun}_pitch" if count == len(levels) else f"{noun}_pitch_{AXES[axis]}"
@@ -253,6 +256,18 @@ def _offer_spacing(
                     - costs.SECOND_CHOICE * (len(group) > 1)
                     - costs.SHARE * (values[image] - level.value) / 2 / (whole.value or 1)
                 )
+                reach, center = (values[image] - level.value) / 2, (values[image] + level.value) / 2
+                radii = [
+                    each.size / 2
+                    for each in bores
+                    if abs((each.center.value / direction).real - center) <= 2 * tolerance
+                ]
+                margin = min(level.value - box.low[axis].value, box.high[axis].value - values[image])
+                cost += costs.WIDE_SPAN * (margin < costs.NARROW_MARGIN * whole.value)
+                if not radii:
+                    cost += costs.SATELLITE * group[0].is_satellite
+                elif reach - max(radii) < margin:
+                    cost -= costs.BESIDE_BORE
                 model.offer(levels[image][0] - level, "pitch", name, cost, whole, shared_name=f"{noun}_pitch")
     for (near, group), (far, _) in pairwise(levels):
         is_close = len(group) > 1 and (far - near).value < group[0].size
@@ -262,7 +277,8 @@ def _offer_spacing(
             far - near,
             "pitch",
             name,
-            costs.SPAN if is_close or len(group) > 1 == len(levels) - 1 else costs.GAP,
+            (costs.SPAN if is_close or len(group) > 1 == len(levels) - 1 else costs.GAP)
+            + costs.SATELLITE * group[0].is_satellite,
             whole,
             shared_name=f"{noun}_pitch",
         )
@@ -277,7 +293,19 @@ class _Edges:
         shapes = [*filter(None, [site.outline]), *site.windows]
         self.sides: list[list[Side]] = []
         self.spans, self.middles = [], []
-        """By axis: the level and the ends of each edge across it, and the middles of tabs and notches."""
+        """By axis: the level and ends of each edge across it, and the middles of tabs, notches and ends."""
+        windows = [
+            Box.of(model, [each.figure], box.frame) for each in site.windows if each.kind == "rectangle"
+        ]
+        self.borders = [
+            [
+                (getattr(each, end)[axis] + getattr(box, end)[axis]) * 0.5
+                for each in windows
+                for end in ("low", "high")
+            ]
+            for axis in (0, 1)
+        ]
+        """By axis, the middles of the borders round windows, which reach into the corners."""
         for axis in (0, 1):
             direction = box.direction(axis)
             sides = [
@@ -309,6 +337,17 @@ class _Edges:
                 ]
             )
 
+            self.middles[axis] += [
+                (model.point(side.start) + model.point(side.end)).along(direction) * 0.5
+                for side in kept
+                if drawing.runs_along(side, direction)
+                and any(
+                    abs((side.middle / box.direction(1 - axis)).real - edge[1 - axis].value)
+                    <= drawing.tolerance
+                    for edge in (box.low, box.high)
+                )
+            ]
+
     def offer(self, level: Quantity, group: list[Feature], axis: int) -> None:
         if not self.site.has_edges:
             return
@@ -320,6 +359,10 @@ class _Edges:
         for middle in self.middles[axis] if "symmetric" in model.kinds else ():
             if abs(middle.value - level.value) <= tolerance:
                 model.tie(level, middle)
+        for middle in self.borders[axis] if "symmetric" in model.kinds else ():
+            if abs(middle.value - level.value) <= tolerance:
+                model.tie(level, middle)
+                cost = max(cost, costs.INSET + costs.SATELLITE)
         levels, lows, highs = self.spans[axis]
         for each in {group[0], group[len(group) // 2], group[-1]}:
             place = each.center.value / direction

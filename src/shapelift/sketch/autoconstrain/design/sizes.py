@@ -189,6 +189,10 @@ def _offer_square_side(
         < box.high[axis].value - max(start.value, end.value)
     )
     if is_inside and is_end_face(model, side, neighbours):
+        if (model.directions[neighbours[1]] / model.directions[side]).imag < 0:  # the floor of a notch
+            opens_up = (model.directions[neighbours[1]] / across).real > 0
+            depth = (box.high if opens_up else box.low)[1 - axis] - level
+            model.offer(depth, "step", "notch_depth", costs.NOTCH, part.extent(1 - axis))
         name = f"{id}_middle_{AXES[axis]}"
         offer_insets(
             model,
