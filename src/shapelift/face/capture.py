@@ -20,7 +20,7 @@ from shapelift.face.rendering.camera import Camera
 from shapelift.face.tracking.calibration import calibrated
 from shapelift.face.tracking.cleanup import gate, match_lips
 from shapelift.face.tracking.following import LandmarkTrack, follow
-from shapelift.face.tracking.keyframes import key_views, sample_track, typical_frame
+from shapelift.face.tracking.keyframes import frontal, key_views, sample_track, typical_frame
 from shapelift.face.tracking.performance import Performance
 from shapelift.face.tracking.photometry import Refiner
 from shapelift.face.tracking.smoothing import smoothed
@@ -62,7 +62,7 @@ def track(
         # The head turns about the point between its ears, near the joint that the GLB turns.
         pivot = anchors(given.model, "ibug68").positions(given.neutral.vertices)[[0, 16]].mean(axis=0)
         rig = LandmarkRig.of(given, Camera(video.size, camera.focal_length, pivot=tuple(pivot.tolist())))
-        rig = calibrated(rig, [points.points(frame) for frame in samples.frames])
+        rig = calibrated(rig, [points.points(frame) for frame in samples.frames[frontal(samples.states)]])
         states = _solve_all(given, rig, points, round(smooth * _GATE_SECONDS * video.frame_rate))
     curves = smoothed(points.times, states, points.found, points.cuts | (not smooth), rig.names)
     angles, positions, controls = curves[:, :3], curves[:, 3:POSE] * (1, 1, -1), curves[:, POSE:]

@@ -22,6 +22,7 @@ _USUAL_FOCAL_LENGTH = 45.0  # 35 mm equivalent; only the choice of frames rests 
 _WANTED_YAWS, _LEAST_TURN = (0, -35, 35, -65, 65), 18.0  # degrees
 # What each flaw costs a frame: a unit of expression, a degree off the wanted view, and relative blur.
 _EXPRESSION_COST, _ANGLE_COST, _BLUR_COST = 1.0, 0.05, 4.0
+_FRONTAL_DEGREES, _LEAST_FRONTAL_SHARE = 20.0, 0.1
 _LIDS_AND_JAW = ("eyeBlink", "jawOpen")
 _LIDS_AND_JAW_COST = 4.0  # they hide what a texture needs
 
@@ -74,7 +75,11 @@ def key_views(video: Video, track: LandmarkTrack, samples: Samples, most: int) -
     chosen: list[int] = []
     for wanted in _WANTED_YAWS:
         is_new = (np.abs(yaw[:, None] - yaw[chosen]) > _LEAST_TURN).all(axis=1)
-        candidates = np.flatnonzero(is_new & (np.abs(yaw - wanted) < (_LEAST_TURN if chosen else np.inf)))
+        candidates = (
+            np.flatnonzero(is_new & (np.abs(yaw - wanted) < _LEAST_TURN))
+            if chosen
+            else frontal(samples.states)
+        )
         if len(candidates) and len(chosen) < most:
             chosen.append(
                 candidates[(flaws + _ANGLE_COST * np.hypot(yaw - wanted, pitch))[candidates].argmin()]
@@ -87,10 +92,16 @@ def key_views(video: Video, track: LandmarkTrack, samples: Samples, most: int) -
     )
 
 
+def frontal(states: np.ndarray) -> np.ndarray:
+    """The rows in which the head faces the camera, or comes nearest to it, where landmarks are best."""
+    turns = np.abs(states[:, 0])
+    return np.flatnonzero(turns <= max(_FRONTAL_DEGREES, np.quantile(turns, _LEAST_FRONTAL_SHARE)))
+
+
 def typical_frame(states: np.ndarray, names: tuple[str, ...], uncertainties: np.ndarray) -> int:
-    """The row of a sharp and restful state, with the head turned as it usually is."""
-    turns = np.linalg.norm(states[:, :2] - np.median(states[:, :2], axis=0), axis=1)
-    return int((_flaws(states, names, uncertainties) + _ANGLE_COST * turns).argmin())
+    """The row of a sharp and restful state, with the head turned as it usually is from the front."""
+    turns = np.linalg.norm(states[:, :2] - np.median(states[frontal(states), :2], axis=0), axis=1)
+    return int((_flaws(states, names, uncertainties) + 2 * _ANGLE_COST * turns).argmin())
 
 
 def _flaws(states: np.ndarray, names: tuple[str, ...], uncertainties: np.ndarray) -> np.ndarray:

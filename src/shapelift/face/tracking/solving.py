@@ -29,6 +29,7 @@ Equations = tuple[np.ndarray, np.ndarray]
 _PLACEMENT_MM, _SIGMA_FACTOR = 0.3, 1.0  # a point's noise: a floor, and this much of the landmarker's own
 _SHARED_ERROR_MM = 3.0  # points this close together err together, so they share one vote
 _OUTLIER_SIGMAS = 3.0
+_DOUBTFUL_YAW = 45.0  # degrees; from here on the landmarker errs by more than it knows
 _COLD_STEPS, _WARM_STEPS, _CONVERGED, _CONVERGED_DEGREES = 12, 4, 0.03, 0.1
 _MOST_SWEEPS, _SWEEP_TOLERANCE = 500, 1e-5
 _NEAREST_MM = 100.0
@@ -103,6 +104,7 @@ class LandmarkRig:
     def weights(self, state: np.ndarray, misses: np.ndarray, sigma: np.ndarray) -> np.ndarray:
         """(L,) each point's precision in pixels, less for outliers."""
         variance = (_SIGMA_FACTOR * sigma) ** 2 + (_PLACEMENT_MM * self.camera.focal_length / state[5]) ** 2
+        variance *= 1 + (state[0] / _DOUBTFUL_YAW) ** 4
         return self.votes * cauchy((misses**2).sum(axis=1) / variance, _OUTLIER_SIGMAS)[1] / variance
 
     def solve(self, points: np.ndarray, sigma: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
