@@ -27,6 +27,7 @@ from shapelift.sketch.document.units import millimetres
 
 PROMISE_MM = 0.01
 _FLATNESS_MM = 0.001
+_INKSCAPE = "{http://www.inkscape.org/namespaces/inkscape}"
 _CURVES = ("LINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "LWPOLYLINE", "POLYLINE")
 
 
@@ -86,7 +87,7 @@ def _unfolded(entities) -> Iterator:
 
 def seen_svg(path: Path, scale: float) -> Seen:
     seen = Seen()
-    for element in svgelements.SVG.parse(str(path)).elements():
+    for layer, element in _in_layers(svgelements.SVG.parse(str(path))):
         if isinstance(element, svgelements.Text) and element.text:
             seen.texts.add(element.text.strip())
         elif isinstance(element, svgelements.Shape) and element.stroke and element.stroke.value is not None:
@@ -97,7 +98,7 @@ def seen_svg(path: Path, scale: float) -> Seen:
                 ):
                     straight = isinstance(segment, svgelements.Linear)
                     points = np.array(segment.npoint(np.linspace(0, 1, 2 if straight else 129)))
-                    seen.lines.setdefault((element.stroke.hexrgb,), []).append(scale * points)
+                    seen.lines.setdefault((layer, element.stroke.hexrgb), []).append(scale * points)
                     seen.curves += not isinstance(segment, svgelements.Arc)
             # An arc counts once, in however many commands it is written.
             arcs = (each for each in abs(svgelements.Path(element)) if isinstance(each, svgelements.Arc))
@@ -105,6 +106,16 @@ def seen_svg(path: Path, scale: float) -> Seen:
                 {(round(each.center.x, 3), round(each.center.y, 3), round(each.rx, 3)) for each in arcs}
             )
     return seen
+
+
+def _in_layers(group, layer: str | None = None, depth: int = 0) -> Iterator[tuple]:
+    """Each element, with its innermost layer: one of Inkscape's, or a top-level group as in Illustrator."""
+    own = group.values.get("attributes", {})
+    if own.get(f"{_INKSCAPE}groupmode") == "layer" or (depth == 1 and own.get("tag") == "g"):
+        layer = own.get(f"{_INKSCAPE}label") or own.get("data-name") or own.get("id") or layer
+    for each in group:
+        is_group = isinstance(each, svgelements.Group | svgelements.Use)
+        yield from _in_layers(each, layer, depth + 1) if is_group else [(layer, each)]
 
 
 def distance(first: Seen, second: Seen, align: bool) -> float:

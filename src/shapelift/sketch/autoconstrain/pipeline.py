@@ -24,7 +24,7 @@ from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.document.tidying import tidied
 from shapelift.sketch.document.units import parse_length, split_quantity
 from shapelift.sketch.formats.loading import load
-from shapelift.sketch.solver import solve
+from shapelift.sketch.solver import solve, without_collection
 
 METHODS = ("ranker", "pointer", "rules")
 MAX_PRIMITIVES = 100_000
@@ -112,6 +112,7 @@ class Inference:
         return rank(found, self.model) if self.method == "ranker" else rank_by_rule(found)
 
 
+@without_collection()
 def constrain(
     sketch: Sketch | StrPath,
     *,

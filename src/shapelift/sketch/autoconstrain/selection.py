@@ -8,6 +8,7 @@ import numpy as np
 
 from shapelift.sketch.autoconstrain.beautification import tidy
 from shapelift.sketch.autoconstrain.candidate_set import CandidateSet
+from shapelift.sketch.autoconstrain.features import is_exact
 from shapelift.sketch.autoconstrain.ranker import Ranking
 from shapelift.sketch.document.constraints import Constraint
 from shapelift.sketch.document.sketch import Sketch
@@ -16,7 +17,9 @@ from shapelift.sketch.solver import RowSpace, Unknowns, errors, remeasured
 
 # The confidence that a relation needs. A joint, or a true relation to the origin or an axis, does no harm.
 # Points in line, unless they are holes, are often so only through other constraints.
-_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED, _LEAST = 0.05, 0.45, 0.88, 0.55
+_LEAST_FOR_ANCHORS, _LEAST_FOR_ALIGNED = 0.05, 0.88
+_LEAST_IF_EXACT, _LEAST_IF_ROUGH = (0.33, 0.68), (0.45, 0.55)
+"""For `equal`, and for the other kinds. All were chosen on the training repositories."""
 _SURELY_TRUE = 0.7
 _ANCHOR_PLACE = 0.85
 """Anchors go before any relation that is less likely than this."""
@@ -38,10 +41,11 @@ def choose(
     anchors = (on_datum | relations.are("coincident")) & (ranking.p_holds >= _SURELY_TRUE)
     aligned = relations.are("horizontal", "vertical") & (relations.refs[:, 1] >= 0)
     aligned &= (entities.kind[relations.refs[:, :2]] != CIRCLE).any(1)
+    for_equal, for_others = _LEAST_IF_EXACT if is_exact(found) else _LEAST_IF_ROUGH
     needed = np.select(
         [anchors, relations.are("equal"), aligned],
-        [_LEAST_FOR_ANCHORS, _LEAST_FOR_EQUAL, _LEAST_FOR_ALIGNED],
-        _LEAST,
+        [_LEAST_FOR_ANCHORS, for_equal, _LEAST_FOR_ALIGNED],
+        for_others,
     )
     likely = ranking.p_intended >= (needed if least is None else least)
     if least is None:  # an outline with a gap is of no use, so ends that meet nothing else are joined

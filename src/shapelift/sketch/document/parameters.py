@@ -88,10 +88,12 @@ class Variables:
                 raise ShapeliftError(
                     f"the parameter name '{each.name}' is used twice, or is not one word. Rename it."
                 )
-            if each.kind not in KINDS or not math.isfinite(each.value):
+            if each.kind not in KINDS:
                 raise ShapeliftError(
-                    f"parameter '{each.name}' needs a finite value, and a kind of: {', '.join(KINDS)}."
+                    f"parameter '{each.name}' is of the kind '{each.kind}'. Use one of: {', '.join(KINDS)}."
                 )
+            if not math.isfinite(each.value):
+                raise ShapeliftError(f"parameter '{each.name}' is {each.value}. Give it a finite value.")
             names.add(each.name)
         for dimension in self.constraints:
             if dimension.name in names and dimension.is_dimension and dimension.expression != dimension.name:

@@ -183,6 +183,8 @@ def _primitive(entry: Mapping[str, Any]) -> Primitive:
         knots = entry.get("knots") or even_knots(len(poles), min(max(degree, 0), len(poles)))
         fields += poles, tuple(map(float, knots)), degree, tuple(map(float, entry.get("weights", ())))
     elif kind == "text":
+        if entry["text"] is None:
+            raise ValueError("its text is null")
         fields += str(entry["text"]), float(entry["height"]), math.radians(float(entry.get("angle", 0)))
         fields += str(entry.get("align", "left")), _text(entry.get("font")), float(entry.get("stretch", 1))
     fields += _flag(entry, "construction", False), _text(entry.get("layer"))

@@ -136,7 +136,8 @@ def _hold_feature(
     sizes.offer_cutout(model, shape, box, design.box)
     if shape.kind == "general":
         hold_repeats(design, shape, box)
-        sizes.offer_sides(model, shape, box, design.box)
+        if not design.is_minor:
+            sizes.offer_sides(model, shape, box, design.box)
     bore = max(figure.sides, key=lambda side: side.sweep * side.radius)
     is_bore = sum(side.sweep for side in figure.sides if side.center == bore.center) > 1.1 * math.pi
     return (

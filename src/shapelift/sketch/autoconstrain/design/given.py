@@ -25,7 +25,7 @@ _LINEAR = frozenset(
 )
 
 
-def slot_quantities(model: Model) -> list[Quantity]:
+def _slot_quantities(model: Model) -> list[Quantity]:
     """The model's quantity for each of the solver's unknowns."""
     drawing = model.drawing
     unknowns = Unknowns(drawing.sketch)
@@ -52,7 +52,7 @@ def rows_of(model: Model, constraints: Sequence[Constraint]) -> list[list[Quanti
         for each in constraints
     ]
     raised = [replace(each, value=each.value + 1e-3) if each.value is not None else each for each in measured]
-    linear, slots = linearize(sketch, measured), slot_quantities(model)
+    linear, slots = linearize(sketch, measured), _slot_quantities(model)
     rates = (
         (linear.residuals - linearize(sketch, raised).residuals) / 1e-3
         if all(each.value != 0 for each in measured)

@@ -51,7 +51,14 @@ def hold_part(design: PartDesign) -> None:
     size = max(design.box.extent(axis).value for axis in (0, 1))
     windows = [each for each in design.features if each.figure.closed and each.figure.size > _WINDOW * size]
     is_round = bool(hubs) and (not outline or bool(design.hub) or _is_disc(design))
-    site = Site(design.box, outline, windows, hubs, is_round, has_edges=design.growth == Growth.DESIGNED)
+    site = Site(
+        design.box,
+        outline,
+        windows,
+        hubs,
+        is_round,
+        has_edges=design.growth == Growth.DESIGNED and not design.is_minor,
+    )
     if design.is_stretched:  # its arcs bend, so their centres are no hubs
         site = replace(site, hubs=[], is_round=False)
     place_features(model, site, design.classes)
@@ -65,6 +72,8 @@ def _hold_walls(design: PartDesign) -> None:
         if each.kind != "round" and each not in design.polar
     ]
     shapes.hold_slants(model, [side for shape in drafted for side in shape.figure.sides])
+    if design.is_minor:
+        return
     sizes.offer_walls(
         model,
         outline.figure if outline and (outline.kind != "round" or design.flanks) else None,

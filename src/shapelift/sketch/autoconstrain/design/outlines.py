@@ -68,7 +68,8 @@ def hold_outline(design: PartDesign, outline: Shape, fillets: Counter[int]) -> N
         return
     hold_repeats(design, outline, design.box)
     sizes.offer_radii(model, outline, fillets, is_outline=True)
-    sizes.offer_sides(model, outline, design.box, design.box)
+    if not design.is_minor:
+        sizes.offer_sides(model, outline, design.box, design.box)
 
 
 def _sector_center(design: PartDesign, outline: Shape) -> int | None:

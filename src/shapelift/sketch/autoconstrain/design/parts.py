@@ -36,6 +36,8 @@ class PartDesign:
         )
         if not part.features and self.growth in (Growth.FLOATING, Growth.STRETCHED):
             self.growth = Growth.SPREAD  # only features tell those apart
+        self.is_minor = False
+        """One of the lesser parts of a large sheet. Its sides and walls are not offered as sizes."""
         self.is_stretched = self.growth >= Growth.STRETCHED
         features = [
             shape_of(drawing, each) for each in part.features if growth < Growth.SCALED and not part.is_frame

@@ -32,7 +32,7 @@ from shapelift.sketch.autoconstrain.design.settling import (
     hold_touching,
     settle,
 )
-from shapelift.sketch.autoconstrain.design.sheet import place_parts
+from shapelift.sketch.autoconstrain.design.sheet import mark_minor_parts, place_parts
 from shapelift.sketch.autoconstrain.design.trials import broken_parts
 from shapelift.sketch.autoconstrain.structure.figures import Drawing
 from shapelift.sketch.autoconstrain.structure.parts import find_parts
@@ -114,6 +114,8 @@ def build_model(
         PartDesign(model, part, at, growths.get(at, Growth.DESIGNED))
         for at, part in enumerate(find_parts(drawing))
     ]
+    if parts and len(sketch.primitives) > _LARGEST_SNAPPED:
+        mark_minor_parts(parts)
     _take_given(model, evidence.asked)
     for part in parts:
         hold_part(part)

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from shapelift.sketch.autoconstrain.design.formulas import Formulas
-from shapelift.sketch.autoconstrain.design.given import slot_quantities
+from shapelift.sketch.autoconstrain.design.formulas import Form, Formulas
 from shapelift.sketch.autoconstrain.structure.figures import Drawing, equal_runs
 from shapelift.sketch.document.constraints import RIGID, Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import Line
-from shapelift.sketch.solver import linearize
+from shapelift.sketch.solver import CONSTANTS, Unknowns, linearize
 
 _CONFIDENCES = {
     "coincident": 0.99,
@@ -154,8 +154,21 @@ def _steady(
     """Those that hold, and that an arbitrary step in all parameters does not strain."""
     if not relations:
         return []
-    forms = (formulas.form(slot).terms.items() for slot in slot_quantities(formulas.model))
-    motion = np.array([sum(each * (1 + math.sin(key * key) / 2) for key, each in terms) for terms in forms])
+    model, drawing = formulas.model, formulas.model.drawing
+
+    @cache
+    def step(form: Form) -> float:
+        return sum(each * (1 + math.sin(key * key) / 2) for key, each in form.terms.items())
+
+    unknowns = Unknowns(drawing.sketch)
+    slots = np.zeros(len(unknowns.slots))
+    for ref, slot in unknowns.points.items():
+        if ref in drawing.node_of:
+            slots[slot], slots[slot + 1] = map(step, formulas.of_node(drawing.node_of[ref]))
+    for index, primitive in enumerate(drawing.sketch.primitives):
+        if primitive.id in unknowns.rounds:
+            slots[unknowns.rounds[primitive.id] + 2] = step(formulas.form(model.radius(index)))
+    motion = slots[CONSTANTS:]
     linear = linearize(formulas.model.drawing.sketch.adding(*joints), relations)
     strains = np.bincount(linear.owners, abs(linear.jacobian @ motion), len(relations))
     good = (strains <= _STEADY) & (linear.errors <= 2.5 * formulas.near)

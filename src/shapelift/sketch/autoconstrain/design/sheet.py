@@ -12,8 +12,22 @@ from shapelift.sketch.autoconstrain.design.parts import PartDesign
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
 from shapelift.sketch.autoconstrain.design.sizes import AXES
 
+_MAJOR_KINDS = 6
+"""Their sizes are enough to fill the list of parameters."""
 _NEIGHBOURS = 8
 """A part keeps clear of so many of the nearest. They keep clear of the next in turn."""
+
+
+def mark_minor_parts(parts: Sequence[PartDesign]) -> None:
+    """All but the few largest kinds, and those with an overall size of the main part, which may follow it."""
+    tolerance, kinds = 4 * parts[0].model.drawing.tolerance, list[np.ndarray]()
+    for design in parts:
+        span = design.part.figures[0].high - design.part.figures[0].low
+        extents = np.sort([span.real, span.imag])
+        if len(kinds) < _MAJOR_KINDS and all(abs(extents - each).max() > tolerance for each in kinds):
+            kinds.append(extents)
+        is_major = any(abs(extents - each).max() <= tolerance for each in kinds)
+        design.is_minor = not is_major and abs(extents[:, None] - kinds[0]).min() > tolerance
 
 
 def place_parts(model: Model, parts: Sequence[PartDesign]) -> None:
