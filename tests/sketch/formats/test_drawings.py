@@ -9,9 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from corpora.families import box, joined, line
 from shapelift import ShapeliftError
 from shapelift.demo.examples import bracket
-from shapelift.sketch import Line, load
+from shapelift.sketch import Line, Sketch, load
 from shapelift.sketch.document.facets import with_facets_as_arcs
 from shapelift.sketch.geometry.beziers import Beziers
 from shapelift.sketch.geometry.biarcs import biarcs_of
@@ -289,3 +290,12 @@ def test_a_block_array_over_the_limit_is_refused_before_it_is_unfolded(drawing):
     drawing.modelspace().add_blockref("hole", (0, 0)).grid((1100, 1100), (5, 5))
     with pytest.raises(ShapeliftError, match="1,210,000"):
         drawing.load_back()
+
+
+def test_a_frame_with_a_blank_title_block_is_not_the_part(tmp_path):
+    cells = [line(complex(x, 5), complex(x, 40)) for x in range(252, 415, 20)]
+    rules = [line(complex(252, y), complex(415, y)) for y in (20, 40)]
+    borders = box(420, 297, 210 + 148.5j), box(395, 287, 217.5 + 148.5j)
+    curves = joined([*borders, *cells, *rules, box(80, 40, 200 + 150j)])
+    Sketch([replace(each, id=f"l{at}") for at, each in enumerate(curves)]).save(tmp_path / "sheet.dxf")
+    assert sum(not each.construction for each in load(tmp_path / "sheet.dxf").primitives) == 4

@@ -82,7 +82,7 @@ def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
         if (result := _constrained(model, parts, evidence)) is None:
             sketch, evidence = _as_drawn(sketch, evidence)
             continue
-        broken = [] if evidence.asked else broken_parts(result, parts)
+        broken = [] if evidence.asked or evidence.drawn else broken_parts(result, parts)
         attempts.append((list(map(bool, broken)), result))
         plainer = {part.number: _plainer(part) for found in broken for part in found}
         if plainer.items() <= growths.items():
@@ -100,8 +100,12 @@ def _as_drawn(sketch: Sketch, evidence: Evidence) -> tuple[Sketch, Evidence]:
 
 def _plainer(part: PartDesign) -> Growth:
     """A large drawing takes long to design again, so it goes straight to the ways that seldom fail."""
-    least = Growth.SPREAD if len(part.model.drawing.sketch.primitives) > _LARGE else Growth.DESIGNED
-    return Growth(min(max(part.growth + 1, least), Growth.SCALED))
+    sketch = part.model.drawing.sketch
+    least = Growth.SPREAD if len(sketch.primitives) > _LARGE else Growth.DESIGNED
+    # Scaling would leave no freedom for the dimensions that are drawn on it.
+    measured = {owner(ref) for each in sketch.constraints if not each.driving for ref in each.refs}
+    most = Growth.SCALED if measured.isdisjoint(part.ids) else Growth.SPLIT
+    return Growth(min(max(part.growth + 1, least), most))
 
 
 def build_model(
