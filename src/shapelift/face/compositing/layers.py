@@ -109,7 +109,7 @@ def _flows(
     inward = smoothstep(
         np.minimum(depths, old_depths[cells] * old.face[cells]), _RIM[0], _RIM[1] + _RIM_GROWTH * largest
     )
-    exact, on_outline = np.float32(new.face * np.maximum(inward, near_feature)), depths == 0
+    exact, on_outline = new.face * np.maximum(inward, near_feature, dtype=np.float32), depths == 0
     moves[on_outline] += np.tile(ways[cells] * (1 - near_feature)[..., None], 2)[on_outline]
     loose = _SKULL_PULL * smoothstep(skull, 0.8, 1) * ~new.face * smoothstep(depths, *_RIM)
     # The photo's teeth are not where the model's are, so they move with the lips.
@@ -121,7 +121,7 @@ def _unsmiled(old: Head, new: Head) -> np.ndarray:
     gone = np.zeros(len(old.neutral.vertices))
     for name, weight in old.views[0].controls.items():
         if name.startswith("mouthSmile") and (drop := weight - new.views[0].controls.get(name, weight)) > 0:
-            gone += smoothstep(drop, 0, 0.6) * smoothstep(
+            gone += min(drop / 0.6, 1) * smoothstep(
                 np.linalg.norm(old.expression_offsets[name], axis=1), 0.5, 2.5
             )
     return np.minimum(gone, 1)
@@ -129,7 +129,7 @@ def _unsmiled(old: Head, new: Head) -> np.ndarray:
 
 def _lip_line(old: Scene, new: Scene) -> np.ndarray:
     """(H, W, 3) factors that draw the shadow between lips which the photo shows apart, and which now meet."""
-    strength = smoothstep(old.lip_gap - new.lip_gap, 1, 3) * smoothstep(new.lip_gap, 3, 1)
+    strength = smoothstep(np.array([old.lip_gap - new.lip_gap, 4 - new.lip_gap]), 1, 3).prod()
     lips = anchors(new.head.model, "dense").positions(new.gbuffer.points)[dense.INNER_LIPS, :2]
     if not strength or np.isnan(lips).any():
         return np.ones(3)
@@ -167,7 +167,7 @@ def _unseen(old: Scene, new: Scene, source: np.ndarray, old_depth: np.ndarray) -
     places = anchors(old.head.model, "dense")
     moves = np.nan_to_num(places.positions(new.head.posed().vertices - old.head.posed().vertices))
     gaze = np.linalg.norm(moves[dense.PUPILS] - moves[dense.LIDS[:, [0, 8]]].mean(axis=1), axis=1).max()
-    lips = abs(new.lip_gap - old.lip_gap) - _TEETH_STRETCH * old.lip_gap
+    lips = np.abs(new.lip_gap - old.lip_gap) - _TEETH_STRETCH * old.lip_gap
     unseen = np.maximum.reduce(
         [hidden, streaked, other_part, (new.parts == Region.EYES) * smoothstep(gaze, *_GAZE_CHANGES)]
     )

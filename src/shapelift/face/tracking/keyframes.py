@@ -107,4 +107,7 @@ def typical_frame(states: np.ndarray, names: tuple[str, ...], uncertainties: np.
 def _flaws(states: np.ndarray, names: tuple[str, ...], uncertainties: np.ndarray) -> np.ndarray:
     costs = [_LIDS_AND_JAW_COST if name.startswith(_LIDS_AND_JAW) else _EXPRESSION_COST for name in names]
     controls, blur = states[:, POSE:], np.log(uncertainties * states[:, POSE - 1] ** 0.25)
-    return np.abs(controls - np.quantile(controls, 0.25, axis=0)) @ np.float32(costs) + _BLUR_COST * blur
+    return (
+        np.abs(controls - np.quantile(controls, 0.25, axis=0)) @ np.array(costs, np.float32)
+        + _BLUR_COST * blur
+    )

@@ -54,7 +54,7 @@ def sight(frame: Frame, crop: Crop) -> Sighting | None:
         appearance_of(pyramid, face),
         (each.scaled(1 / zoom, corner / zoom) for each in (face, close)),
     )
-    outside = ((face.points < 0) | (face.points > frame.size)).any(axis=1)
+    outside = np.minimum(face.points, frame.size - face.points).min(axis=1) < 0
     if outside[_FEATURES].mean() > _MOST_OUTSIDE:
         return None
     face = replace(face, sigma=np.where(outside, _GUESS_FACTOR, 1) * face.sigma)

@@ -28,8 +28,10 @@ class Thumbnail:
         high = np.clip(middle + reach, low + 1, limit).astype(int)
         size = np.maximum(((high - low) * scale).astype(int), 2)
         part = Image.fromarray(pixels[low[1] : high[1], low[0] : high[0], 1])
-        box, file = (0, 0, *np.minimum(size / scale, part.size).tolist()), io.BytesIO()
-        part.resize(tuple(size.tolist()), Image.Resampling.BILINEAR, box).save(file, "JPEG", quality=_QUALITY)
+        (width, height), file = np.minimum(size / scale, part.size).tolist(), io.BytesIO()
+        part.resize(tuple(size.tolist()), Image.Resampling.BILINEAR, (0, 0, width, height)).save(
+            file, "JPEG", quality=_QUALITY
+        )
         return cls(file.getvalue(), tuple((low / zoom).tolist()), zoom * scale)
 
     def opened(self) -> tuple[np.ndarray, Window]:
