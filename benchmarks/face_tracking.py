@@ -4,7 +4,7 @@
 """
 
 import itertools
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -196,6 +196,7 @@ def onto() -> None:
 
 
 def memory(minutes: tuple[int, ...] = (1, 10)) -> None:
+    track(videos()[0])  # compiles, which takes more memory than tracking
     source = frames_of(videos()[0])
     for length in minutes:
         with tempfile.TemporaryDirectory() as folder:
@@ -214,8 +215,9 @@ def memory(minutes: tuple[int, ...] = (1, 10)) -> None:
                 "take.glb",
                 "--csv",
             ]
-            subprocess.run(command, cwd=folder, check=True)
-        print(f"{length} min: at most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MB")
+            _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
+        assert status == 0
+        print(f"{length} min: at most {usage.ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":
