@@ -171,7 +171,7 @@ class Model:
                 links = maps.links(content, "faces")
                 on_vertices = self.labels_on == "vertices"
                 extra = (
-                    {"vertex_outputs": maps.links(content, "vertices") @ answers["outputs"]}
+                    {"vertex_outputs": maps.interpolation(content, surface) @ answers["outputs"]}
                     if on_vertices
                     else {}
                 )

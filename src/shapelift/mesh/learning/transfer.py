@@ -9,6 +9,11 @@ from shapelift.core.mesh_files import MeshFile
 from shapelift.core.surface import SurfacePoints
 from shapelift.mesh.hierarchy import Hierarchy
 from shapelift.mesh.learning.labels import UNLABELLED
+from shapelift.mesh.learning.surfaces import Surface
+from shapelift.mesh.nn.patterns import pattern_columns
+
+_RING_KERNEL = 5  # the face over a vertex, and the nine round it
+_BLEND_WIDTH = 0.5  # squared, in areas of a face
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,21 @@ class Maps:
         rows, columns = np.concatenate([under, own[chosen]]), np.concatenate([faces, over[chosen]])
         shares = (1 / np.bincount(rows)[rows]).astype(np.float32)
         return sparse.csr_array((shares, (rows, columns)), (count, len(faces)))
+
+    def interpolation(self, content: MeshFile, surface: Surface) -> sparse.csr_array:
+        """(V, F) Gaussian weights that take values on faces to the input's vertices; rows sum to 1.
+
+        Unlike `links`, they tell where in a face a vertex lies, and so place boundaries more finely.
+        """
+        ring = np.column_stack(pattern_columns(surface.twins[-1], self.over_vertices, _RING_KERNEL, 1))
+        mesh = surface.mesh
+        squares = np.square(mesh.face_centers[ring] - content.vertices[:, None]).sum(axis=2)
+        widths = _BLEND_WIDTH * mesh.face_areas[ring].mean(axis=1, keepdims=True) + 1e-300
+        # A vertex that no face uses may be anywhere, or not a number.
+        weights = np.exp(np.nan_to_num((squares.min(axis=1, keepdims=True) - squares) / widths))
+        weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+        starts = np.arange(0, ring.size + 1, ring.shape[1])
+        return sparse.csr_array((weights.ravel(), ring.ravel(), starts), (len(ring), len(mesh.faces)))
 
     def carry_numbers(self, content: MeshFile, on: str, values: np.ndarray) -> np.ndarray:
         """(F, C) float32 from (N, C) values, NaN where none is known: interpolated, or averaged if finer."""
