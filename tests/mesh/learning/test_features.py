@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from shapelift.core.mesh import Mesh
+from shapelift.core.mesh_files import MeshFile
 from shapelift.mesh import Settings, face_features, remesh
 from shapelift.mesh.learning import heat
 from shapelift.mesh.learning.augmentation import suitable_rotation
 from shapelift.mesh.learning.dataset import network_input
 from shapelift.mesh.learning.features import GROUP_SIZES, Triangles
 from shapelift.mesh.learning.surfaces import Surface
+from shapelift.mesh.learning.transfer import Maps
 from tests.labelled_shapes import pebble
 
 
@@ -102,3 +104,17 @@ def test_turns_are_limited_to_what_the_data_does_not_share():
     assert choice(Rotation.identity(40)) == "none"
     assert choice(Rotation.from_euler("z", rng.uniform(0, 7, (40, 1)))) == "z"
     assert choice(Rotation.from_quat(rng.normal(size=(40, 4)))) == "any"
+
+
+def test_answers_reach_a_finer_inputs_vertices_more_exactly_than_from_the_nearest_faces():
+    ball = trimesh.creation.icosphere(4)
+    content = MeshFile(Mesh(np.vstack([ball.vertices, [[50, 0, 0]]]), ball.faces))
+    hierarchy = remesh(content, 50, 2)
+    maps, centers = Maps.of(hierarchy), hierarchy.mesh.face_centers
+    shares = maps.interpolation(content, Surface.of(hierarchy))
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
+    smooth, nearest = (
+        abs(each @ centers - content.vertices)[:-1].mean()
+        for each in (shares, maps.links(content, "vertices"))
+    )
+    assert smooth < 0.5 * nearest
