@@ -149,6 +149,15 @@ def test_a_part_that_shares_an_edge_stays_on_it():
         assert end[0] == pytest.approx(wide["l3"].start[0], abs=0.1)
 
 
+def test_a_hairline_gap_changes_no_parameter():
+    outline = path(0.05, 80, 80 + 30j, 50 + 30j, 50 + 60j, 60j, 0, closed=False)
+    result = constrain(drawn([*outline, *holes(6, 12 + 12j)]))
+    wide = result.solve(width=90)
+    assert wide.fully_constrained
+    assert math.dist(wide.sketch["l1"].start, wide.sketch["l6"].end) == pytest.approx(0.05)
+    assert sorted(result.independent_parameters.values()) == pytest.approx([6, 12, 30, 60, 80], abs=0.06)
+
+
 def test_a_large_sheet_is_refused_with_a_range():
     others = (moved(box(9, 5 + at / 50), 60 + 12 * (at % 30) + 12j * (at // 30)) for at in range(90))
     result = constrain(drawn([*box(80, 60), *holes(22, 0), *families.joined(others)]))

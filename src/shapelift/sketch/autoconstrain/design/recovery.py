@@ -132,7 +132,7 @@ def build_model(
         hold_touching(part)
         hold_incidences(part)
     _take_curved(model)
-    _take_drawn(model, evidence.suggested, evidence.drawn)
+    _take_drawn(model, parts, evidence.suggested, evidence.drawn)
     choose_parameters(model)
     _name_asked(model)
     for part in parts:
@@ -167,10 +167,15 @@ def _take_given(model: Model, asked: Sequence[Constraint]) -> None:
             model.freeze(row)
 
 
-def _take_drawn(model: Model, suggested: Sequence[Constraint], sizes: Sequence[Constraint]) -> None:
+def _take_drawn(
+    model: Model, parts: Sequence[PartDesign], suggested: Sequence[Constraint], sizes: Sequence[Constraint]
+) -> None:
     """Relations to guides and loose curves, which have no other structure; and drawn dimensions."""
     drawing, sketch = model.drawing, model.drawing.sketch
-    loose = {drawing.id_of(side) for figure in drawing.figures if not figure.closed for side in figure.sides}
+    # Lengths that happen to be equal would warp an outline that stretches.
+    stretched = {part.part.outline for part in parts if part.is_stretched}
+    figures = (each for each in drawing.figures if not each.closed and each not in stretched)
+    loose = {drawing.id_of(side) for figure in figures for side in figure.sides}
     related = [
         each
         for each in suggested

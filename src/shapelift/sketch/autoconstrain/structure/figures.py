@@ -17,6 +17,7 @@ from shapelift.sketch.document.constraints import owner
 from shapelift.sketch.document.entities import first_linked
 from shapelift.sketch.document.outlines import largest_gap
 from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.document.topology import TOUCHING_GAPS
 from shapelift.sketch.geometry.primitives import Arc, Circle, Line, Primitive
 
 _STEPS = 10.0, 5.0, 1.0, 0.5, 0.25, 0.1, 0.125, 0.05, 0.0625, 0.01
@@ -109,7 +110,8 @@ class Drawing:
             [getattr(each, part) for each in sketch.primitives for part in each.parts or ("at",)], float
         )
         self.place_of: dict[str, complex] = dict(zip(refs, places.view(complex)[:, 0].tolist(), strict=True))
-        firsts, nodes = np.unique(near_groups(places, self.tolerance), return_inverse=True)
+        groups = _with_gaps_bridged(sketch, refs, places, near_groups(places, self.tolerance))
+        firsts, nodes = np.unique(groups, return_inverse=True)
         self.at: list[complex] = places[firsts].view(complex)[:, 0].tolist()
         self.node_of: dict[str, int] = dict(zip(refs, nodes.tolist(), strict=True))
         self.refs: list[list[str]] = [[] for _ in self.at]
@@ -324,6 +326,24 @@ def near_groups(points: np.ndarray, reach: float) -> np.ndarray:
     # Sharing a cell links any number of points that lie on each other, which the nearest few would not.
     stacked = np.column_stack([np.arange(len(points)), cells[1][cells[2].ravel()]])
     return first_linked(np.vstack([np.column_stack([rows, neighbours[rows, columns]]), stacked]), len(points))
+
+
+def _with_gaps_bridged(sketch: Sketch, refs: list[str], places: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Two loose ends with a hairline gap between them are one node, so their outline counts as closed."""
+    ends = np.flatnonzero([ref.endswith((".start", ".end")) for ref in refs])
+    loose = ends[np.bincount(groups[ends], minlength=len(refs))[groups[ends]] == 1]
+    if len(loose) < 2:
+        return groups
+    reach = TOUCHING_GAPS * largest_gap(sketch)
+    gaps, nearest = KDTree(places[loose]).query(places[loose], [2], distance_upper_bound=reach)
+    renamed = np.arange(len(refs))
+    for at, other in enumerate(nearest[:, 0].tolist()):
+        if at < other < len(loose) and nearest[other, 0] == at:
+            first, second = (sketch[owner(refs[loose[each]])] for each in (at, other))
+            is_drawn = not (first.construction or second.construction)
+            if is_drawn and first is not second and gaps[at, 0] < min(first.length, second.length) / 3:
+                renamed[groups[loose[other]]] = groups[loose[at]]
+    return renamed[groups]
 
 
 def equal_runs(values: Sequence[float], tolerance: float) -> list[list[int]]:
