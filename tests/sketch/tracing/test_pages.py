@@ -90,6 +90,32 @@ def test_a_perspective_view_is_refused_unless_it_is_asked_for():
     assert sum(each.length > 100 for each in trace(sheet.pixels, view=1).primitives) == 9
 
 
+def test_a_form_with_tick_boxes_is_refused():
+    sheet = Sheet()
+    for row in range(14):
+        sheet.text(f"Is the drawing legible at size {row}", 300 + 1j * (60 + 38 * row))
+        for x in (620, 680):
+            sheet.box(x + 1j * (50 + 38 * row), x + 18 + 1j * (68 + 38 * row), width=1.5)
+    with pytest.raises(ShapeliftError, match="only writing"):
+        trace(sheet.pixels)
+
+
+def test_a_filled_face_on_a_dark_screen_is_no_sheet():
+    sheet = Sheet(paper=(50, 58, 72))
+    corners = np.array([110 + 560j, 830 + 560j, 830 + 130j, 380 + 70j, 110 + 560j])
+    sheet.pen.polygon([(3 * z.real, 3 * z.imag) for z in corners], (55, 80, 95))
+    sheet.line(*corners, ink=(110, 190, 240), width=2)
+    assert kinds(trace(sheet.pixels)) == {"line": 4}
+
+
+def test_circles_that_graze_a_box_come_back_whole():
+    sheet = Sheet()
+    sheet.box(150 + 200j, 750 + 400j)
+    for x in (250, 450, 650):
+        sheet.circle(x + 300j, 100)
+    assert kinds(trace(sheet.pixels)) == {"line": 4, "circle": 3}
+
+
 def test_a_pdf_page_is_a_picture(tmp_path):
     Image.fromarray(Sheet().plate().pixels).save(tmp_path / "part.PDF", resolution=200, quality=95)
     assert trace(tmp_path / "part.PDF").bounds == pytest.approx((0, 0, 80, 50))

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from shapelift import ShapeliftError
 from shapelift.sketch import Constraint, diagnose, read_page, trace, trace_drawing
 from shapelift.sketch.tracing.text.consensus import Candidate, consensus
+from shapelift.sketch.tracing.text.detection import TextBox
 from shapelift.sketch.tracing.text.parsing import Size, parse_sizes, unit_in_note
+from shapelift.sketch.tracing.text.sizes import Inscription, without_false_metres
 from shapelift.sketch.tracing.text.ties import Tie
 from tests.sketch.tracing.pages import Sheet
 
@@ -135,3 +137,18 @@ def test_the_drawing_chooses_between_readings():
 
 def test_two_sizes_that_contradict_each_other_give_no_scale():
     assert consensus([line_of(400, (80, 1)), line_of(400, (16, 1))], "mm", 1.0).scale is None
+
+
+def test_another_views_scale_settles_what_one_size_cannot():
+    lines = [line_of(400, (80, 1)), line_of(400, (16, 1))]
+    assert consensus(lines, "mm", 0.0, usual=0.2).scale == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    ("texts", "unit"), [(["4m", "6m"], "m"), (["4m", "6mm"], "mm"), (["73m", "40m"], "mm")]
+)
+def test_a_hurried_mm_is_not_taken_for_metres(texts, unit):
+    written = [
+        Inscription(TextBox(0j, 1, 9 + 4j), [Candidate(each, *parse_sizes(each), 1)]) for each in texts
+    ]
+    assert {each.candidates[0].size.unit for each in without_false_metres([written])[0]} == {unit}

@@ -149,6 +149,7 @@ def train_strokes(
     handwriting: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Letters, as Omniglot's stroke files.")
     ] = None,
+    only: Annotated[str | None, typer.Option(metavar="NAME", help="Train just `ink` or `strokes`.")] = None,
     drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings for the stroke scorer.")] = 5000,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: as shipped]")] = None,
     credits: Annotated[
@@ -176,6 +177,7 @@ def train_strokes(
                 drawings=drawings,
                 fonts=fonts or (),
                 handwriting=handwriting or (),
+                only=only,
             )
         losses = {name: history.losses[-1] for name, history in histories.items()}
         report.figures |= {"loss": losses, "outputs": [out / f"{name}.safetensors" for name in losses]}

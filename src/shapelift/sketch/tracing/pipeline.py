@@ -21,9 +21,9 @@ from shapelift.sketch.geometry.primitives import XY
 from shapelift.sketch.geometry.rasterization import inked
 from shapelift.sketch.tracing import assembly
 from shapelift.sketch.tracing.assembly import TracedView
+from shapelift.sketch.tracing.checks import check_explained, check_flat_and_whole
 from shapelift.sketch.tracing.fit.vectorization import MOST_PRIMITIVES, Tidied, tidied
 from shapelift.sketch.tracing.ink.threshold import BLANK, NO_DRAWING
-from shapelift.sketch.tracing.page.pictorial import is_pictorial
 from shapelift.sketch.tracing.page.reading import Page, read_page
 from shapelift.sketch.tracing.reporting import tracing_of
 from shapelift.sketch.tracing.results import Box, Tracing
@@ -35,7 +35,7 @@ from shapelift.sketch.tracing.text.sizes import (
     unit_of,
     without_false_metres,
 )
-from shapelift.sketch.tracing.views import ViewInk, check_explained, view_ink
+from shapelift.sketch.tracing.views import ViewInk, view_ink
 
 METHODS = ("strokes", "network", "combined")
 MOST_VIEWS = 200
@@ -167,11 +167,8 @@ def _fitted_views(
             fit = _interpreted(ink, level, method, model, device)
             if page.objects is None and method != "network":
                 check_explained(ink, fit)
-            if not insisted and page.objects is None and is_pictorial(fit.sketch):
-                raise ShapeliftError(
-                    "is drawn in perspective, which shows no true shape. Draw one face flat on, or give "
-                    f"`view={number}` to trace it as it is."
-                )
+                if not insisted:
+                    check_flat_and_whole(ink, fit)
             fits.append((ink, fit))
         except ShapeliftError as error:
             if error.path or error.option:

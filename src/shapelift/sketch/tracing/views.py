@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.geometry.polylines import extent_of, polyline_of, tree_of, values_at, xy
-from shapelift.sketch.tracing.fit.vectorization import Tidied
+from shapelift.sketch.geometry.polylines import extent_of, values_at
 from shapelift.sketch.tracing.ink.labels import Labels
-from shapelift.sketch.tracing.ink.network import HATCHING, TEXT, TIP
 from shapelift.sketch.tracing.ink.threshold import BLANK, NO_DRAWING
 from shapelift.sketch.tracing.page.filters import closed, dilated
 from shapelift.sketch.tracing.page.layout import Figure, surroundings
@@ -26,9 +24,9 @@ _BROADEST_PEN, _TALLEST_TEXT = 4.5, 30  # pixels; the network has seen few beyon
 _SMALLEST_TEXT = 18
 _PLAIN_SIDES = 768, 1200  # to which a small plain picture is enlarged, and a large view reduced
 _PIXEL_BUDGET = 2.0e6  # for all the views of a page together
-_PAGE_WEIGHT = 0.4  # of the page's labels against the view's own, in a line's role
+_FAR = 0.55  # the zoom of a second look, in which the network sees from one arrow to the other
+_PAGE_WEIGHT, _FAR_WEIGHT = 0.5, 1.0  # of those labels against the view's own, in a line's role
 _OBJECT_PEN = 3.0
-_MOST_UNEXPLAINED = 0.5
 # Photos of scenes gave at least 0.07 and 0.07, and pages at most 0.015 and 0.03.
 _STEP, _MOST_STEPS, _MOST_HAZE = 7, 0.045, 0.045
 
@@ -78,15 +76,24 @@ def view_ink(page: Page, number: int, choices: Sequence[tuple[complex, bool]], c
     _check_paper(coarse, figure)
     corners, margin = corners_of(surroundings(page.layout, figure, page.texts)), 0.06 * figure.size + 6
     low, high = corners[0] - margin * (1 + 1j), corners[2] + margin * (1 + 1j)
-    labels = page.closer(low, high, _zoom(page, figure, (high - low).real * (high - low).imag * company))
-    origin, right = coarse.window.from_photo(labels.window.to_photo(np.array([0j, labels.window.size.real])))
-    zoom = labels.window.size.real / abs(right - origin)
+    area = (high - low).real * (high - low).imag * company
+    labels, origin, zoom = _look(page, low, high, _zoom(page, figure, area))
     foreign = np.isin(page.layout.owners, [n for each in page.layout.others(figure) for n in each.numbers])
 
+    looks = [(coarse, 0j, 1.0, _PAGE_WEIGHT)]
+    if not coarse.plain:
+        far_zoom = max(_FAR * zoom, min(zoom, _LEAST_SIDE / figure.size))
+        looks.append(
+            (*_look(page, low - 2 * margin * (1 + 1j), high + 2 * margin * (1 + 1j), far_zoom), _FAR_WEIGHT)
+        )
+
     def roles_at(points: np.ndarray) -> np.ndarray:
-        on_page = origin + points / zoom
-        weights = _PAGE_WEIGHT * (values_at(coarse.line, on_page) > 40)[:, None]
-        return log_softmax((1 - weights) * labels.roles_at(points) + weights * coarse.roles_at(on_page), 1)
+        total, weights = labels.roles_at(points), np.ones((len(points), 1))
+        for other, corner, scale, trust in looks:
+            there = (origin + points / zoom - corner) * scale
+            weight = trust * (values_at(other.line, there) > 40)[:, None]
+            total, weights = total + weight * other.roles_at(there), weights + weight
+        return log_softmax(total / weights, 1)
 
     def is_foreign(points: np.ndarray) -> np.ndarray:
         return values_at(foreign, origin + points / zoom) > 0.5
@@ -99,7 +106,15 @@ def view_ink(page: Page, number: int, choices: Sequence[tuple[complex, bool]], c
     )
     if all(each.construction for each in strokes.strokes):
         raise ShapeliftError(BLANK)
-    return ViewInk(number, figure, labels, strokes, complex(origin), float(zoom))
+    return ViewInk(number, figure, labels, strokes, origin, zoom)
+
+
+def _look(page: Page, low: complex, high: complex, zoom: float) -> tuple[Labels, complex, float]:
+    """The labels of a box of the page, with their origin on it and their exact zoom."""
+    labels = page.closer(low, high, zoom)
+    side = labels.window.size.real
+    origin, right = page.labels.window.from_photo(labels.window.to_photo(np.array([0j, side])))
+    return labels, complex(origin), float(side / abs(right - origin))
 
 
 def _check_paper(labels: Labels, figure: Figure) -> None:
@@ -131,24 +146,3 @@ def _zoom(page: Page, figure: Figure, area: float) -> float:
         float(np.clip(_LEAST_SIDE / figure.size, boldest, 1.5 * boldest)),
         max(1.0, (_PIXEL_BUDGET / area) ** 0.5),
     )
-
-
-def check_explained(ink: ViewInk, fit: Tidied) -> None:
-    """Refuse a view in which most ink as dark as its outline is no line, writing or hatching."""
-    labels, strokes = ink.labels, ink.strokes
-    outline = np.concatenate([each.points for each in strokes.strokes if not each.construction])
-    curves = np.concatenate([polyline_of(each, 2) for each in fit.sketch.primitives])
-    off = (
-        tree_of((curves * np.exp(1j * fit.tilt)).conj()).query(xy(outline[::2]))[0]
-        > 0.03 * strokes.size + strokes.pen
-    )
-    (left, top), (right, bottom) = xy(outline).min(0).astype(int).clip(0), xy(outline).max(0).astype(int) + 1
-    box = np.s_[top:bottom, left:right]
-    dark = labels.darkness[box] > 0.8 * np.median(values_at(labels.darkness, outline))
-    regions = labels.enlarged(dilated(expit(labels.maps[[TEXT, HATCHING, TIP]].max(0)) > 0.3, 3))[box]
-    known = regions | dilated(labels.line[box] > 100, round(strokes.pen / 2) + 3)
-    if max(off.mean(), (dark & ~known).sum() / (dark.sum() + 1)) > _MOST_UNEXPLAINED:
-        raise ShapeliftError(
-            "does not look like a line drawing: most of its ink is no outline, dimension or writing. Give "
-            "`region` round one flat view, or go over its outline with a darker pen."
-        )

@@ -1,5 +1,6 @@
 """Training the two networks of tracing: the labeller of pixels, and the scorer of a stroke's spans."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,13 +17,14 @@ from shapelift.core.progress import track
 from shapelift.core.trainable import Trainable, muon_and_adam
 from shapelift.core.training import History, Optimizers, Schedule, Step
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.synthetic.pages.writing import Scripts, read_letter
+from shapelift.sketch.synthetic.pages.writing import Scripts, letter_in, read_letter
 from shapelift.sketch.tracing.fit.segmentation import span_logits
 from shapelift.sketch.training import ink_labeller
 from shapelift.sketch.training.drawing_corpus import Corpus
 from shapelift.sketch.training.driver import TrainingOptions, check_run, train_network
 from shapelift.sketch.training.stroke_examples import labelled_spans, shape_example, simulated_example
 
+NETWORKS = "strokes", "ink"
 DRAWINGS = 5000
 _SCORER_SCHEDULE = Schedule(6000, 4e-3, 0.05)
 _MOST_CURVES = 40
@@ -40,37 +42,52 @@ def train_strokes(
     drawings: int = DRAWINGS,
     fonts: Iterable[StrPath] = (),
     handwriting: Iterable[StrPath] = (),
+    only: str | None = None,
 ) -> dict[str, History]:
     """Train the networks of tracing, and write RUN/strokes.safetensors and ink.safetensors.
 
     Both learn from simulated drawings of `sketches` and of generated parts. The scorer learns from so many
     `drawings`, and from `shapes`: users' folders of the Hand-drawn Shapes data set. The labeller's pages are
-    lettered with the folders of `fonts`, and of `handwriting` in the form of Omniglot's strokes.
+    lettered with the folders of `fonts`, and of `handwriting` in the form of Omniglot's strokes. `only` is
+    "strokes" or "ink", to train just that one.
     """
     options = options or TrainingOptions()
-    check_run(run, ("strokes", "ink"), options)
+    if only not in (None, *NETWORKS):
+        raise ShapeliftError(
+            f"there is no network '{only}'. Use one of: {', '.join(NETWORKS)}.", option="only"
+        )
+    names = NETWORKS if only is None else (only,)
+    check_run(run, names, options)
     corpus = Corpus(sketches, _MOST_CURVES)
     pictures = [picture for folder in shapes for picture in files_in(Path(folder) / "images", ["png"])]
     scripts = scripts_in(fonts, handwriting)
-    return {
-        "strokes": train_scorer(span_table(corpus, pictures, drawings, options.seed), run, options),
-        "ink": train_labeller(corpus, scripts, run, options),
-    }
+    histories = {}
+    if "strokes" in names:
+        histories["strokes"] = train_scorer(
+            span_table(corpus, pictures, drawings, options.seed), run, options
+        )
+    if "ink" in names:
+        histories["ink"] = train_labeller(corpus, scripts, run, options)
+    return histories
 
 
 def scripts_in(fonts: Iterable[StrPath], handwriting: Iterable[StrPath]) -> Scripts:
-    letters = []
+    letters = defaultdict(list)
     for file in (file for folder in handwriting for file in files_in(Path(folder), ["txt"])):
         with parsing(file, "a letter's strokes"):
-            letters.append(read_letter(file))
-    return Scripts([file for folder in fonts for file in files_in(Path(folder), ["ttf", "otf"])], letters)
+            letters[letter_in(file)].append(read_letter(file))
+    return Scripts(
+        [file for folder in fonts for file in files_in(Path(folder), ["ttf", "otf"])], dict(letters)
+    )
 
 
 def train_labeller(corpus: Corpus, scripts: Scripts, run: StrPath, options: TrainingOptions) -> History:
     torch.manual_seed(options.seed)
     network, loss_of = (
         ink_labeller.new_labeller(),
-        ink_labeller.labeller_loss(corpus.pick, scripts, options.seed),
+        ink_labeller.labeller_loss(
+            corpus.pick, scripts, options.seed, options.steps or ink_labeller.SCHEDULE.steps
+        ),
     )
     return train_network(
         "ink",

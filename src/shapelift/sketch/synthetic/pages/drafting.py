@@ -41,6 +41,8 @@ class Marks:
     labels: list[Label] = field(default_factory=list)
     dots: list[np.ndarray] = field(default_factory=list)
     """Holes that are inked in."""
+    pictorial: list[np.ndarray] = field(default_factory=list)
+    """The edges that are those of a solid, seen at an angle."""
 
 
 def segment(*corners: complex) -> np.ndarray:
@@ -60,12 +62,12 @@ class Drafter:
         self.marks, self.lettering, self.printed, self.pen, self.rng = marks, lettering, printed, pen, rng
         self.em = em = lettering.height
         self.head = rng.choice(_HEADS, p=_PRINTED_HEADS if printed else _DRAWN_HEADS)
-        self.barb = max(4.0, em * (rng.uniform(0.55, 1.8) if printed else rng.uniform(0.35, 1.1)))
+        self.barb = max(4.0, min(em, 28) * (rng.uniform(0.55, 1.8) if printed else rng.uniform(0.35, 1.2)))
         self.spread = rng.uniform(0.12, 0.36) if printed else rng.uniform(0.25, 0.7)
         self.notch = rng.choice([1, 1, 0.75])
-        self.gap = em * rng.choice([0, 0, 0.2, 0.4, 0.7])
-        self.overrun = em * rng.uniform(0.0, 0.7)
-        self.extension = "full" if printed else rng.choice(["full", "bar", "none"], p=[0.45, 0.27, 0.28])
+        self.gap = min(em, 25) * rng.choice([0, 0, 0, 0.2, 0.4, 0.7])
+        self.overrun = min(em, 25) * max(0.0, rng.uniform(-0.15, 0.7))
+        self.extension = "full" if printed else rng.choice(["full", "bar", "none"], p=[0.55, 0.23, 0.22])
         if self.head == "none" and self.extension == "none":
             self.extension = "bar"
         self.inline, self.aligned, self.braces = rng.random(3) < [0.3, 0.6 if printed else 0.3, 0.17]
@@ -73,9 +75,12 @@ class Drafter:
         self.suffix = rng.choice(
             ["", "mm", " mm", "cm", '"'], p=[0.8, 0.05, 0.1, 0, 0.05] if printed else None
         )
+        self.lettered = rng.random() < 0.08
         self.per_pixel, self.points = 1.0, np.zeros(1, complex)
 
     def number(self, length: float) -> str:
+        if self.lettered:
+            return str(self.rng.choice(list("ABCDEFHLRWabdhlrtwxy")))
         return f"{length * self.per_pixel:.{self.decimals}f}{self.suffix}"
 
     def stamp(self, text: str) -> Image.Image:
@@ -133,15 +138,8 @@ class Drafter:
         outside = length < 2.4 * self.barb or (length < 2 * room + self.barb and rng.random() < 0.6)
         if self.braces and not self.printed:
             if self.beside(stamp, middle + way * 0.5 * self.em, way):
-                bump, dip = rng.uniform(0.08, 0.25), -1j * rng.uniform(0, 0.7)
-                bends = np.array(
-                    [-1j, bump, 0.43 + dip, 0.5 + 1j * rng.uniform(0.2, 1), 0.57 + dip, 1 - bump, 1 - 1j]
-                )
-                corners = (
-                    first + (last - first) * bends.real + way * rng.uniform(0.3, 0.8) * self.em * bends.imag
-                )
-                lines.append(smoothed(segment(*corners), rng.uniform(1.5, 4)))
-                self.marks.tips += [corners[0], corners[-1]]
+                lines.append(self._brace(first, last, way))
+                self.marks.tips += [lines[-1][0], lines[-1][-1]]
             return
         inline = self.inline and length > 2 * room + 2.5 * self.barb
         if inline:
@@ -170,8 +168,29 @@ class Drafter:
         self.arrow(first, -along if outside else along)
         self.arrow(last, along if outside else -along)
 
-    def leader(self, text: str, tip: complex, way: complex, reach: float, curved: bool = False) -> bool:
+    def _brace(self, first: complex, last: complex, way: complex) -> np.ndarray:
+        """A curly, square or round bracket."""
+        rng, length = self.rng, abs(last - first)
+        depth = min(self.em * rng.uniform(0.3, 0.8), length * rng.uniform(0.08, 0.3))
+        form, cusp = rng.random(), rng.uniform(0.4, 0.6)
+        if form < 0.25:
+            bends = np.array([-1j, 0, 1, 1 - 1j] if form < 0.15 else [-1j, 0.2, 0.8, 1 - 1j])
+            halves = [bends]
+        else:
+            tip = cusp + 1j * rng.uniform(0.2, 1.2)
+            halves = [
+                np.array(
+                    [end - 1j, end + (cusp - end) * rng.uniform(0.1, 0.5), knee - 1j * rng.random(), tip]
+                )
+                for end, knee in ((0, cusp - rng.uniform(0.02, 0.15)), (1, cusp + rng.uniform(0.02, 0.15)))
+            ]
+            halves[1] = halves[1][::-1]
+        placed = (segment(*(first + (last - first) * each.real + way * depth * each.imag)) for each in halves)
+        return np.concatenate([smoothed(each, 1 + depth * rng.uniform(0.1, 0.5)) for each in placed])
+
+    def leader(self, text: str, tip: complex, way: complex, reach: float, note: bool = False) -> bool:
         rng, stamp, elbow = self.rng, self.stamp(text), tip + way * reach
+        curved = note and not self.printed and rng.random() < 0.55
         aside, form = complex(np.sign(way.real) or 1), rng.random()
         if form < 0.3:  # the text stands on the shoulder
             corners = [tip, elbow, elbow + aside * (stamp.width / ZOOM + 4)]
@@ -190,7 +209,8 @@ class Drafter:
                 )
             self.marks.dimensions.append(line)
             line = line[::-1] if curved and rng.random() < 0.3 else line
-            self.arrow(line[0], complex(unit(line[min(5, len(line) - 1)] - line[0])))
+            head = rng.choice(["none", "none", "dot"]) if note and rng.random() < 0.45 else None
+            self.arrow(line[0], complex(unit(line[min(5, len(line) - 1)] - line[0])), head)
         return placed
 
     def round(self, target: Arc | Circle) -> None:
@@ -237,14 +257,14 @@ class Drafter:
 
         across, down = rng.choice([1, -1], 2) * [1j, 1]
         for way, share in ((across, 1.0), (down, 1.0), (-across, 0.4), (-down, 0.4)):
-            if rng.random() < share * (0.4 + thoroughness):
+            if rng.random() < share * (0.55 + thoroughness):
                 self._side(anchors, way, rng.poisson(1.3 * thoroughness), rng.random() < share)
         for each in some(rounds, 2):
             self.round(each)
         for each in some(lines, 1.3):
             start, end = complex(*each.start), complex(*each.end)
             way = 1j * (end - start) / each.length * rng.choice([1, -1])
-            if rng.random() < 0.6 or self.printed:
+            if rng.random() < (0.9 if self.printed else 0.5):
                 self.linear(start, end, way, start + way * self.em * rng.uniform(0.7, 2.5))
             else:
                 self.beside(self.stamp(self.number(each.length)), (start + end) / 2, way)
@@ -259,10 +279,10 @@ class Drafter:
             if abs(complex(*first.end) - complex(*second.start)) < 1:
                 self.angle(complex(*first.end), complex(*first.start), complex(*second.end))
         for _ in range(rng.poisson(0.15 if self.printed else 0.9)):
-            tip = rng.choice(self.points) + complex(*rng.normal(0, 0.04 * size, 2))
+            tip = rng.choice(self.points) + complex(*rng.normal(0, 0.06 * size, 2))
             way = complex(unit(tip - (low + high) / 2)) * np.exp(1j * rng.normal(0, 0.5))
-            reach = size * rng.uniform(0.15, 0.5) + self.em
-            self.leader(self.lettering.words(), tip, way, reach, not self.printed and rng.random() < 0.6)
+            reach = size * rng.uniform(0.15, 0.6) + self.em
+            self.leader(self.lettering.words(), tip, way, reach, note=True)
         if rng.random() < (0.55 if self.printed else 0.22):
             self._center_lines(rounds, low, high)
         if rng.random() < 0.25:
@@ -271,11 +291,20 @@ class Drafter:
                 first, last = (anchor + way * ((each - anchor) / way).real for each in (low, high))
                 marks.hidden.append(segment(first, last) + 1j * way * size * rng.uniform(-0.2, 0.2))
 
+    def annotate_solid(self, edges: list[Line], points: np.ndarray, thoroughness: float) -> None:
+        """Sizes along some straight edges of a pictorial view, on the side away from its middle."""
+        self.points = points[::3]
+        for number in self.rng.permutation(len(edges))[: self.rng.poisson(3 * thoroughness)]:
+            start, end = complex(*edges[number].start), complex(*edges[number].end)
+            way = 1j * (end - start) / abs(end - start)
+            way *= np.sign(((start - points.mean()) / way).real) or 1
+            self.linear(start, end, way, start + way * min(self.em, 25) * self.rng.uniform(0.7, 2.5))
+
     def _side(self, anchors: np.ndarray, way: complex, details: int, overall: bool) -> None:
         """Chained or stacked sizes along one side, with the overall size outermost."""
         rng, outward, across = self.rng, (self.points / way).real, (self.points / way).imag
         ends = [self.points[(sign * across + 0.01 * outward).argmax()] for sign in (1, -1)]
-        level = self.points[outward.argmax()] + way * self.em * rng.uniform(0.8, 3)
+        level = self.points[outward.argmax()] + way * min(self.em, 28) * rng.uniform(0.6, 3.5)
         step, chained = way * self.em * rng.uniform(1.7, 3), rng.random() < 0.5
         nearer = anchors[np.argsort(-(anchors / way).real)[: max(4, 2 * len(anchors) // 3)]]
         stops = sorted([ends[1], *rng.choice(nearer, details)], key=lambda point: (point / way).imag)
@@ -297,5 +326,5 @@ class Drafter:
         for center, radius in {complex(*each.center): each.radius for each in circles}.items():
             arm = min(beyond, radius / 2) + 2 if small else radius + beyond
             marks.center_lines += [segment(center - way * arm, center + way * arm) for way in (1, 1j)]
-        if circles and rng.random() < 0.35:
+        if circles and rng.random() < 0.5:
             marks.center_lines.append(ring(middle, abs(complex(*circles[-1].center) - middle) + 1))

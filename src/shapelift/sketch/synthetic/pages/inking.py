@@ -1,14 +1,16 @@
 """Rendering a page's marks in ink, and the labels that go with them. Pixels, with y down."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from shapelift.sketch.geometry.polylines import unit, xy
+from shapelift.sketch.geometry.polylines import unit
 from shapelift.sketch.synthetic.pages.drafting import ZOOM, Label, ring
-from shapelift.sketch.synthetic.pages.layout import PageLayout, log_uniform
+from shapelift.sketch.synthetic.pages.figures import log_uniform
+from shapelift.sketch.synthetic.pages.layout import PageLayout
 from shapelift.sketch.synthetic.pen import Hand, hand_strokes
 from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
 
@@ -30,11 +32,12 @@ class PageLabels:
     """1 + the angle of the writing in degrees, modulo 180; or 0."""
     hatching: np.ndarray
     tips: np.ndarray
+    pictorial: np.ndarray
 
 
 def _flat(points: np.ndarray, zoom: float) -> list[float]:
     sparse = points if len(points) < 12 else np.append(points[:-1:3], points[-1])
-    return xy((sparse + 0.5 + 0.5j) * zoom).ravel().tolist()
+    return ((sparse + (0.5 + 0.5j)) * zoom).view(float).tolist()
 
 
 class Inker:
@@ -45,17 +48,21 @@ class Inker:
         self.ink = Image.new("RGB", (side * ZOOM,) * 2, "white")
         self.draw = ImageDraw.Draw(self.ink)
         self.line = Image.new("L", self.ink.size)
-        self.role, self.text, self.hatching, self.tips = (Image.new("L", (side // 2,) * 2) for _ in range(4))
+        self.maps = [Image.new("L", (side // 2,) * 2) for _ in range(5)]
+        self.role, self.text, self.hatching, self.tips, self.pictorial = self.maps
+        self.draw_line, self.draw_role = ImageDraw.Draw(self.line), ImageDraw.Draw(self.role)
         ruled = page.printed or rng.random() < 0.25
         self.hand = (
             Hand() if ruled else replace(Hand.random(rng, rng.uniform(0.4, 2.5)), drift=0.0, doubles=0.0)
         )
-        self.sketchy = 0.0 if ruled or rng.random() < 0.6 else rng.uniform(0.7, 3.6)
+        self.sketchy = 0.0 if ruled or rng.random() < 0.55 else log_uniform(rng, 0.8, 2.5 + page.size / 90)
+        self.retraced = 0.0 if ruled else rng.choice([0, 0.15, 0.5])
         self.pressure = 0.0 if page.printed else rng.choice([0.05, 0.15, 0.3, 0.45])
         self.color = _PENS[0] if page.printed else rng.choice(_PENS)
         self.color = rng.choice(_COLORS) if rng.random() < 0.15 else self.color
         self.thin_color = rng.choice([*_COLORS, _PENS[0]]) if rng.random() < 0.28 else self.color
         self.thin_strength = rng.choice([1, 1, rng.uniform(0.4, 1)])
+        self.strength = rng.uniform(0.45, 1) if rng.random() < (0.1 if page.printed else 0.25) else 1.0
 
     def inked(self) -> tuple[np.ndarray, PageLabels]:
         page, marks, rng = self.page, self.page.marks, self.rng
@@ -66,7 +73,7 @@ class Inker:
         if not page.printed and rng.random() < 0.2:
             self._guides()
         thin = self.thin_color, self.thin_strength, page.thin_pen
-        dash = log_uniform(rng, 4, 14 + page.size / 40) + 1.5 * page.thin_pen
+        dash = log_uniform(rng, 4, 14 + page.size / (40 if page.printed else 14)) + 1.5 * page.thin_pen
         gap = dash * rng.uniform(0.2, 0.6) + page.thin_pen
         center_color = rng.choice(_COLORS) if page.printed and rng.random() < 0.3 else self.thin_color
         chain = [dash * rng.uniform(1.5, 4), 0.7 * gap, dash * rng.uniform(0.1, 0.5), 0.7 * gap]
@@ -85,7 +92,7 @@ class Inker:
         divide, short = self.side * rng.uniform(0.2, 0.9), rng.choice([0, 150])
         for points in edges:
             pale = two_pens and (points[0].real > divide or len(points) < short)
-            strength = paler if pale and not page.printed else 1
+            strength = paler if pale and not page.printed else self.strength
             self._edge(points, strength, min(page.thin_pen, 0.7 * page.pen) if pale else page.pen)
             self._label(points, EDGE)
         for points in marks.dots:
@@ -97,7 +104,9 @@ class Inker:
             self._write(label)
         for tip in marks.tips:
             ImageDraw.Draw(self.tips).polygon(_flat(ring(tip, 3.2), 0.5), 1)
-        maps = (self.line.reduce(ZOOM), self.role, self.text, self.hatching, self.tips)
+        for points in marks.pictorial:
+            ImageDraw.Draw(self.pictorial).line(_flat(points, 0.5), 1, 9)
+        maps = (self.line.reduce(ZOOM), *self.maps)
         return np.asarray(self.ink.reduce(ZOOM)), PageLabels(*map(np.asarray, maps))
 
     def _wobbled(self, curves: list[np.ndarray], hand: Hand) -> list[np.ndarray]:
@@ -118,16 +127,22 @@ class Inker:
     def _edge(self, points: np.ndarray, strength: float, pen: float) -> None:
         """A sketching hand goes over a line in many short strokes, each a little off."""
         rng, count = self.rng, len(points)
-        if not self.sketchy or rng.random() < 0.6 or count < 20:
+        if count < 20 or not (self.sketchy or rng.random() < self.retraced):
             self._stroke(points, self.color, strength, pen)
-        elif self.sketchy:
-            self._stroke(points, self.color, 0.4 * strength, pen)
-        if self.sketchy and count >= 20:
-            normals, reach = 1j * unit(np.gradient(points)), int(rng.uniform(30, 160))
-            for start in rng.integers(-reach // 2, count - 6, 1 + int(rng.uniform(1, 3.5) * count / reach)):
-                run = slice(max(0, start), max(6, start + reach))
-                off = np.interp(np.linspace(0, 1, len(points[run])), (0, 1), rng.normal(0, self.sketchy, 2))
-                self._stroke(points[run] + normals[run] * off, self.color, strength, min(pen, 2.2))
+            return
+        self._stroke(points, self.color, strength * (0.4 if self.sketchy and rng.random() < 0.5 else 1), pen)
+        ways, reach = unit(np.gradient(points)), int(rng.uniform(30, 200))
+        strokes = 1 + int(rng.uniform(1, 3.5) * count / reach) * bool(self.sketchy)
+        stray = min(self.sketchy or 0.9 * pen + 1, count / 25)
+        for start in rng.integers(-reach // 2, count - 6, strokes):
+            run = slice(max(0, start), max(6, start + reach))
+            off = np.interp(
+                np.linspace(0, 1, len(points[run])), (0, 0.5, 1), rng.normal(0, stray, 3) * [1, 0.5, 1]
+            )
+            again = points[run] + 1j * ways[run] * off
+            flick = again[-1] + ways[run][-1] * stray * rng.uniform(0, 4)
+            width = pen * rng.uniform(0.6, 1) if self.sketchy else pen
+            self._stroke(np.append(again, flick), self.color, strength * rng.uniform(0.6, 1), width)
 
     def _dashed(
         self, points: np.ndarray, pattern: list[float], color: np.ndarray, strength: float, pen: float
@@ -142,8 +157,8 @@ class Inker:
         self._label(points[:last], DASHED)
 
     def _label(self, points: np.ndarray, role: int) -> None:
-        ImageDraw.Draw(self.line).line(_flat(points, ZOOM), 255, _LABEL_WIDTH)
-        ImageDraw.Draw(self.role).line(_flat(points, 0.5), 1 + role, 2)
+        self.draw_line.line(_flat(points, ZOOM), 255, _LABEL_WIDTH)
+        self.draw_role.line(_flat(points, 0.5), 1 + role, 2)
 
     def _guides(self) -> None:
         """Pale construction lines along the sides, and the ghosts of rubbed-out ones."""
@@ -158,7 +173,7 @@ class Inker:
     def _shade(self, edges: list[np.ndarray]) -> None:
         """Hatch or fill some faces."""
         rng, page, half = self.rng, self.page, self.side // 2
-        if rng.random() > 0.45:
+        if rng.random() > 0.35:
             return
         walls = Image.new("L", (half, half))
         for points in edges + page.marks.edges:
@@ -170,6 +185,9 @@ class Inker:
             if areas[face] < 30:
                 break
             region = faces == face
+            if not page.printed and rng.random() < 0.3:
+                self._scribble(region)
+                continue
             mask = Image.fromarray(ndimage.binary_dilation(region) * np.uint8(255))
             mask = mask.resize(self.ink.size, Image.Resampling.BILINEAR)
             if rng.random() < (0.5 if page.printed else 0.25):
@@ -179,19 +197,34 @@ class Inker:
                 self.ink.paste(self._tone(self.color, rng.uniform(0.35, 1)), mask=self._hatch_lines(mask))
                 self.hatching.paste(1, mask=Image.fromarray(region))
 
+    def _scribble(self, region: np.ndarray) -> None:
+        """Shading by a pen that goes to and fro, over a patch of a face."""
+        rng, inside = self.rng, 2 * np.argwhere(region) @ [1j, 1]
+        way, pitch = np.exp(1j * rng.uniform(0, np.pi)), self.page.thin_pen + log_uniform(rng, 1, 8)
+        local = inside[abs(inside - rng.choice(inside)) < rng.uniform(30, 150)] / way
+        rows = ((local.imag - local.imag.min()) // pitch).astype(int)
+        turns = [
+            (min, max)[k % 2](local[rows == row].real) + 1j * (local.imag.min() + row * pitch)
+            for k, row in enumerate(np.unique(rows))
+        ]
+        path = way * (np.array(turns) + rng.normal(0, 2, len(turns)))
+        for pair in pairwise(path):
+            self._stroke(np.array(pair), self.color, 0.8, self.page.thin_pen)
+            ImageDraw.Draw(self.hatching).line(_flat(np.array(pair), 0.5), 1, round(pitch))
+
     def _hatch_lines(self, mask: Image.Image) -> Image.Image:
         rng, page, side = self.rng, self.page, self.side
         lines, shake = Image.new("L", mask.size), 0.25 * (not page.printed)
         pitch, angle = page.thin_pen + log_uniform(rng, 2.5, 20), rng.choice([1, -1]) * np.pi / 4
         angle += rng.normal(0, 0.02 + shake)
+        draw, width = ImageDraw.Draw(lines), max(1, round(0.8 * page.thin_pen * ZOOM))
+        offsets = np.arange(-0.7 * side, 0.7 * side, pitch)[:, None]
         for way in np.exp(1j * angle) * np.array([1, 1j])[: 1 + (rng.random() < 0.25)]:
-            for offset in np.arange(-0.7 * side, 0.7 * side, pitch):
-                ends = np.array([-side, side]) + 1j * (offset + pitch * rng.normal(0, 2 * shake, 2))
-                tone, width = (
-                    int(255 * (1 - 2 * shake * rng.random())),
-                    max(1, round(0.8 * page.thin_pen * ZOOM)),
-                )
-                ImageDraw.Draw(lines).line(_flat(side * (0.5 + 0.5j) + way * ends, ZOOM), tone, width)
+            ends = np.array([-side, side]) + 1j * (
+                offsets + pitch * rng.normal(0, 2 * shake, (len(offsets), 2))
+            )
+            for pair in side * (0.5 + 0.5j) + way * ends:
+                draw.line(_flat(pair, ZOOM), int(255 * (1 - 2 * shake * rng.random())), width)
         return Image.composite(lines, Image.new("L", mask.size), mask)
 
     def _sketcher_symbols(self) -> None:
@@ -216,7 +249,7 @@ class Inker:
         corners = np.array([-half, half.conjugate(), half, -half.conjugate()])
         if label.boxed:
             wiped = _flat(label.middle + label.turn * corners, ZOOM)
-            ImageDraw.Draw(self.line).polygon(wiped, 0)
+            self.draw_line.polygon(wiped, 0)
             if self.page.printed:
                 self.draw.polygon(wiped, "white")
         stamp = label.stamp.rotate(-degrees, Image.Resampling.BILINEAR, expand=True)

@@ -1,14 +1,15 @@
 """Laying out a page: views, notes, a frame and a title block. Pixels, with y down."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import box_of, polyline_of, xy
-from shapelift.sketch.geometry.primitives import Circle, Line, Primitive
-from shapelift.sketch.synthetic.pages.drafting import Drafter, Marks, ring, segment
+from shapelift.sketch.geometry.primitives import Circle, Line, Primitive, as_xy
+from shapelift.sketch.synthetic.pages.drafting import Drafter, Label, Marks, ring, segment
+from shapelift.sketch.synthetic.pages.figures import flange, log_uniform, panel, pictorial, stepped_block
 from shapelift.sketch.synthetic.pages.writing import Lettering, Scripts
 
 PartSource = Callable[[np.random.Generator], Sketch]
@@ -27,23 +28,27 @@ class PageLayout:
     """Of a typical view."""
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
 def laid_out_page(side: int, pick: PartSource, scripts: Scripts, rng: np.random.Generator) -> PageLayout:
     """A square window on a page. Views may run out of it."""
     printed, across = rng.random() < 0.45, rng.choice([1, 1, 1, 1, 1, 2, 2, 2, 3])
-    size = side * (rng.uniform(0.4, 0.95) if across == 1 else rng.uniform(0.5, 0.75) / across)
+    size = side * (rng.uniform(0.35, 0.9) if across == 1 else rng.uniform(0.5, 0.75) / across)
     pen = log_uniform(rng, 0.9, 3.5 + size / 110) * (1.6 if rng.random() < 0.08 else 1)
-    thin_pen = max(0.6, pen * rng.choice([1, 0.7, 0.5, 0.35] if printed else [1, 1, 1, 0.7, 0.5]))
-    em = float(np.clip(size * log_uniform(rng, 0.025, 0.085 if printed else 0.14), 6.5, 55))
+    thin_pen = max(0.6, pen * rng.choice([1, 1, 0.7, 0.5, 0.35] if printed else [1.3, 1, 1, 1, 0.7, 0.5]))
+    em = float(np.clip(size * log_uniform(rng, 0.028, 0.13 if printed else 0.2), 6.5, 72))
     em = max(em, 3 * thin_pen + 3)
     marks = Marks()
     drafter = Drafter(marks, Lettering(em, printed, scripts, rng), printed, thin_pen, rng)
-    thoroughness = rng.choice([0, 0.6, 1, 1, 1.7, 1.7] if printed else [0, 0, 0.3, 0.6, 1, 1.3])
+    thoroughness = rng.choice([0, 0.6, 1, 1, 1.7, 1.7] if printed else [0, 0.2, 0.3, 0.6, 1, 1.3])
+    thoroughness *= min(1.0, 0.08 * size / em)
     for cell in rng.permutation(across**2)[: rng.integers(across, across**2 + 1)]:
         middle = (complex(*divmod(cell, across)) + complex(*rng.normal(0.5, 0.07, 2))) * side / across
+        solid = rng.random() < 0.12 and pictorial(_figure(pick, rng), size, middle, rng)
+        if solid:
+            marks.edges += solid
+            marks.pictorial += solid
+            chords = (Line("l", as_xy(each[0]), as_xy(each[-1])) for each in solid if _is_straight(each))
+            drafter.annotate_solid(list(chords), np.concatenate(solid), thoroughness)
+            continue
         primitives = _view(pick, size * rng.uniform(0.8, 1.15), middle, rng)
         _outline(marks, primitives, pen, rng)
         if thoroughness:
@@ -52,20 +57,53 @@ def laid_out_page(side: int, pick: PartSource, scripts: Scripts, rng: np.random.
     if rng.random() < 0.12:
         _title_block(drafter, side, rng)
     for _ in range(rng.choice([0, 0, 1, 2, 5])):
-        drafter.lettering.height = em * rng.uniform(0.8, 1.7)
+        drafter.lettering.height = min(80, em * rng.uniform(0.8, 1.9))
         at, turn = complex(*rng.uniform(0, side, 2)), rng.choice([1, 1, 1, 1, 1, -1j, np.exp(-0.5j)])
         for row in range(rng.integers(1, 4)):
             middle = at + 1j * turn * 1.8 * row * drafter.lettering.height
             drafter.place(drafter.stamp(drafter.lettering.words()), middle, turn)
+    if not printed:
+        _warp(marks, side, size, rng)
     return PageLayout(marks, printed, pen, thin_pen, em, size)
+
+
+def _is_straight(points: np.ndarray) -> bool:
+    return bool(abs(points[-1] - points[0]) > max(20, 0.95 * len(points)))
+
+
+def _warp(marks: Marks, side: int, size: float, rng: np.random.Generator) -> None:
+    """A free hand's lines lean and bow, and the camera is never level."""
+    turn, middle = np.exp(1j * rng.normal(0, rng.choice([0.01, 0.04, 0.12]))), side * (0.5 + 0.5j)
+    waves, pushes = rng.normal(size=(2, 4, 2)) @ [1, 1j]
+    pushes, phases = pushes * size * rng.choice([0, 0.004, 0.009, 0.015]), rng.uniform(0, 7, 4)
+
+    def moved(points: np.ndarray) -> np.ndarray:
+        bent = points + np.sin((points[..., None] * waves).real * 3 / size + phases) @ pushes
+        return middle + turn * (bent - middle)
+
+    for group in vars(marks).values():
+        group[:] = [
+            replace(each, middle=moved(np.array(each.middle)), turn=each.turn * turn)
+            if isinstance(each, Label)
+            else moved(np.asarray(each))
+            for each in group
+        ]
+
+
+def _figure(pick: PartSource, rng: np.random.Generator) -> Sketch:
+    if rng.random() < 0.68:
+        sketch = pick(rng)
+        left, bottom, right, top = sketch.bounds
+        return sketch if min(right - left, top - bottom) > 0.15 * sketch.size else pick(rng)  # fewer slivers
+    shapes = (stepped_block, stepped_block, flange, panel)[rng.integers(4)](rng)
+    return Sketch(tuple(replace(each, id=f"p{number}") for number, each in enumerate(shapes)))
 
 
 def _view(pick: PartSource, size: float, middle: complex, rng: np.random.Generator) -> list[Primitive]:
     """A part, and at times what an orthographic view or an assembly adds: inner edges and further shapes."""
-    sketch = _stepped_block(rng) if rng.random() < 0.2 else pick(rng)
-    primitives = _placed(sketch, size, middle, 1j ** int(rng.integers(4)))
+    primitives = _placed(_figure(pick, rng), size, middle, 1j ** int(rng.integers(4)))
     low, high = box_of(polyline_of(each, 4) for each in primitives)
-    if rng.random() < 0.25:
+    if rng.random() < 0.15:
         for _ in range(rng.integers(1, 3)):
             at = low + complex(*(xy(np.array(high - low)) * rng.uniform(0.2, 0.8, 2)))
             primitives += _placed(pick(rng), size * rng.uniform(0.12, 0.5), at, 1)[:12]
@@ -86,26 +124,6 @@ def _placed(sketch: Sketch, size: float, middle: complex, turn: complex) -> list
         return moved.real, moved.imag
 
     return [each.mapped(move, scale) for each in sketch.primitives]
-
-
-def _stepped_block(rng: np.random.Generator) -> Sketch:
-    """Boxes side by side, as a shaft or a block is seen from the side; or a box in oblique projection."""
-    corners, left = [], 0.0
-    centered = rng.random() < 0.6
-    for _ in range(rng.integers(1, 6)):
-        width, height = log_uniform(rng, 0.06, 1), rng.uniform(0.3, 1.3)
-        corners.append(
-            left - 0.5j * height * centered + np.array([0, width, width + 1j * height, 1j * height])
-        )
-        left += width
-    pairs = [(a, b) for box in corners for a, b in zip(box, np.roll(box, 1), strict=True)]
-    if len(corners) == 1 and rng.random() < 0.5:
-        back, box = rng.uniform(0.2, 0.5) * (1 + 0.8j), corners[0]
-        pairs += [(each, each + back) for each in box[1:]] + [
-            (box[k] + back, box[k + 1] + back) for k in (1, 2)
-        ]
-    lines = (Line(f"l{k}", (a.real, a.imag), (b.real, b.imag)) for k, (a, b) in enumerate(pairs))
-    return Sketch(tuple(lines))
 
 
 def _outline(marks: Marks, primitives: list[Primitive], pen: float, rng: np.random.Generator) -> None:

@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from shapelift.core.images import to_uint8
 from shapelift.sketch.geometry.polylines import xy
-from shapelift.sketch.synthetic.pages.layout import PageLayout, log_uniform
+from shapelift.sketch.synthetic.pages.figures import log_uniform
+from shapelift.sketch.synthetic.pages.layout import PageLayout
 from shapelift.sketch.synthetic.paper import blotches, uneven_light
 
 _PRINTS = np.array([[90, 150, 220], [90, 90, 90], [110, 105, 130], [100, 150, 130], [40, 130, 200]])
@@ -35,7 +36,7 @@ def pictured(ink: np.ndarray, page: PageLayout, rng: np.random.Generator) -> np.
                 contrast * rng.uniform(0.05, 0.2)
             )
         tint = [1, 0.85, 0.45] if rng.random() < 0.08 else rng.uniform(0.86, 1, 3)
-        fibre = 1 + rng.uniform(0, 0.015) * blotches(rng, shape, side // 4)
+        fibre = 1 + rng.uniform(0, 0.02) * blotches(rng, shape, side // 4)
         picture *= np.asarray(tint, np.float32) * np.float32(rng.uniform(0.75, 1)) * fibre
         if rng.random() < 0.3:
             picture = _with_surroundings(picture, darkness, rng)
@@ -52,8 +53,11 @@ def _rulings(side: int, page: PageLayout, contrast: float, rng: np.random.Genera
     """Lines, squares or dots, as the light that they let through."""
     image = Image.new("RGB", (2 * side,) * 2, "white")
     draw, kind = ImageDraw.Draw(image), rng.choice(["ruled", "ruled", "squared", "squared", "dotted"])
-    pitch, width = 2 * log_uniform(rng, 11, 120), rng.integers(1, 7)
-    turn = 1j ** int(rng.integers(2)) * np.exp(1j * rng.normal(0, 0.04 * (not page.printed)))
+    pitch, width = 2 * log_uniform(rng, 11, 130), rng.integers(1, 7)
+    width = round(width * max(1.0, pitch / 130 * (not page.printed)))
+    turn = 1j ** int(rng.integers(2)) * np.exp(
+        1j * rng.normal(0, rng.choice([0.02, 0.12]) * (not page.printed))
+    )
     color, strength = rng.choice(_PRINTS), contrast * rng.uniform(0.12, 0.55 if page.printed else 1.15)
     places, middle = np.arange(-1.2 * side, 1.2 * side, pitch) + rng.uniform(0, pitch), side * (1 + 1j)
     tones = [tuple((255 - (255 - color) * min(1, strength * k)).astype(int).tolist()) for k in (1, 1.6)]
@@ -61,18 +65,23 @@ def _rulings(side: int, page: PageLayout, contrast: float, rng: np.random.Genera
         for x, y in xy(middle + turn * (places[:, None] + 1j * places).ravel()).tolist()[:4000]:
             draw.ellipse([x, y, x + width + 1, y + width + 1], tones[1])
     else:
-        major, fan = rng.random() < 0.3, rng.normal(0, 0.07 * (not page.printed))
+        major, fan = rng.random() < 0.3, rng.normal(0, 0.12 * (not page.printed))
         for way in (1, 1j)[: 1 + (kind == "squared")]:
             for number, place in enumerate(places):
                 ends = middle + turn * way * (
                     1j * place * np.array([1 - fan, 1 + fan]) + [-2 * side, 2 * side]
                 )
                 draw.line(xy(ends).ravel().tolist(), tones[major and number % 5 == 0], int(width))
-        if kind == "ruled" and rng.random() < 0.4:
-            ends = middle + turn * (rng.choice(places) + np.array([-2j, 2j]) * side)
-            for shift in (0, 12 * turn)[: rng.integers(1, 3)]:
-                draw.line(xy(ends + shift).ravel().tolist(), (250, 175, 180), int(width))
-    return np.asarray(image.reduce(2)) / np.float32(255)
+        if kind == "ruled" and rng.random() < 0.6:
+            red = (rng.integers(215, 255), *rng.integers(120, 190) + rng.integers(0, 25, 2))
+            ends = middle + turn * (side * rng.uniform(-1, 1) + np.array([-2j, 2j]) * side)
+            for shift in (0, rng.uniform(8, 24) * turn)[: rng.integers(1, 3)]:
+                draw.line(xy(ends + shift).ravel().tolist(), tuple(map(int, red)), int(width))
+    printed = np.asarray(image.reduce(2).filter(ImageFilter.BoxBlur(int(rng.integers(3)) / 2))) / np.float32(
+        255
+    )
+    uneven = 1 + (0 if page.printed else 0.2) * blotches(rng, printed.shape, int(rng.uniform(3, 60)))
+    return 1 - (1 - printed) * uneven
 
 
 def _with_surroundings(picture: np.ndarray, darkness: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Sizes and notes, in fonts or by a simulated hand. Lengths are in pixels, with y down."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -42,8 +42,14 @@ class Scripts:
     """What pages are lettered with. With none of either, they have Pillow's font and a made-up hand."""
 
     fonts: Sequence[Path] = ()
-    letters: Sequence[list[np.ndarray]] = ()
-    """The pen strokes of real handwritten letters, each within a unit square."""
+    letters: Mapping[str, Sequence[list[np.ndarray]]] = field(default_factory=dict)
+    """The pen strokes of real handwritten letters, each within a unit square. Foreign ones are under ""."""
+
+
+def letter_in(file: Path) -> str:
+    """Omniglot files the Latin alphabet as Latin/character01 to 26."""
+    number = file.parent.name.removeprefix("character")
+    return chr(ord("a") + int(number) - 1) if file.parent.parent.name == "Latin" and number.isdigit() else ""
 
 
 def read_letter(file: Path) -> list[np.ndarray]:
@@ -69,7 +75,7 @@ class Lettering:
 
     def __init__(self, height: float, printed: bool, scripts: Scripts, rng: np.random.Generator) -> None:
         self.height, self.scripts, self.rng = height, scripts, rng
-        self.penned = rng.random() < (0.12 if printed else 0.8)
+        self.penned = rng.random() < (0.1 if printed else 0.7)
         self.unsteadiness = 0.0 if printed else rng.uniform(0.3, 1)
         self.font = scripts.fonts[int(rng.integers(len(scripts.fonts)))] if scripts.fonts else None
         self.slant, self.width = rng.uniform(-0.1, 0.35) * (not printed), rng.uniform(0.6, 1.25)
@@ -92,9 +98,9 @@ class Lettering:
             for points in strokes:
                 draw.line(xy(points - low + width * (1 + 1j)).ravel().tolist(), 255, width)
             return image
-        font = _font(self.font, round(1.38 * height))
+        font = _font(self.font, 2 * round(0.69 * height))
         left, top, right, bottom = map(int, font.getbbox(text))
-        image = Image.new("L", (right - left + 2, bottom - top + 2))
+        image = Image.new("L", (right - left + 2, max(bottom - top, 1) + 2))
         ImageDraw.Draw(image).text((1 - left, 1 - top), text, 255, font)
         return image
 
@@ -117,9 +123,12 @@ class Lettering:
         rng, letters = self.rng, self.scripts.letters
         if sign == " ":
             return []
-        if sign not in self.forms and letters:
-            size = 1.0 if sign.isupper() or rng.random() < 0.3 else 0.62
-            return [0.7 * z.real + 1j * size * (z.imag - 1) for z in letters[int(rng.integers(len(letters)))]]
+        if letters and (
+            sign not in self.forms or rng.random() < (0.7 if sign in letters else 0.15 * sign.isdigit())
+        ):
+            samples = letters.get(sign) or letters.get("") or next(iter(letters.values()))
+            size = 0.62 if sign.islower() and sign not in "bdfghjklpqty" else 1.0
+            return [0.7 * z.real + 1j * size * (z.imag - 1) for z in samples[int(rng.integers(len(samples)))]]
         form = self.forms.get(sign) or SIGNS[rng.choice(list(SIGNS))]
         grids = [np.array([list(map(float, pair)) for pair in each.split()]) for each in form.split(",")]
         shaken = [as_complex(each + rng.normal(0, 0.42 * self.unsteadiness, each.shape)) for each in grids]

@@ -28,7 +28,7 @@ def _lines(pieces: list[Piece]) -> tuple[list[int], np.ndarray, np.ndarray, np.n
     inks = [pieces[number].points for number in numbers]
     fits = [fit_line(points[len(points) // 10 : len(points) - len(points) // 10]) for points in inks]
     directions, misfits = np.array([fit[1] for fit in fits], complex), np.array([fit[2] for fit in fits])
-    return numbers, directions, np.array([abs(points[-1] - points[0]) for points in inks]), misfits
+    return numbers, directions, np.array([abs(points[-1] - points[0]) + 1e-9 for points in inks]), misfits
 
 
 def tilt_of(figure: Figure) -> float:
@@ -117,6 +117,8 @@ def _tangents(figure: Figure, pen: float, looseness: float) -> list[Relation]:
         for vertex, ends in leaving.items()
         for first, second in combinations(sorted(ends, key=lambda end: end.radius), 2)
         if _are_tangent(first, second, pen)
+        # A scrap of a line has no sure direction, and must not swing a long arc.
+        and len(figure.pieces[second.piece].points) > 0.08 * len(figure.pieces[first.piece].points)
     ]
 
 

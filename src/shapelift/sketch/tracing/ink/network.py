@@ -14,27 +14,30 @@ STRIDE = 32
 """The sides of an input are multiples of this."""
 ROLES = EDGE, DIMENSION, DASHED = range(3)
 """What a line is for: the part's outline; a dimension, extension or leader line; a centre or hidden line."""
-TEXT, HATCHING, TIP, TEXT_COSINE, TEXT_SINE = range(3, 8)
-"""The other half-resolution maps. A tip is a dimension's end; the last two are of twice the text's angle."""
-_MAPS = 8
-_WIDTHS = 24, 40, 64, 96, 96
+TEXT, HATCHING, TIP, TEXT_COSINE, TEXT_SINE, PICTORIAL = range(3, 9)
+"""The other half-resolution maps. A tip is a dimension's end, and the cosine and sine are of twice the text's
+angle. The last says of an outline whether it is that of a solid, seen at an angle."""
+MAPS = 9
+_WIDTHS = 24, 48, 64, 96, 96
 _WIDEST_MARK = 11  # pixels of radius; anything broader is a fill or a shadow
 _LEAST_CONTRAST = 0.1  # the gain stops here, so that a blank page's grain is not raised to ink
 
 
 def label_network(layers: Layers, planes: Array) -> tuple[Array, Array]:
-    """(B, H, W, 4) `input_planes` -> (B, H, W) logits of a centre line, and (B, H/2, W/2, 8) maps."""
+    """(B, H, W, 4) `input_planes` -> (B, H, W) logits of a centre line, and (B, H/2, W/2, 9) maps."""
     x = layers.relu(layers.conv("stem", space_to_depth(planes), _WIDTHS[0]))
     skips = []
     for level, width in enumerate(_WIDTHS[1:]):
         skips.append(x)
         x = layers.relu(layers.conv(f"down{level}", x, width, stride=2))
         x = layers.relu(x + layers.conv(f"encode{level}", x, width))
+        if level == 2:  # depth is cheap at a sixteenth, and that is the scale of arrows and letters
+            x = residual_block(layers, "marks", x)
     x = residual_block(layers, "context", x, dilation=2)
     for level, skip in reversed(list(enumerate(skips))):
         x = layers.relu(skip + layers.upsample(layers.conv(f"up{level}", x, skip.shape[-1], size=1)))
         x = layers.relu(x + layers.conv(f"decode{level}", x, x.shape[-1]))
-    return depth_to_space(layers.linear("line", x, 4))[..., 0], layers.linear("maps", x, _MAPS)
+    return depth_to_space(layers.linear("line", x, 4))[..., 0], layers.linear("maps", x, MAPS)
 
 
 def darkness_of(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from shapelift.sketch.tracing.ink.labels import Labels
-from shapelift.sketch.tracing.ink.network import EDGE, ROLES, darkness_of
+from shapelift.sketch.tracing.ink.network import EDGE, MAPS, ROLES, darkness_of
 from shapelift.sketch.tracing.page.filters import dilated, opened, regions_of, softened
 from shapelift.sketch.tracing.page.window import Window
 
@@ -75,6 +75,6 @@ def plain_labels(window: Window, pixels: np.ndarray | None = None) -> Labels:
     """Labels that call all ink an outline."""
     pixels = window.pixels() if pixels is None else pixels
     darkness = darkness_of(pixels)[0].max(2)
-    maps = np.full((8, (pixels.shape[0] + 1) // 2, (pixels.shape[1] + 1) // 2), -_SURE, np.float32)
+    maps = np.full((MAPS, (pixels.shape[0] + 1) // 2, (pixels.shape[1] + 1) // 2), -_SURE, np.float32)
     maps[EDGE] = _SURE
     return Labels(window, pixels, darkness, _strength(darkness), maps, plain=True)

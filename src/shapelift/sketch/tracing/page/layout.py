@@ -20,6 +20,7 @@ from shapelift.sketch.tracing.text.detection import TextBox
 _GAP = 0.003  # across which the lines of one figure are joined
 _USUAL_VIEW = 0.4  # of all the ink: stands in for the size of a view, until they are found
 _SURE_LINE = 160  # of 255
+_LENIENCY = 0.7  # in logits: the closer look can drop a line, but cannot find a view that was missed
 _SPECK = 0.012
 _FRAME = 0.7  # of each side of the page: the least that a frame spans
 _SMALLEST_FRAME = 0.4  # of one that has a title block, or dimensioned views in it
@@ -28,6 +29,7 @@ _PROSE = 12  # lines of writing, from which a page with only such figures is a t
 _NEIGHBOURS = 0.04  # of the larger figure: nearer ones are one view
 _SCRAP = 0.15  # of the largest view: a smaller one that encloses nothing is left out
 _SCRAPS = 0.12, 0.05  # a page whose open and closed figures are all smaller shows only grain or rulings
+_FULL_OF_TEXT = 0.22  # of a box: so much writing makes it a table or a title
 _CELL = 0.22  # of a box's height: writing at least this high makes it a table's cell or a title
 
 
@@ -61,8 +63,11 @@ class Figure:
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """From the box, and 0 inside it."""
-        places = xy(points)
-        return np.linalg.norm(places - places.clip(self.box[:2], self.box[2:]), axis=-1)
+        left, top, right, bottom = self.box.tolist()
+        x, y = points.real, points.imag
+        return np.hypot(
+            np.maximum(np.maximum(left - x, x - right), 0), np.maximum(np.maximum(top - y, y - bottom), 0)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +136,10 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
         views = []
     largest = max((each.size for each in views), default=0)
     least = _SCRAP * largest if texts else 0
-    views = [each for each in views if each.size > (least / 2 if each.enclosed else least)]
-    if texts and any(each.enclosed and each.size > 0.3 * largest for each in views):
+    views = [each for each in views if each.size > (0.75 * least if each.enclosed else least)]
+    if len(texts) > _PROSE or (texts and any(each.enclosed and each.size > 0.3 * largest for each in views)):
         views = [each for each in views if each.enclosed or each.length > 1.6 * each.size]  # no underlines
+    views = [each for each in views if not (texts and _is_annotation_of(each, views))]
     dimensions = regions_of(dilated(annotations, gap))[0]
     return Layout(_in_reading_order(views), furniture, owners, dimensions, [edge.points for edge in roles])
 
@@ -151,11 +157,11 @@ def layout_of_objects(mask: np.ndarray) -> Layout:
 def _roles_of(labels: Labels) -> dict[Edge, int]:
     if labels.line.max() < _SURE_LINE and not labels.plain:
         return {}
-    graph = skeleton_of(labels.ink)
+    graph = skeleton_of(labels.ink, labels.plain)
     graph.size = _USUAL_VIEW * graph.size
     join_ends(graph, boldly=False)
     split_where_roles_may_change(graph, labels.roles_at)
-    return assign_roles(graph, labels.roles_at, labels, {})
+    return assign_roles(graph, labels.roles_at, labels, {}, _LENIENCY)
 
 
 def _drawn(polylines: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
@@ -208,6 +214,18 @@ def _is_furniture(
     """A table or a boxed title; or a frame, which differs from a plate in what is in and round it."""
     inside = [each for each in figures if each is not figure and figure.holds(each.box)]
     dimensioned = (figure.distances(tips) > 0) & (figure.distances(tips) < 0.25 * figure.size)
+    written = [
+        each
+        for each in texts
+        if each.half.real > 1.4 * each.half.imag and figure.distances(np.array(each.middle)) == 0
+    ]
+    cover = sum(4 * each.half.real * each.half.imag for each in written) / np.prod(
+        figure.box[2:] - figure.box[:2] + 1
+    )
+    beside = any(each.size > figure.size / 2 and not each.holds(figure.box) for each in figures)
+    boxed = cover > _FULL_OF_TEXT and figure.squareness > 0.85 and (len(written) > 5 or beside)
+    if boxed and not dimensioned.any():
+        return True
     if figure.cell_area > 0.4 * figure.enclosed and not dimensioned.any():
         within = any(
             each is not figure and each.holds(figure.box) and not _spans_page(each, labels)
@@ -234,9 +252,9 @@ def _is_furniture(
     square = figure.squareness > 0.88 or figure.enclosed < 0.3 * figure.size**2
     largest = max(drawn, key=lambda each: each.size)
     spare = np.minimum(largest.box[:2] - figure.box[:2], figure.box[2:] - largest.box[2:]).min() / figure.size
-    written = any(0 < largest.distances(each.corners).max() < 0.4 * largest.size for each in texts)
+    labelled = any(0 < largest.distances(each.corners).max() < 0.4 * largest.size for each in texts)
     loose_tips = np.count_nonzero(largest.distances(tips) > 0.02 * figure.size) > 1 and spare > 0.05
-    loose_tips = loose_tips and written and largest.size > 0.25 * figure.size and figure.squareness > 0.97
+    loose_tips = loose_tips and labelled and largest.size > 0.25 * figure.size and figure.squareness > 0.97
     return square and margins.max() < 0.06 and (loose_tips or labels.window.sheet_size is not None)
 
 
@@ -247,7 +265,7 @@ def _surrounds_a_drawing(figure: Figure, drawn: list[Figure], tips: np.ndarray, 
     beside = (largest.distances(tips) > 0.01 * figure.size) & (depths > 0)
     written = [each for each in texts if 0 < largest.distances(each.corners).max() < 0.4 * largest.size]
     return bool(
-        figure.squareness > 0.93
+        figure.squareness > 0.97
         and largest.size > 0.25 * figure.size
         and not (abs(depths + 0.05) < 0.06).any()
         and beside.sum() >= 4
@@ -262,6 +280,9 @@ def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], 
         return True
     margins = np.append(figure.box[:2], labels.line.shape[::-1] - figure.box[2:])
     closed = [each for each in figures if each.enclosed > 0.05 * each.size**2 and each not in furniture]
+    broken_frame = figure.size > 0.85 * max(labels.line.shape) and figure.length < 3.5 * figure.size
+    if figure not in closed and broken_frame and sum(each.size > 0.12 * figure.size for each in closed) > 2:
+        return True
     rival = max((each.size for each in closed), default=0)
     return (
         figure not in closed
@@ -271,6 +292,16 @@ def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], 
             not any(figure.holds(each.box) for each in closed)
             or (_spans_page(figure, labels) and rival < 0.4 * figure.size)
         )
+    )
+
+
+def _is_annotation_of(figure: Figure, views: list[Figure]) -> bool:
+    """Whether it is a scrap that encloses next to nothing, where a larger view has its dimensions."""
+    return figure.enclosed < 0.05 * figure.size**2 and any(
+        each.enclosed > 0.05 * each.size**2
+        and each.size > 1.4 * figure.size
+        and each.distances(np.array(figure.middle)) < 0.3 * each.size
+        for each in views
     )
 
 

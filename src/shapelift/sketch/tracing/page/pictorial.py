@@ -8,12 +8,14 @@ from shapelift.sketch.geometry.primitives import Line
 _LEAN = 0.2  # radians within which lines share a direction
 _LEAST_OBLIQUE = 0.22  # of the length of all lines
 _LEAST_CORNERS = 2
+_LIKELY = 0.5
 
 
-def is_pictorial(sketch: Sketch) -> bool:
+def is_pictorial(sketch: Sketch, chance: float) -> bool:
     """A solid's corner shows as three edges that meet with no two in line: a Y or an arrow (Guzman 1968).
 
-    A flat view has next to none, and its lines keep to two directions at right angles.
+    A flat view has next to none, and its lines keep to two directions at right angles. `chance` is the
+    network's, which sees solids whose corners are rounded or badly drawn.
     """
     lines = [each for each in sketch.primitives if isinstance(each, Line) and not each.construction]
     lines = [each for each in lines if each.length > 0.07 * sketch.size]
@@ -22,9 +24,11 @@ def is_pictorial(sketch: Sketch) -> bool:
     angles, lengths = np.array([(each.angle, each.length) for each in lines]).T
     square = abs(np.angle(np.exp(4j * (angles[:, None] - angles)))) < 4 * _LEAN
     parallel = abs(np.sin(angles[:, None] - angles)) < _LEAN
-    if (square @ lengths).max() > (1 - _LEAST_OBLIQUE) * lengths.sum() or (
-        parallel.sum(1) > 2
-    ) @ lengths < 0.6 * lengths.sum():
+    if (square @ lengths).max() > (1 - _LEAST_OBLIQUE) * lengths.sum():
+        return False
+    if chance > _LIKELY:
+        return True
+    if (parallel.sum(1) > 2) @ lengths < 0.6 * lengths.sum():
         return False
     ends = np.array([[complex(*each.start), complex(*each.end)] for each in lines]).ravel()
     corners = set()

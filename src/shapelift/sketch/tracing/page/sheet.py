@@ -14,7 +14,8 @@ from shapelift.sketch.tracing.page.filters import closed, dilated, opened
 OVERVIEW_SIDE = 320
 _INK_RADIUS = 4  # of the widest mark that is wiped from the overview
 _LEAST_STEP = 7  # grey levels across an edge of the sheet
-_DIM = 80  # of 255: no paper that is lighter than its ground is darker
+_DIM = 105  # of 255: paper as dark as this must stand well out from its ground
+_MOST_TAPER = 2.0  # between opposite sides
 _WHITE = 170  # the grey level from which a ground may be paper
 _LEAST_AREA = 0.08  # of the photo
 _PAPER_RATIOS = (297 / 210, 11 / 8.5)
@@ -133,7 +134,8 @@ def _sheet_of(
     across = values_at(grey, ring[seen, None] + outward[seen, None] * np.arange(-2, 2.5, 0.5))
     darker = across.min(1) < 0.8 * np.minimum(edge_in, edge_out) - 10
     lighter = across.max(1) > 1.2 * np.maximum(inside, edge_out) + 10
-    if max(darker.mean(), lighter.mean()) > 0.8 or max(np.median(inside), np.median(edge_out)) < _DIM:
+    dimmer, brighter = sorted((np.median(inside), np.median(edge_out)))
+    if max(darker.mean(), lighter.mean()) > 0.8 or brighter < min(_DIM, 1.5 * dimmer):
         return None, 0.0  # outlined all round, or dark on dark: a part that was coloured in
     corners = _corners(ring[seen])
     if np.median(edge_in - edge_out) < 0 and (
@@ -163,7 +165,10 @@ def _corners(rim: np.ndarray) -> np.ndarray | None:
     middles, ways = np.array(
         sorted(edges, key=lambda edge: (np.angle(edge[1] / first) + 0.1) % (2 * np.pi))
     ).T
-    return None if (ways / np.roll(ways, 1)).imag.min() < 0.6 else _meetings(middles, ways)
+    if (ways / np.roll(ways, 1)).imag.min() < 0.6:
+        return None
+    sides = abs((corners := _meetings(middles, ways)) - np.roll(corners, 1))
+    return corners if (sides / np.roll(sides, 2)).max() < _MOST_TAPER else None
 
 
 def sharpened(corners: np.ndarray, pixels: np.ndarray, reach: float) -> np.ndarray:

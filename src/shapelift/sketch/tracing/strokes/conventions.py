@@ -13,8 +13,10 @@ from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, cycles_in, points_of
 from shapelift.sketch.tracing.text.detection import TextBox
 
-# In logits. Each is enough to turn a line that the network is sure of, but not to open an outline.
-_RULING, _DIMENSION, _LETTER = 4.0, 3.0, 4.0
+# In logits. Each is enough to turn a line that the network leans to, but not to open an outline.
+_RULING, _DIMENSION, _LETTER = 4.0, 2.5, 4.0
+_EXTENSION = 2.0
+_LONGEST_OVERRUN = 0.07  # of the drawing: of an extension line beyond its dimension line
 _ACROSS = 0.9  # of the picture: the least that a ruling spans
 _LONGEST_LETTER = 150  # pixels of stroke
 _LONGEST_LEADER = 14  # text heights
@@ -119,6 +121,32 @@ def _ruling(path: _Path, darkness: np.ndarray) -> list[Edge]:
     return [
         end.edge for end, tone in zip(path.ends, tones, strict=True) if tone < 1.4 * max(tones[0], tones[-1])
     ]
+
+
+def extension_lines(graph: Graph, odds: dict[Edge, float]) -> dict[Edge, float]:
+    """Objections to the lines that stop just beyond a dimension line, as far back as the first outline."""
+    found, most = {}, graph.reach(4, _LONGEST_OVERRUN)
+    for path in (path for path, closed in graph.paths() if not closed):
+        for ends in (path, [end.far for end in reversed(path)]):
+            overrun = graph.is_free(ends[0]) and ends[0].edge.length < most and len(ends) > 1
+            rest = ends[overrun:]
+            if not (overrun or len(graph.at[rest[0].node]) == 2):
+                continue
+            own = {end.edge for end in path}
+            across = [
+                other
+                for other in graph.others(rest[0])
+                if other.edge not in own and abs(graph.turn(rest[0], other) - np.pi / 2) < 0.35
+            ]
+            if not any(odds[each.edge] < -1.5 and each.edge.length > 0.5 * most for each in across):
+                continue
+            for end in rest:
+                if bulge_of(end.points) > 0.05 and end.edge.length > 20:
+                    break
+                found[end.edge] = _EXTENSION * (1 if overrun else 0.5)
+                if any(odds[other.edge] > 0 and other.edge not in own for other in graph.others(end.far)):
+                    break
+    return found
 
 
 def _has_arrowhead(points: np.ndarray, darkness: np.ndarray) -> bool:

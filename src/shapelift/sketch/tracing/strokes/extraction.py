@@ -69,7 +69,7 @@ def sorted_strokes(
 
     `choices` are points, and whether the line at each is to be kept.
     """
-    graph = skeleton_of(labels.ink)
+    graph = skeleton_of(labels.ink, labels.plain)
     graph.size = size = extent_of([box])
     if choices or not labels.plain:
         split_where_roles_may_change(graph, roles_at)

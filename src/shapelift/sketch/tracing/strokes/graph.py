@@ -1,5 +1,6 @@
 """The centre lines of a drawing, as polylines between nodes."""
 
+import cmath
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapelift.sketch.geometry.polylines import angle_between, extent_of, length_of, resampled
+from shapelift.sketch.geometry.polylines import extent_of, length_of, resampled
 
 _SHARPEST_CONTINUATION = np.radians(70)
 
@@ -48,9 +49,12 @@ class End(NamedTuple):
 
     def heading(self, reach: float, skip: float = 0.0) -> complex:
         """The unit direction in which the edge leaves the node, from `skip` to `reach` pixels along."""
-        points = self.points
+        points = self.edge.points
         last = min(len(points) - 1, max(1, round(reach)))
-        way = points[last] - points[min(round(skip), last // 3)]
+        first = min(round(skip), last // 3)
+        way = (
+            points.item(~last) - points.item(~first) if self.side else points.item(last) - points.item(first)
+        )
         return way / abs(way) if way else 1
 
 
@@ -74,6 +78,7 @@ class Graph:
         self.edges: dict[Edge, None] = {}  # a set with an order, so that results repeat
         self.at: dict[int, list[End]] = defaultdict(list)
         self._new_nodes = count(-1, -1)
+        self._turns: dict[tuple, float] = {}
 
     def emptied(self) -> "Graph":
         """A graph with the same tolerances and no edges, to which this one's may be added."""
@@ -158,11 +163,15 @@ class Graph:
 
     def turn(self, first: End, second: End) -> float:
         """The angle that the pen turns through, coming in by one end and leaving by the other."""
-        near, far = (
-            angle_between(-first.heading(reach, 0.7 * self.pen), second.heading(reach, 0.7 * self.pen))
-            for reach in (self.reach(2.5, 0.012), self.reach(6, 0.04))
-        )
-        return min(near + 0.15, far)
+        if (key := (first, second, self.pen, self.size)) not in self._turns:
+            near, far = (
+                abs(
+                    cmath.phase(-second.heading(reach, 0.7 * self.pen) / first.heading(reach, 0.7 * self.pen))
+                )
+                for reach in (self.reach(2.5, 0.012), self.reach(6, 0.04))
+            )
+            self._turns[key] = min(near + 0.15, far)
+        return self._turns[key]
 
     def paths(self) -> list[tuple[list[End], bool]]:
         """The edges strung through junctions as smoothly as can be: the end by which each edge is entered,

@@ -69,6 +69,9 @@ def rings_in(graph: Graph, known: Sequence[Ring] = ()) -> list[Ring]:
     points = np.concatenate([edge.points for edge in graph.edges])
     tree, paths = tree_of(points), [path for path, closed in graph.paths() if len(path) > closed]
     seeds = [points_of(each) for each in faces_of(graph) + paths] + [edge.points for edge in graph.edges]
+    seeds = [
+        each for each in seeds if abs(each[-1] - each[0]) < 0.92 * len(each)
+    ]  # the rest are too straight
     for seed in sorted((each for each in seeds if len(each) > 6 * graph.pen), key=len, reverse=True):
         center, radius, misfit = fit_circle(seed[::2])
         if not (2 * graph.pen < radius < len(seed) / 1.5 and misfit < 0.1 * radius):

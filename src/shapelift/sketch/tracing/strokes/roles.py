@@ -10,10 +10,10 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.optimize import LinearConstraint, milp
 
-from shapelift.sketch.geometry.polylines import tree_of, xy
+from shapelift.sketch.geometry.polylines import tree_of, values_at, xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
-from shapelift.sketch.tracing.strokes.conventions import objections
+from shapelift.sketch.tracing.strokes.conventions import extension_lines, objections
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
 from shapelift.sketch.tracing.strokes.pens import pen_features, pen_odds
 from shapelift.sketch.tracing.strokes.rings import rings_in
@@ -21,7 +21,8 @@ from shapelift.sketch.tracing.strokes.rings import rings_in
 Roles = Callable[[np.ndarray], np.ndarray]
 """(N,) points -> (N, 3) log chances of each role."""
 
-_SUREST = 3.0  # a logit is cut off here, since the network is too sure of itself on real ink
+_SUREST = 4.0  # a logit is cut off here, since the network is too sure of itself on real ink
+_LEAST_DOUBT = 0.2  # the weight of the conventions against a line that the network is sure of
 _EVIDENCE = 0.1  # of the drawing: the length of line that counts as one observation
 _HANGING = 5.0  # in logits: the price of a loose end in an annotated drawing
 _UNFINISHED = 0.5  # and of one that can be mended, or is in a drawing with nothing else that it could be
@@ -29,6 +30,9 @@ _CUT_SHORT = 2.0  # and of a line that crosses the outline, but is outline on on
 _STRAIGHT = 0.35  # radians
 _BENEFIT = 0.6  # of the doubt, since prices only ever count against a line
 _ROUND, _SOLID = 1.5, 0.3  # for a line on a whole circle, if its chance of being dashed is below this
+_FAINT, _CLEAR = 6.0, 0.7  # against a line that the network hardly sees, down from this chance
+_LEAST_OUTLINE, _LEAST_SURE = 0.25, 2.0  # a share of all lines, and the odds that they are raised to
+_MOST_SHIFT = 1.5  # by which they are raised
 _ANNOTATED = 0.15  # the share of all lines from which a drawing counts as annotated
 _MENDABLE = 4.0, 0.05  # pen widths, and share of the drawing: the widest gap at such an end
 _MOST_NODES = 200  # of the search tree; nearly every drawing is settled at its root
@@ -82,16 +86,32 @@ def _mendable_ends(graph: Graph, odds: np.ndarray) -> set[End]:
     }
 
 
-def assign_roles(graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edge, bool]) -> dict[Edge, int]:
-    """The role of each edge of a graph. `forced` says of some that they are outline, or are not."""
+def assign_roles(
+    graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edge, bool], leniency: float = 0.0
+) -> dict[Edge, int]:
+    """The role of each edge of a graph. `forced` says of some that they are outline, or are not.
+
+    `leniency` is added to the log odds of every edge.
+    """
     edges = list(graph.edges)
     if labels.plain:
         return {edge: EDGE if forced.get(edge, True) else DIMENSION for edge in edges}
     samples = _sampled(edges, roles_at)
     lengths = np.array([edge.length for edge in edges]) / (_EVIDENCE * graph.size)
     odds = np.array([odds_of(each).mean() for each in samples])
+    # Some of a drawing is its outline, however unsure the network is of this hand.
+    odds += np.clip(
+        _LEAST_SURE - np.quantile(odds, 1 - _LEAST_OUTLINE, weights=lengths + 1e-9, method="inverted_cdf"),
+        0,
+        _MOST_SHIFT,
+    )
+    doubt = np.interp(odds, (1, _SUREST), (1, _LEAST_DOUBT))
     against = objections(graph, labels)
-    odds -= [against.get(edge, 0.0) for edge in edges]
+    odds -= doubt * [against.get(edge, 0.0) for edge in edges]
+    against = extension_lines(graph, dict(zip(edges, odds, strict=True)))
+    odds -= doubt * [against.get(edge, 0.0) for edge in edges]
+    strengths = np.array([values_at(labels.line, edge.points).mean() for edge in edges]) / 255
+    odds -= _FAINT * (1 - strengths / _CLEAR).clip(0)
     annotated = min(1.0, float(lengths @ (odds < -1) / (_ANNOTATED * lengths.sum())))
     odds += pen_odds(pen_features(labels.pixels, [edge.points for edge in edges]), odds, lengths)
     numbers = {edge: number for number, edge in enumerate(edges)}
@@ -99,7 +119,7 @@ def assign_roles(graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edg
         own = [numbers[edge] for edge in ring.edges(graph)]
         if np.exp(np.concatenate([samples[k][:, DASHED] for k in own])).mean() < _SOLID:
             odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
-    gains = (odds + _BENEFIT) * np.minimum(lengths, np.sqrt(lengths))
+    gains = (odds + _BENEFIT + leniency) * np.minimum(lengths, np.sqrt(lengths))
     nodes = [ends for ends in graph.at.values() if ends]
 
     for edge, kept in forced.items():
@@ -137,6 +157,8 @@ def assign_roles(graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edg
         options={"node_limit": _MOST_NODES},
     )
     outline = gains > 0 if result.x is None else result.x[: len(edges)] > 0.5
+    if lengths[outline].sum() < 0.3 * lengths[(odds > 1) & (gains > 0)].sum():
+        outline |= (odds > 1) & (gains > 0)  # this outline is open
     return {
         edge: EDGE if kept else 1 + int(np.exp(roles[:, 1:]).sum(0).argmax())
         for edge, kept, roles in zip(edges, outline, samples, strict=True)

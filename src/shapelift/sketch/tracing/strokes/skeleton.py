@@ -14,12 +14,13 @@ MOST_JUNCTIONS = 12_000
 _SLIVER_WIDTH = 0.012  # of the drawing: two strokes this close may be one, drawn twice
 
 
-def skeleton_of(ink: Ink) -> Graph:
+def skeleton_of(ink: Ink, doubled: bool = True) -> Graph:
+    """Raw ink may be `doubled`. The network draws such a stroke once, so its close lines are both meant."""
     rows, columns = (np.flatnonzero(ink.mask.any(axis)) for axis in (1, 0))
     mask = np.pad(ink.mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 2)
     thin = skeletonize(mask)
     pen = _pen_width(mask, thin)
-    solid = _with_slivers_filled(mask, pen)
+    solid = _with_slivers_filled(mask, pen, doubled)
     if (solid != mask).any():
         thin = skeletonize(solid)
         pen = _pen_width(solid, thin)
@@ -48,7 +49,7 @@ def _pen_width(mask: np.ndarray, thin: np.ndarray) -> float:
     return max(2.0, float(widths[len(widths) // 4 : len(widths) * 3 // 4 + 1].mean()))
 
 
-def _with_slivers_filled(mask: np.ndarray, pen: float) -> np.ndarray:
+def _with_slivers_filled(mask: np.ndarray, pen: float, doubled: bool) -> np.ndarray:
     """Fill pinholes, and the tapering slits between strokes that were drawn twice."""
     labels, count = ndimage.label(~mask)
     areas = np.bincount(labels.ravel())
@@ -57,7 +58,7 @@ def _with_slivers_filled(mask: np.ndarray, pen: float) -> np.ndarray:
     roomy = np.bincount(labels[~closed(mask, int(widest / 2) + 1)], minlength=count + 1) > 0
     slits = ~roomy & ~fill & (areas < 0.08 * max(areas[2:].sum(), 0.15 * max(mask.shape) ** 2))
     slits[:2] = False  # the ink, and the outside
-    if slits.any():
+    if doubled and slits.any():
         for label, box in enumerate(ndimage.find_objects(labels), 1):
             if slits[label]:
                 hole = np.pad(labels[box] == label, 1)

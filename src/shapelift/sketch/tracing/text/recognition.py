@@ -19,10 +19,14 @@ from shapelift.sketch.tracing.text.detection import TextBox
 DIAMETER_SIGNS = "Ø⌀φΦϕ∅øф"
 _OF_SIZES = string.digits + DIAMETER_SIGNS + '.,/Rr°"mcx\u00d7±½¼¾ '
 _ALPHABET = "".join(dict.fromkeys(_OF_SIZES + string.ascii_letters + string.punctuation + "·\u2032″”º≈"))
+_LOOKALIKES = {"0": "oO", "1": "lIi", "2": "zZ", "5": "sS", "6": "b", "8": "B", "9": "gq", "m": "Mnuvw~"}
+_LIKENESS = 0.3  # the chance that such a letter, in a size, is that sign written by hand
 _HEIGHT, _WIDEST = 48, 640  # pixels of the model's input
-_MARGIN = 0.3 + 0.26j  # of the text's height, along and across it
+_MARGINS = 0.3 + 0.26j, 0.17 + 0.1j  # of the text's height, along and across it; for a first and a second try
+_CONTRAST, _PADDING = 0.6, 56  # the model learnt from grey scenes, with zeros after each line
 _RIVAL = 0.08  # the least chance of a second reading that the drawing may still choose
 _SURE = 0.9
+_SHORT = 5  # heights: a longer line is a note, and gets one try
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,9 @@ def _model() -> tuple[Any, np.ndarray, str]:
     return session, np.array([0, *columns.values()]), "\0" + "".join(columns)
 
 
-def line_picture(window: Window, box: TextBox) -> np.ndarray:
+def line_picture(window: Window, box: TextBox, margin: complex) -> np.ndarray:
     """(48, W) float32 from -1 for ink to 1 for paper, cut from the photo at its own resolution."""
-    half = box.half + _MARGIN * box.height
+    half = box.half + margin * box.height
     size = complex(min(_WIDEST, _HEIGHT * half.real / half.imag), _HEIGHT)
     pixels = window.over(TextBox(box.middle, box.turn, half).corners, size).pixels().astype(np.float32)
     grey = (pixels / (np.percentile(pixels, 75, axis=(0, 1)) + 1)).min(2)
@@ -64,11 +68,16 @@ def line_picture(window: Window, box: TextBox) -> np.ndarray:
 def read_line(picture: np.ndarray) -> list[Reading]:
     """The likeliest text; then the likeliest that uses only the signs of sizes, and its near rivals."""
     session, columns, signs = _model()
-    padded = np.pad(picture, [(0, 0), (4, 4 + -picture.shape[1] % 8)], constant_values=1)
+    padded = np.pad(_CONTRAST * picture + 0.1, [(0, 0), (0, _PADDING + -picture.shape[1] % 8)])
     feed = {session.get_inputs()[0].name: np.repeat(padded[None, None], 3, axis=1)}
     chances = session.run(None, feed)[0][0][:, columns]
     of_sizes = chances * [sign in "\0" + _OF_SIZES for sign in signs]
-    readings = [_decoded(chances, chances.argmax(1), signs), _decoded(of_sizes, of_sizes.argmax(1), signs)]
+    free = _decoded(chances, chances.argmax(1), signs)
+    for meant, likes in _LOOKALIKES.items() if len(free.text) > 1 else ():  # a lone letter is a label
+        of_sizes[:, signs.index(meant)] += _LIKENESS * chances[:, [signs.index(each) for each in likes]].sum(
+            1
+        )
+    readings = [free, _decoded(of_sizes, of_sizes.argmax(1), signs)]
     ranked = np.argsort(-of_sizes, axis=1)
     for step in np.flatnonzero(np.take_along_axis(of_sizes, ranked[:, 1:2], 1) > _RIVAL):
         path = ranked[:, 0].copy()
@@ -98,11 +107,23 @@ def read_box(window: Window, box: TextBox) -> list[Reading]:
     if box.half.real < 1.35 * box.half.imag:  # one or two signs show no direction
         across = ahead * (1j if steep else -1j)
         attempts.insert(1, (TextBox(box.middle, across, 1j * box.half.conjugate()), 0.9))
-    readings: list[Reading] = []
+    best, readings = (Reading("", 0), *attempts[0]), list[Reading]()
+
+    def read(turned: TextBox, prior: float, margin: complex) -> list[Reading]:
+        found = read_line(line_picture(window, turned, margin))
+        return [Reading(each.text, each.chance * prior) for each in found if each.text]
+
     for turned, prior in attempts:
-        best = max(readings, key=lambda each: each.chance, default=Reading("", 0))
-        if best.chance > _SURE * prior and len(best.text) > (1 if prior > 0.5 else 0):
-            continue
-        found = read_line(line_picture(window, turned))
-        readings += [Reading(each.text, each.chance * prior) for each in found if each.text]
+        settled = best[0].chance > _SURE * prior and len(best[0].text) > (1 if prior > 0.5 else 0)
+        if not settled and (
+            turned is attempts[0][0] or prior > 0.5 or box.half.real < _SHORT * box.half.imag
+        ):
+            readings += (found := read(turned, prior, _MARGINS[0]))
+            best = max([best, *((each, turned, prior) for each in found)], key=lambda each: each[0].chance)
+    if (
+        best[0].chance < _SURE * best[2]
+        and box.half.real < _SHORT * box.half.imag
+        and any(map(str.isdigit, best[0].text))
+    ):
+        readings += read(*best[1:], _MARGINS[1])
     return sorted(readings, key=lambda each: -each.chance)
