@@ -6,10 +6,10 @@ from PIL import Image, ImageDraw
 
 from shapelift import ShapeliftError
 from shapelift.sketch import generate_part, read_page, trace, trace_drawing
-from shapelift.sketch.geometry.polylines import values_at
 from shapelift.sketch.synthetic.pages.inking import Inker
 from shapelift.sketch.synthetic.pages.layout import laid_out_page
 from shapelift.sketch.synthetic.pages.writing import Scripts
+from shapelift.sketch.tracing.page.filters import dilated
 from shapelift.sketch.tracing.page.sheet import box_corners, homography, projected
 from tests.sketch.drawings import kinds
 from tests.sketch.tracing.pages import Sheet
@@ -145,4 +145,5 @@ def test_the_labels_of_a_simulated_page_lie_on_its_ink(seed):
     page = laid_out_page(384, lambda rng: generate_part(int(rng.integers(99))), Scripts(), rng)
     ink, labels = Inker(page, 384, rng).inked()
     rows, columns = np.nonzero((labels.line == 255) & (labels.role == 1).repeat(2, 0).repeat(2, 1))
-    assert np.mean(values_at(ink.min(2), columns + 1j * rows) < 250) > 0.7  # a crossing dashed line has gaps
+    inked = dilated(ink.min(2) < 250, 1)  # a label is wider than the finest pen
+    assert inked[rows, columns].mean() > 0.9  # a crossing dashed line has gaps

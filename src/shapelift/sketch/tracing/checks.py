@@ -14,7 +14,8 @@ from shapelift.sketch.tracing.views import ViewInk
 
 _MOST_UNEXPLAINED = 0.5
 _SHORT = 0.06  # of the view
-_MOST_SCRAPS, _MOST_SCRAP_SHARE = 10, 0.45  # both must be passed; the share is of all primitives
+_FEW_SCRAPS, _MOST_FREEHAND_SCRAPS = 10, 35
+_MOST_SCRAP_SHARE = 0.45  # of all primitives
 
 
 def check_explained(ink: ViewInk, fit: Tidied) -> None:
@@ -42,12 +43,14 @@ def check_flat_and_whole(ink: ViewInk, fit: Tidied) -> None:
     """Refuse a perspective view, and one that came out in scraps. The user may insist on either."""
     outline = np.concatenate([each.points for each in ink.strokes.strokes if not each.construction])
     insist = f"or give `view={ink.number}` to trace it as it is."
-    if is_pictorial(fit.sketch, float(expit(ink.labels.logits_at(PICTORIAL, outline)).mean())):
+    chance = None if ink.labels.plain else float(expit(ink.labels.logits_at(PICTORIAL, outline)).mean())
+    if is_pictorial(fit.sketch, chance):
         raise ShapeliftError(
             f"is drawn in perspective, which shows no true shape. Draw one face flat on, {insist}"
         )
     scraps = 0 if ink.labels.plain else _scraps_in(fit.sketch)
-    if scraps > max(_MOST_SCRAPS, _MOST_SCRAP_SHARE * len(fit.sketch.primitives)):
+    allowed = max(_FEW_SCRAPS, _MOST_SCRAP_SHARE * len(fit.sketch.primitives))
+    if scraps > (min(allowed, _MOST_FREEHAND_SCRAPS) if fit.looseness > 0.5 else allowed):
         raise ShapeliftError(
             f"is too sketchy, and came out in scraps. Go over its outline once with a darker pen, {insist}"
         )

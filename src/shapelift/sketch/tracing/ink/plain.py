@@ -40,12 +40,11 @@ def is_plain(labels: Labels) -> bool:
             lines[box] |= marks[box] == number
     rows, columns = np.nonzero(labels.line[::2, ::2] > 100)
     doubtful = labels.maps[: len(ROLES), rows, columns].argmax(0) != EDGE
+    dimensioned = labels.texts or (np.count_nonzero(labels.tips[1] > 0.5) > 1 and doubtful.mean() < 0.5)
     return bool(
         dilated(lines, reach)[ink].mean() > _AGREEMENT
         and dilated(ink, 1)[lines].mean() > _AGREEMENT
-        and (
-            doubtful.sum() <= _MOST_ANNOTATION * len(doubtful) or (doubtful.mean() > 0.5 and not labels.texts)
-        )
+        and (doubtful.sum() <= _MOST_ANNOTATION * len(doubtful) or not dimensioned)
         and not opened(ink, reach + 1).any()
         and not any(_holds_writing(each.corners, marks, boxes) for each in labels.texts)
     )

@@ -138,7 +138,7 @@ def layout_of(labels: Labels, texts: list[TextBox]) -> Layout:
     least = _SCRAP * largest if texts else 0
     views = [each for each in views if each.size > (0.75 * least if each.enclosed else least)]
     if len(texts) > _PROSE or (texts and any(each.enclosed and each.size > 0.3 * largest for each in views)):
-        views = [each for each in views if each.enclosed or each.length > 1.6 * each.size]  # no underlines
+        views = [each for each in views if _is_more_than_a_rule(each)]  # no underlines
     views = [each for each in views if not (texts and _is_annotation_of(each, views))]
     dimensions = regions_of(dilated(annotations, gap))[0]
     return Layout(_in_reading_order(views), furniture, owners, dimensions, [edge.points for edge in roles])
@@ -293,6 +293,11 @@ def _is_clutter(figure: Figure, figures: list[Figure], furniture: list[Figure], 
             or (_spans_page(figure, labels) and rival < 0.4 * figure.size)
         )
     )
+
+
+def _is_more_than_a_rule(figure: Figure) -> bool:
+    slender = (figure.box[2:] - figure.box[:2]).min() < 0.03 * figure.size
+    return bool(not slender and (figure.enclosed or figure.length > 1.6 * figure.size))
 
 
 def _is_annotation_of(figure: Figure, views: list[Figure]) -> bool:

@@ -8,14 +8,14 @@ from shapelift.sketch.geometry.primitives import Line
 _LEAN = 0.2  # radians within which lines share a direction
 _LEAST_OBLIQUE = 0.22  # of the length of all lines
 _LEAST_CORNERS = 2
-_LIKELY = 0.5
+_UNLIKELY, _LIKELY = 0.22, 0.5
 
 
-def is_pictorial(sketch: Sketch, chance: float) -> bool:
+def is_pictorial(sketch: Sketch, chance: float | None) -> bool:
     """A solid's corner shows as three edges that meet with no two in line: a Y or an arrow (Guzman 1968).
 
     A flat view has next to none, and its lines keep to two directions at right angles. `chance` is the
-    network's, which sees solids whose corners are rounded or badly drawn.
+    network's, which sees solids whose corners are rounded or badly drawn, and clears flat views of roofs.
     """
     lines = [each for each in sketch.primitives if isinstance(each, Line) and not each.construction]
     lines = [each for each in lines if each.length > 0.07 * sketch.size]
@@ -26,8 +26,8 @@ def is_pictorial(sketch: Sketch, chance: float) -> bool:
     parallel = abs(np.sin(angles[:, None] - angles)) < _LEAN
     if (square @ lengths).max() > (1 - _LEAST_OBLIQUE) * lengths.sum():
         return False
-    if chance > _LIKELY:
-        return True
+    if chance is not None and not _UNLIKELY < chance < _LIKELY:
+        return chance >= _LIKELY
     if (parallel.sum(1) > 2) @ lengths < 0.6 * lengths.sum():
         return False
     ends = np.array([[complex(*each.start), complex(*each.end)] for each in lines]).ravel()

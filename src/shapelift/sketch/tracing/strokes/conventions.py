@@ -8,14 +8,14 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from shapelift.sketch.geometry.polylines import bulge_of, extent_of, fit_line, values_at, xy
+from shapelift.sketch.geometry.polylines import bulge_of, extent_of, fit_line, unit, values_at, xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph, cycles_in, points_of
 from shapelift.sketch.tracing.text.detection import TextBox
 
 # In logits. Each is enough to turn a line that the network leans to, but not to open an outline.
-_RULING, _DIMENSION, _LETTER = 4.0, 2.5, 4.0
-_EXTENSION = 2.0
+_RULING, _DIMENSION, _LETTER = 6.0, 2.5, 4.0
+_EXTENSION, _SIGN = 2.0, 7.0
 _LONGEST_OVERRUN = 0.07  # of the drawing: of an extension line beyond its dimension line
 _ACROSS = 0.9  # of the picture: the least that a ruling spans
 _LONGEST_LETTER = 150  # pixels of stroke
@@ -43,11 +43,11 @@ class _Path:
         return [end.edge for end, share in zip(self.ends, shares, strict=True) if share > 0.6]
 
 
-def objections(graph: Graph, labels: Labels) -> dict[Edge, float]:
-    """For some edges, by how much their log odds fall."""
+def objections(graph: Graph, labels: Labels, doubts: dict[Edge, float]) -> dict[Edge, float]:
+    """For some edges, by how much their log odds fall. The weaker kinds are weighted by `doubts`."""
     tips = labels.tips[0][labels.tips[1] > _SURE_TIP]
     paths = [_Path(graph, ends, tips) for ends, closed in graph.paths() if not closed]
-    found = {edge: _RULING for path in paths for edge in _ruling(path, labels.darkness)}
+    found: dict[Edge, float] = {}
     tipped = [path for path in paths if path.stops]
     for text in labels.texts:
         runs = [run for path in tipped for run in _runs_by(text, path)]
@@ -62,7 +62,6 @@ def objections(graph: Graph, labels: Labels) -> dict[Edge, float]:
             found |= {
                 end.edge: _DIMENSION for end in path.ends if end.edge.length < _LONGEST_HEAD and path.free
             }
-    found |= {edge: _LETTER for edges in loose_signs(graph, labels) for edge in edges}
     found |= {
         edge: _DIMENSION for edges in graph.components() if _is_brace(edges, labels.texts) for edge in edges
     }
@@ -76,12 +75,19 @@ def objections(graph: Graph, labels: Labels) -> dict[Edge, float]:
             found |= dict.fromkeys(
                 compress(short, text.distances(places).max(1) < 0.1 * text.height), _LETTER
             )
-    return found
+    sure = {
+        edge: _RULING
+        for path in paths
+        for edge in _ruling(path, labels.darkness) or _shadow(path, labels.pixels[..., 1])
+    }
+    sure |= {edge: _SIGN for edges in loose_signs(graph, labels) for edge in edges}
+    return {edge: doubts[edge] * each for edge, each in found.items()} | sure
 
 
 def loose_signs(graph: Graph, labels: Labels) -> list[list[Edge]]:
     """The marks that are the size of the writing, winding and open: lone digits that were taken for lines."""
     heights = [each.height for each in labels.texts if each.half.real > 1.1 * each.half.imag]
+    heights = heights or [each.height for each in labels.texts]
     signs = []
     for edges in graph.components() if heights else ():
         extent = extent_of(edge.points for edge in edges)
@@ -121,6 +127,27 @@ def _ruling(path: _Path, darkness: np.ndarray) -> list[Edge]:
     return [
         end.edge for end, tone in zip(path.ends, tones, strict=True) if tone < 1.4 * max(tones[0], tones[-1])
     ]
+
+
+def _shadow(path: _Path, grey: np.ndarray) -> list[Edge]:
+    """The edges of a path that runs out of the picture, and is no darker than its darker side."""
+    points, ends = path.points, xy(path.points[[0, -1]])
+    if len(points) < 20 or np.minimum(ends, np.array(grey.shape[::-1]) - ends).min() > 12:
+        return []
+    across = values_at(grey, points[:, None] + 1j * unit(np.gradient(points))[:, None] * [-7, -1, 0, 1, 7])
+    left, right, middle = (np.median(each) for each in (across[:, 0], across[:, -1], across[:, 1:-1].min(1)))
+    is_step = middle > 0.9 * min(left, right) and min(left, right) < 0.8 * max(left, right)
+    return [end.edge for end in path.ends] if is_step else []
+
+
+def radius_lines(graph: Graph, center: complex, radius: float) -> list[Edge]:
+    """One or two straight lines from a circle's centre to its rim. More are spokes."""
+    reach = 0.06 * radius + graph.pen
+    ends = [end for edge in graph.edges for end in edge.ends if abs(end.points[0] - center) < reach]
+    radii = [
+        end.edge for end in ends if abs(end.edge.length - radius) < 2 * reach and bulge_of(end.points) < 0.04
+    ]
+    return radii if len(radii) <= 2 else []
 
 
 def extension_lines(graph: Graph, odds: dict[Edge, float]) -> dict[Edge, float]:

@@ -15,6 +15,7 @@ from shapelift.sketch.tracing.strokes.holes import lone_rings, with_dots, withou
 from shapelift.sketch.tracing.strokes.mending import (
     drop_doubles,
     drop_slivers,
+    join_along_ink,
     join_ends,
     join_sides,
     trim_spurs,
@@ -97,6 +98,8 @@ def sorted_strokes(
         graph.pen = max(graph.pen, labels.pen_along([edge.points for edge in graph.edges]))
         graph.measure()
         join_ends(graph, boldly=False)
+        if not choices:
+            join_along_ink(graph, labels.darkness)
     strokes = _mended(graph, 0.1 if thin.edges else 0.03, labels.line)  # among annotations, scraps are more
     dotted = with_dots(labels, strokes, graph.pen)
     rings = [each for each in dotted if each not in strokes] + lone_rings(labels, dotted)

@@ -1,6 +1,7 @@
 """Closing gaps, and trimming overshoots and strokes that were drawn twice."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _OVERSHOOT = 7.0, 0.07
 _DOUBLING = 1.8, 0.022
 _SLIVER = 2.0, 0.018  # the mean width of a face that tapers to a point at both ends
 _CUSP = 0.6  # radians
+_INKED_GAP, _MOST_ENDS = 0.4, 100
 _SLIVER_ROUNDS = 4
 _BROAD = 1.5  # the coarseness from which a loose tail is never meant
 _LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
@@ -45,6 +47,21 @@ def join_ends(graph: Graph, boldly: bool) -> None:
             bridge = _bridge(graph, ends[first], ends[second], boldly)
             if bridge is not None:
                 graph.add(resampled(bridge, 1), ends[first].node, ends[second].node)
+    graph.dissolve()
+
+
+def join_along_ink(graph: Graph, darkness: np.ndarray) -> None:
+    """Bridge wide gaps in a straight line where the ink goes on, as it does along a dark ruling."""
+    ends = [end for end in graph.free_ends() if end.edge.length > 4 * graph.pen][:_MOST_ENDS]
+    aims = {end: -end.heading(graph.reach(8, 0.08)) for end in ends}
+    gaps = {(a, b): b.points[0] - a.points[0] for a, b in combinations(ends, 2)}
+    for (first, second), gap in sorted(gaps.items(), key=lambda item: abs(item[1])):
+        in_line = min((gap / aims[first]).real, (-gap / aims[second]).real) > 0.98 * abs(gap)
+        if in_line and abs(gap) < _INKED_GAP * graph.size and graph.is_free(first) and graph.is_free(second):
+            bridge = resampled(first.points[0] + np.array([0, gap]), 1)
+            tones = values_at(darkness, bridge[:, None] + 1j * aims[first] * np.arange(-3, 4)).max(1)
+            if np.percentile(tones, 10) > 0.7 * np.median(values_at(darkness, first.points)):
+                graph.add(bridge, first.node, second.node)
     graph.dissolve()
 
 

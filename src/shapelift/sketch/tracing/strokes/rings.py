@@ -146,4 +146,18 @@ def _bridge_tangents(graph: Graph, ring: Ring, nodes: set[int]) -> None:
     for (first, second), gap in sorted(gaps.items(), key=lambda item: abs(item[1])):
         facing = min((gap / aims[first]).real, (-gap / aims[second]).real) > 0.8 * abs(gap)
         if facing and abs(gap) < 1.4 * ring.radius and graph.is_free(first) and graph.is_free(second):
-            graph.add(resampled(first.points[0] + np.array([0, gap]), 1), first.node, second.node)
+            # Thinning bends each stub towards the ring, so the bridge starts further back.
+            before, after = (
+                end.points[min(round(3 * graph.pen), len(end.points) // 3) :] for end in (first, second)
+            )
+            bridge = resampled(np.array([before[0], after[0]]), 1)[1:-1]
+            graph.remove([first.edge, second.edge])
+            if first.edge is second.edge:
+                loop = np.concatenate(
+                    [before[: len(before) + len(after) - len(first.points)], bridge[::-1], before[:1]]
+                )
+                graph.add(loop, first.node, first.node)
+            else:
+                graph.add(np.concatenate([before[::-1], bridge, after]), first.far.node, second.far.node)
+            return _bridge_tangents(graph, ring, nodes - {first.node, second.node})
+    return None

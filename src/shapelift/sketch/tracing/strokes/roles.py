@@ -13,7 +13,7 @@ from scipy.optimize import LinearConstraint, milp
 from shapelift.sketch.geometry.polylines import tree_of, values_at, xy
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
-from shapelift.sketch.tracing.strokes.conventions import extension_lines, objections
+from shapelift.sketch.tracing.strokes.conventions import extension_lines, objections, radius_lines
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
 from shapelift.sketch.tracing.strokes.pens import pen_features, pen_odds
 from shapelift.sketch.tracing.strokes.rings import rings_in
@@ -24,13 +24,13 @@ Roles = Callable[[np.ndarray], np.ndarray]
 _SUREST = 4.0  # a logit is cut off here, since the network is too sure of itself on real ink
 _LEAST_DOUBT = 0.2  # the weight of the conventions against a line that the network is sure of
 _EVIDENCE = 0.1  # of the drawing: the length of line that counts as one observation
-_HANGING = 5.0  # in logits: the price of a loose end in an annotated drawing
+_HANGING = 4.0  # in logits: the price of a loose end in an annotated drawing
 _UNFINISHED = 0.5  # and of one that can be mended, or is in a drawing with nothing else that it could be
 _CUT_SHORT = 2.0  # and of a line that crosses the outline, but is outline on one side only
 _STRAIGHT = 0.35  # radians
 _BENEFIT = 0.6  # of the doubt, since prices only ever count against a line
 _ROUND, _SOLID = 1.5, 0.3  # for a line on a whole circle, if its chance of being dashed is below this
-_FAINT, _CLEAR = 6.0, 0.7  # against a line that the network hardly sees, down from this chance
+_FAINT, _CLEAR = 5.0, 0.5  # against a line that the network hardly sees, down from this chance
 _LEAST_OUTLINE, _LEAST_SURE = 0.25, 2.0  # a share of all lines, and the odds that they are raised to
 _MOST_SHIFT = 1.5  # by which they are raised
 _ANNOTATED = 0.15  # the share of all lines from which a drawing counts as annotated
@@ -106,8 +106,8 @@ def assign_roles(
         _MOST_SHIFT,
     )
     doubt = np.interp(odds, (1, _SUREST), (1, _LEAST_DOUBT))
-    against = objections(graph, labels)
-    odds -= doubt * [against.get(edge, 0.0) for edge in edges]
+    against = objections(graph, labels, dict(zip(edges, doubt, strict=True)))
+    odds -= [against.get(edge, 0.0) for edge in edges]
     against = extension_lines(graph, dict(zip(edges, odds, strict=True)))
     odds -= doubt * [against.get(edge, 0.0) for edge in edges]
     strengths = np.array([values_at(labels.line, edge.points).mean() for edge in edges]) / 255
@@ -116,6 +116,8 @@ def assign_roles(
     odds += pen_odds(pen_features(labels.pixels, [edge.points for edge in edges]), odds, lengths)
     numbers = {edge: number for number, edge in enumerate(edges)}
     for ring in rings_in(graph):  # one role for the whole of a circle, which is never a dimension
+        for edge in radius_lines(graph, ring.center, ring.radius) if labels.texts else ():
+            odds[numbers[edge]] -= _SUREST
         own = [numbers[edge] for edge in ring.edges(graph)]
         if np.exp(np.concatenate([samples[k][:, DASHED] for k in own])).mean() < _SOLID:
             odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
