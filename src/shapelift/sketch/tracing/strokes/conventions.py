@@ -75,11 +75,8 @@ def objections(graph: Graph, labels: Labels, doubts: dict[Edge, float]) -> dict[
             found |= dict.fromkeys(
                 compress(short, text.distances(places).max(1) < 0.1 * text.height), _LETTER
             )
-    sure = {
-        edge: _RULING
-        for path in paths
-        for edge in _ruling(path, labels.darkness) or _shadow(path, labels.pixels[..., 1])
-    }
+    sure = {edge: _RULING for path in paths for edge in _ruling(path, labels.darkness)}
+    sure |= {end.edge: _RULING for path in _shadows(paths, labels.pixels[..., 1]) for end in path.ends}
     sure |= {edge: _SIGN for edges in loose_signs(graph, labels) for edge in edges}
     return {edge: doubts[edge] * each for edge, each in found.items()} | sure
 
@@ -129,15 +126,28 @@ def _ruling(path: _Path, darkness: np.ndarray) -> list[Edge]:
     ]
 
 
-def _shadow(path: _Path, grey: np.ndarray) -> list[Edge]:
-    """The edges of a path that runs out of the picture, and is no darker than its darker side."""
-    points, ends = path.points, xy(path.points[[0, -1]])
-    if len(points) < 20 or np.minimum(ends, np.array(grey.shape[::-1]) - ends).min() > 12:
-        return []
-    across = values_at(grey, points[:, None] + 1j * unit(np.gradient(points))[:, None] * [-7, -1, 0, 1, 7])
-    left, right, middle = (np.median(each) for each in (across[:, 0], across[:, -1], across[:, 1:-1].min(1)))
-    is_step = middle > 0.9 * min(left, right) and min(left, right) < 0.8 * max(left, right)
-    return [end.edge for end in path.ends] if is_step else []
+def _shadows(paths: list[_Path], grey: np.ndarray) -> list[_Path]:
+    """The steps in tone that run out of the picture, and those in line with one that does."""
+    steps = [path for path in paths if len(path.points) > 40 and _is_step(path.points, grey)]
+    leaving = [
+        fit_line(path.points)[:2]
+        for path in steps
+        if np.minimum(ends := xy(path.points[[0, -1]]), np.array(grey.shape[::-1]) - ends).min() < 12
+    ]
+    return [
+        path
+        for path in steps
+        if any(abs(((path.points - at) / way).imag).max() < 0.03 * max(grey.shape) for at, way in leaving)
+    ]
+
+
+def _is_step(points: np.ndarray, grey: np.ndarray) -> bool:
+    """Whether a line parts two tones, and is no darker than the darker."""
+    across = values_at(
+        grey, points[::4, None] + 1j * unit(np.gradient(points))[::4, None] * [-7, -1, 0, 1, 7]
+    )
+    left, right, middle = np.median([across[:, 0], across[:, -1], across[:, 1:-1].min(1)], axis=1)
+    return bool(middle > 0.9 * min(left, right) and min(left, right) < 0.8 * max(left, right))
 
 
 def radius_lines(graph: Graph, center: complex, radius: float) -> list[Edge]:
