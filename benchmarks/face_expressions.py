@@ -11,7 +11,7 @@ from corpora.faces import ict_file
 from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
 from shapelift.core.images import write_image
-from shapelift.core.mesh import Mesh
+from shapelift.core.mesh import Mesh, unit
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.pictures import contact_sheet
 from shapelift.face.model.controls import ARKIT, arkit_name
@@ -154,6 +154,14 @@ def distance() -> None:
     moves = ours.control_offsets(ours.mean.vertices)[members.any(axis=1)][:, skin].reshape(len(theirs), -1)
     lengths = np.linalg.norm(moves, axis=1) * np.linalg.norm(theirs, axis=1)
     cosines = (moves * theirs).sum(axis=1)[lengths > 0] / lengths[lengths > 0]
+    likeness = np.abs(unit(shapes) @ unit(their_shapes).T).max(axis=1)
+    spreads = np.linalg.norm(shapes @ unit(their_shapes).T, axis=0) / np.linalg.norm(
+        their_shapes @ unit(their_shapes).T, axis=0
+    )
+    print(
+        f"nearest mode: cosine median {np.median(likeness):.2f}, at most {likeness.max():.2f}; "
+        f"our spread along their modes over theirs: {spreads.min():.2f} to {spreads.max():.2f}"
+    )
     print(
         f"cosine of {len(cosines)} controls: median {np.median(cosines):.2f}, at most {cosines.max():.2f}; "
         f"our shape variance in their span {inside(shapes, their_shapes):.1%}, theirs in ours "

@@ -33,6 +33,11 @@ def hair_and_person(pictures: np.ndarray, hair_model: Path) -> tuple[np.ndarray,
     return result["hair"], result["person"]
 
 
+def hand_points(pictures: np.ndarray) -> np.ndarray:
+    """(N, 2, 21, 2) joints of up to two hands in each of (N, S, S, 3) pictures; NaN for those it lacks."""
+    return _run("hands", pictures)["points"]
+
+
 def _run(task: str, given: list[str] | np.ndarray, *more: str) -> dict[str, np.ndarray]:
     if PYTHON is None:
         raise SystemExit("Set MEDIAPIPE_PYTHON to the Python of an environment with mediapipe==0.10.14.")

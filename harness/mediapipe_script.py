@@ -70,6 +70,17 @@ def masks(crops: str, hair_model: str) -> dict:
     return {"hair": hair, "person": person}
 
 
+def hands(crops: str) -> dict:
+    finder, pictures = mp.solutions.hands.Hands(True, 2, 0, 0.4), np.load(crops, mmap_mode="r")
+    points = np.full((len(pictures), 2, 21, 2), np.nan)
+    for index, pixels in enumerate(map(np.array, pictures)):
+        for slot, hand in enumerate((finder.process(pixels).multi_hand_landmarks or ())[:2]):
+            points[index, slot] = np.array([(each.x, each.y) for each in hand.landmark]) * pixels.shape[1::-1]
+    return {"points": points}
+
+
 if __name__ == "__main__":
     task, source, target, *more = sys.argv[1:]
-    np.savez(target, **{"photos": photos, "video": video, "masks": masks}[task](source, *more))
+    np.savez(
+        target, **{"photos": photos, "video": video, "masks": masks, "hands": hands}[task](source, *more)
+    )

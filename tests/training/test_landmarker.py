@@ -7,9 +7,10 @@ from skimage import data as pictures
 from shapelift import face
 from shapelift.face.landmarks.crops import crop_around
 from shapelift.face.landmarks.locating import embedded_layers
+from shapelift.face.model.eyelids import eye_openness
 from shapelift.face.pixels import bilinear
 from training.landmarker.examples import example_of, opaque
-from training.landmarker.labelling import eye_openness, kriging, mirror_of
+from training.landmarker.labelling import kriging, mirror_of
 from training.landmarker.warping import random_warp
 
 

@@ -7,17 +7,16 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from scipy import sparse
 
 from corpora.faces import ict_file
-from shapelift.core.files import atomic_path
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.building.statistics import attribute_direction
 from shapelift.face.model.anatomy import Anatomy
 from shapelift.face.model.files import EMBEDDED_NAME, load_model
 from shapelift.face.model.morphable import FaceModel
+from training import stages
 from training.faces import people, shapes
 from training.faces.albedo import learn_albedo
 from training.faces.calibrating import Spreads, calibrate, with_own_points
@@ -44,13 +43,7 @@ def kept(stage: Callable[["Recipe"], Any]) -> cached_property:
 
     @wraps(stage)
     def load_or_run(recipe: "Recipe") -> Any:
-        file = recipe.folder / f"{stage.__name__}.joblib"
-        if not file.exists():
-            log.info("Stage: %s", stage.__name__)
-            result = stage(recipe)
-            with atomic_path(file) as scratch:
-                joblib.dump(result, scratch)
-        return joblib.load(file)
+        return stages.kept(recipe.folder, stage.__name__, stage, recipe)
 
     return cached_property(load_or_run)
 

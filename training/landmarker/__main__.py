@@ -1,4 +1,4 @@
-"""`python -m training.landmarker HAIR_MODEL`: train the embedded landmarker."""
+"""`python -m training.landmarker`: train the embedded landmarker."""
 
 import logging
 from pathlib import Path
@@ -11,15 +11,14 @@ from training.landmarker.recipe import Recipe
 
 
 def main(
-    hair_model: Path,
     output: Path = WEIGHTS,
     work: Path = CACHE / "training" / "landmarker",
     device: str = "auto",
     effort: float = 1.0,
 ) -> None:
-    """HAIR_MODEL is MediaPipe's hair_segmentation.tflite. Run it again to go on after a stop."""
+    """Run it again to go on after a stop."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    Recipe(work, hair_model, device, effort).write(output)
+    Recipe(work, device, effort).write(output)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def detector_task(dataset: Dataset, augmenter: Augmenter) -> Task:
     def sample(given: Example | None, rng: np.random.Generator) -> Batch:
         tiles = [_tile(given or dataset.draw(rng), augmenter, rng) for _ in range(4)]
         return tuple(
-            np.vstack([np.hstack(each[:2]), np.hstack(each[2:])]) for each in zip(*tiles, strict=True)
+            np.vstack([np.hstack(each[:2]), np.hstack(each[2:])])[None] for each in zip(*tiles, strict=True)
         )
 
     network = partial(Trainable, detector, torch.zeros(1, _TILE, _TILE, 3))

@@ -1,7 +1,8 @@
 """Labelled pictures, cut out and scaled for the augmenter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -10,6 +11,8 @@ from scipy import ndimage, spatial
 from shapelift.face.landmarks.crops import Crop
 
 LEVELS = 4
+UNKNOWN = 255
+"""Among `classes`, a pixel without a label."""
 _STORED_RADIUS = 112  # pixels of a face's crop: a little finer than an eye's close-up
 
 
@@ -26,6 +29,10 @@ class Example:
     """Of the photo; a render has none."""
     classes: np.ndarray | None = None
     """(H, W) uint8 `Mask` values, or `UNKNOWN`."""
+    tone: np.ndarray | None = None
+    """(3,) logarithms of the skin's colour in a studio's light."""
+    partner: "Example | None" = None
+    """The same face, pose and light, with another expression."""
 
     @property
     def is_validation(self) -> bool:
@@ -74,6 +81,11 @@ def example_of(
     levels = tuple(np.array(image.reduce(2**level)) for level in range(LEVELS))
     crop = replace(crop, center=(crop.center - complex(*low)) * scale, axis=crop.axis * scale)
     return Example(levels, (points - low) * scale, weights, crop, name)
+
+
+def chained(series: Iterable[Example]) -> list[Example]:
+    """Expressions of one face, each with the one before as its partner."""
+    return list(accumulate(series, lambda before, each: replace(each, partner=before)))
 
 
 def opaque(pixels: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from shapelift.face.landmarks.detection import detect
 from shapelift.face.landmarks.locating import Detection, locate
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model import dense_points as dense
+from shapelift.face.model.eyelids import with_lids_meeting
 from shapelift.face.model.morphable import FaceModel
 from training.landmarker.examples import Example, example_of, opaque, with_matte
 
@@ -28,7 +29,6 @@ POINT_WEIGHTS[17:70], POINT_WEIGHTS[dense.SKIN_POINTS :] = 2.0, 1.3
 
 _KRIGING_SCALES_MM = ((7.0, 1.0), (30.0, 2.0))  # reach and size of the departures from an affine view
 _STEEP_DEGREES, _MOST_DISAGREEMENT_MM = 45.0, 6.0
-_SHUT, _AJAR = 0.07, 0.24  # an eye's height over its width: MediaPipe leaves shut lids this far apart
 
 
 def mirror_of(head: np.ndarray) -> np.ndarray:
@@ -96,34 +96,13 @@ class Labeller:
         for part in (*dense.EYES, dense.MOUTH):
             move[part] = move[part].mean(axis=0)
         sigma = (their_sigma**-2 + our_sigma**-2) ** -0.5
-        return _with_lids_meeting(theirs + move), POINT_WEIGHTS * np.clip(2 / sigma, 0.2, 1)
+        return with_lids_meeting(theirs + move), POINT_WEIGHTS * np.clip(2 / sigma, 0.2, 1)
 
     def _alone(self, face: Detection) -> tuple[np.ndarray, np.ndarray]:
         """The first landmarker's points. It has not learned the details, so they count for little."""
         weights = np.full(dense.DENSE_POINTS, 0.7)
         weights[dense.SKIN_POINTS :] = 0.25
         return self.from_first @ face.points, weights
-
-
-def eye_openness(points: np.ndarray) -> np.ndarray:
-    """(2,) each eye's height over its width."""
-    lids = points[dense.LIDS]
-    across = lids[:, 8] - lids[:, 0]
-    gap = (lids[:, 11:14] - lids[:, 3:6]).mean(axis=1)
-    return np.abs(across[:, 0] * gap[:, 1] - across[:, 1] * gap[:, 0]) / (across**2).sum(axis=1)
-
-
-def _with_lids_meeting(points: np.ndarray) -> np.ndarray:
-    points = points.copy()
-    for eye, openness in zip(dense.EYES, eye_openness(points), strict=True):
-        kept = (
-            np.interp(openness, (_SHUT, _AJAR), (0, _AJAR)) / max(openness, _SHUT) if openness < _AJAR else 1
-        )
-        upper, lower = np.r_[eye[1:8], eye[22:24]], np.r_[eye[15:8:-1], eye[26:24:-1]]
-        closing = (1 - kept) * (points[lower] - points[upper])
-        points[upper] += 0.7 * closing
-        points[lower] -= 0.3 * closing
-    return points
 
 
 def labelled_photos(labeller: Labeller) -> dict[str, list[Example]]:

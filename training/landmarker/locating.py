@@ -1,6 +1,9 @@
-"""Training the networks that place points: the locator on whole faces, and the refiners on close-ups."""
+"""Training the networks that place points: the locator on whole faces, and the refiners on close-ups.
 
-from collections.abc import Sequence
+They see each face twice, with two expressions or two warps, in neighbouring rows of a batch.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +17,7 @@ from shapelift.face.landmarks.networks import CROP_SIDE, EYE_PART, Part, locator
 from shapelift.face.model import dense_points as dense
 from training.landmarker.augmenting import Augmenter
 from training.landmarker.examples import Dataset, Example
-from training.landmarker.tasks import Batch, Task, jittered
+from training.landmarker.tasks import Batch, Task, jittered, stacked
 from training.landmarker.warping import random_warp
 
 _NEGATIVES = 0.07
@@ -24,73 +27,87 @@ _LOWER = np.r_[dense.LIDS[:, 14:9:-1].ravel(), dense.INNER_LIPS[17:12:-1], 41, 4
 
 
 def locator_task(dataset: Dataset, augmenter: Augmenter, mirror: np.ndarray) -> Task:
-    def sample(given: Example | None, rng: np.random.Generator) -> Batch:
-        example, mirrored = given or dataset.draw(rng), rng.random() < 0.5
+    def shot(example: Example, mirrored: bool, rng: np.random.Generator) -> Batch:
         picture, crop = np.empty((1, CROP_SIDE, CROP_SIDE, 3), np.float32), example.crop
-        warp = random_warp(example, rng, bumps=2.0, blink=0.1)
-        if given is None and rng.random() < _NEGATIVES:
+        warp = random_warp(example, rng, bumps=2.5, blink=0.1)
+        if not example.is_validation and rng.random() < _NEGATIVES:
             away = np.exp(2j * np.pi * rng.random())
             view = Crop(crop.center + crop.axis * away * rng.uniform(1.1, 1.7), crop.axis * away * 0.6)
-            augmenter.paint(
-                picture[0],
-                example if rng.random() < 0.5 else None,
-                warp.trace(view, CROP_SIDE, mirrored),
-                rng,
-            )
-            return standardized(picture)[0], 0 * warp.points, 0 * example.weights
+            shown = example if rng.random() < 0.5 else None
+            augmenter.paint(picture[0], shown, warp.trace(view, CROP_SIDE, mirrored), rng)
+            return standardized(picture)[0], 0 * warp.points, 0 * example.weights, np.eye(2)
         # Most crops are as close as a second pass gets them, some as far off as the detector leaves them.
-        view = jittered(crop, rng, *np.multiply((0.12, 0.14, 0.3), 1.0 if rng.random() < 0.25 else 0.35))
+        view = jittered(crop, rng, *np.multiply((0.12, 0.14, 0.3), 1.0 if rng.random() < 0.2 else 0.35))
         augmenter.paint(picture[0], example, warp.trace(view, CROP_SIDE, mirrored), rng, covers=0.3)
         order = mirror if mirrored else slice(None)
         targets = view.from_picture(warp.points)[order] * (-1 if mirrored else 1, 1)
-        return standardized(picture)[0], targets, example.weights[order] * (np.abs(targets).max(axis=1) < 1.3)
+        weights = example.weights[order] * (np.abs(targets).max(axis=1) < 1.3)
+        return standardized(picture)[0], targets, weights, _turn(view.axis / crop.axis, mirrored)
 
-    def loss(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    def loss(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor, turns: Tensor) -> Tensor:
         rough, points, log_sigma, logits = module(pictures)
         each = 0.25 * _surprise(points, log_sigma, targets) + 12 * _distance(
             rough, targets.clamp(-0.94, 0.94)
         )
         presence = functional.binary_cross_entropy_with_logits(logits.float(), weights.any(dim=1).float())
-        return _mean(each, weights) + presence + 6 * _gap_error(points - targets, weights, _UPPER, _LOWER)
+        gaps = _gap_error(points - targets, weights, _UPPER, _LOWER)
+        return _mean(each, weights) + presence + 6 * gaps + 14 * _move_error(points - targets, weights, turns)
 
-    def error(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    def error(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor, _: Tensor) -> Tensor:
         return 105 * _mean(_distance(module(pictures)[1], targets)[:, 17:68], weights[:, 17:68])
 
     network = partial(Trainable, partial(locator, count=len(mirror)), torch.zeros(1, CROP_SIDE, CROP_SIDE, 3))
-    return Task(network, 32, sample, loss, error)
+    return Task(network, 16, partial(_pair, dataset, shot), loss, error)
 
 
 def refiner_task(dataset: Dataset, augmenter: Augmenter, mirror: np.ndarray, part: Part) -> Task:
     rows = part.points[0].tolist()
     upper, lower = ([rows.index(each) for each in ends if each in rows] for ends in (_UPPER, _LOWER))
 
-    def sample(given: Example | None, rng: np.random.Generator) -> Batch:
-        example, mirrored = given or dataset.draw(rng), rng.random() < 0.5
-        picture, members = (
-            np.empty((1, part.side, part.side, 3), np.float32),
-            mirror[rows] if mirrored else rows,
-        )
-        warp = random_warp(example, rng, bumps=3.0, blink=0.25 * (part is EYE_PART))
-        view = jittered(example.crop.close_up(warp.points[members], part.radius_mm), rng, 0.05, 0.08, 0.08)
+    def shot(example: Example, mirrored: bool, rng: np.random.Generator) -> Batch:
+        picture = np.empty((1, part.side, part.side, 3), np.float32)
+        members = mirror[rows] if mirrored else rows
+        warp = random_warp(example, rng, bumps=3.5, blink=0.25 * (part is EYE_PART))
+        crop = example.crop.close_up(warp.points[members], part.radius_mm)
+        view = jittered(crop, rng, 0.05, 0.08, 0.08)
         augmenter.paint(picture[0], example, warp.trace(view, part.side, mirrored), rng, covers=0.15)
         targets = view.from_picture(warp.points[members]) * (-1 if mirrored else 1, 1)
-        return standardized(picture)[0], targets, example.weights[members]
+        turn = _turn(view.axis / crop.axis, mirrored)
+        return standardized(picture)[0], targets, example.weights[members], turn
 
-    def loss(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    def loss(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor, turns: Tensor) -> Tensor:
         points, log_sigma = module(pictures)
         each = 0.25 * _surprise(points, log_sigma, targets) + 6 * _distance(points, targets)
-        return _mean(each, weights) + 6 * _gap_error(points - targets, weights, upper, lower)
+        gaps = _gap_error(points - targets, weights, upper, lower)
+        return _mean(each, weights) + 6 * gaps + 8 * _move_error(points - targets, weights, turns)
 
-    def error(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    def error(module: nn.Module, pictures: Tensor, targets: Tensor, weights: Tensor, _: Tensor) -> Tensor:
         return part.radius_mm * _mean(_distance(module(pictures)[0], targets), weights)
 
-    def network() -> Trainable:
-        fresh = Trainable(partial(refiner, part=part), torch.zeros(1, part.side, part.side, 3))
-        mean = np.mean([sample(None, np.random.default_rng(seed))[1] for seed in range(100)], axis=0)
-        fresh.start_from({f"{part.name}.mean": mean}, torch.zeros(1, part.side, part.side, 3))
-        return fresh
+    network = partial(Trainable, partial(refiner, part=part), torch.zeros(1, part.side, part.side, 3))
+    return Task(network, 32, partial(_pair, dataset, shot), loss, error)
 
-    return Task(network, 64, sample, loss, error)
+
+def _pair(
+    dataset: Dataset, shot: Callable[..., Batch], given: Example | None, rng: np.random.Generator
+) -> Batch:
+    example, mirrored = given or dataset.draw(rng), rng.random() < 0.5
+    return stacked(shot(example, mirrored, rng), shot(example.partner or example, mirrored, rng))
+
+
+def _turn(factor: complex, mirrored: bool) -> np.ndarray:
+    """(2, 2) the matrix that multiplies rows of x and y by a complex factor."""
+    across, down = factor.real, factor.imag * (-1 if mirrored else 1)
+    return np.array([(across, down), (-down, across)])
+
+
+def _move_error(misses: Tensor, weights: Tensor, turns: Tensor) -> Tensor:
+    """The error of the move between the pictures of a pair.
+
+    A photo's labels err alike in both, so this is exact, and keeps the network from underrating moves.
+    """
+    upright = (misses[..., None] * turns[:, None]).sum(dim=2)
+    return _mean(_distance(upright[::2], upright[1::2]), weights[::2].minimum(weights[1::2]))
 
 
 def _distance(points: Tensor, targets: Tensor) -> Tensor:

@@ -13,10 +13,11 @@ from shapelift.core.raster import rasterize
 from shapelift.face.landmarks.crops import CROP_CENTER_MM, affine_camera, crop_around
 from shapelift.face.model import dense_points as dense
 from shapelift.face.model.controls import ARKIT
+from shapelift.face.model.eyelids import eye_openness
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import bilinear
 from training.landmarker.examples import Example, example_of
-from training.landmarker.labelling import eye_openness, kriging
+from training.landmarker.labelling import kriging
 
 _REACH = 1.35  # of what is kept, over the crop's radius
 _EYE_CONTROLS = [index for index, name in enumerate(ARKIT) if name.startswith(("eyeLook", "eyeWide"))]

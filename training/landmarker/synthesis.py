@@ -15,10 +15,9 @@ from shapelift.face.pixels import Window, smoothstep
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import GAMMA, Light, Shading
 from shapelift.face.rendering.renderer import GBuffer
-from training.landmarker.examples import Example, example_of
+from training.landmarker.examples import UNKNOWN, Example, example_of
 from training.landmarker.expressions import random_controls
 from training.landmarker.labelling import POINT_WEIGHTS
-from training.landmarker.parsing import UNKNOWN
 
 _SIDE, _RADIUS, _SUPERSAMPLING = 240, 88, 2
 _NECKLINE_MM = -95  # below it a collar may be painted
@@ -33,10 +32,12 @@ class Studio:
             _openness(model.mean),
         )
 
-    def render(self, seed: int) -> Example:
+    def render(self, seed: int, take: int = 0) -> Example:
+        """The takes of one seed differ only in their expression."""
         rng, model = np.random.default_rng(seed), self.model
         vertices = model.vertices(rng.normal(size=len(model.shape_basis)))
-        vertices += np.tensordot(random_controls(rng), model.control_offsets(vertices), 1)
+        controls = random_controls(np.random.default_rng([seed, take, 1]))
+        vertices += np.tensordot(controls, model.control_offsets(vertices), 1)
         faces, mean = model.mean.faces, model.mean.vertices
         is_clay, is_scan = rng.random() < 0.12, rng.random() < 0.15
         albedo = model.albedo(rng.normal(size=len(model.albedo_basis))).astype(np.float32)

@@ -23,7 +23,7 @@ class Task:
     network: Callable[[], Trainable]
     batch_size: int
     sample: Callable[[Example | None, np.random.Generator], Batch]
-    """A picture and its labels, from the given example or a random one."""
+    """Pictures and their labels, each array with a row a picture, from the given example or a random one."""
     loss: Callable[..., Tensor]
     """Of the module and a batch."""
     error: Callable[..., Tensor]
@@ -36,9 +36,13 @@ class Task:
             self.sample(each, np.random.default_rng(seed)) for each, seed in zip(examples, seeds, strict=True)
         ]
         return [
-            torch.from_numpy(np.stack(each, dtype=np.float32)).to(device)
+            torch.from_numpy(np.concatenate(each, dtype=np.float32)).to(device)
             for each in zip(*samples, strict=True)
         ]
+
+
+def stacked(*pictures: Batch) -> Batch:
+    return tuple(np.stack(each) for each in zip(*pictures, strict=True))
 
 
 def jittered(crop: Crop, rng: np.random.Generator, shift: float, zoom: float, roll: float) -> Crop:
@@ -58,7 +62,7 @@ def run_task(
     """Train from those of the `start` arrays that fit, and return the folded weights."""
     torch.manual_seed(0)
     network, cpu = task.network(), torch.device("cpu")
-    network.start_from(start, task.batch([None] * 128, range(128), cpu)[0])
+    network.start_from(start, task.batch([None] * 64, range(64), cpu)[0])
     held_out = task.batch(validation, range(len(validation)), cpu)
 
     def loss_of(module: nn.Module, step: Step) -> Tensor:

@@ -11,8 +11,8 @@ import numpy as np
 from shapelift.core.jit import fast_kernel
 from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop, as_complex, as_pairs
 from shapelift.face.model import dense_points as dense
+from shapelift.face.model.eyelids import eye_openness
 from training.landmarker.examples import Example
-from training.landmarker.labelling import eye_openness
 
 _KNOTS = np.linspace(0, 1, 17)
 _STEEPEST = 0.25  # a bump's move over its reach; beyond 0.65 the warp would fold

@@ -113,3 +113,18 @@ def test_the_shell_has_the_hairs_colour_and_extent(length):
     head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, masks)], None)
     found, true = (each.hair.on(truth.neutral).bounds for each in (head, hairy))
     assert np.abs(found - true).max() < 20 and head.hair.colors[0] == pytest.approx(color, abs=0.07)
+
+
+@pytest.mark.parametrize(("exposure", "cast"), [(0.45, (1, 1, 1)), (1, (1, 1, 1)), (0.9, (0.9, 1.1, 0.9))])
+def test_skin_keeps_its_tone_in_a_dim_or_green_photo(exposure, cast):
+    truth, rows = person(), face.load_model().in_region(face.Region.FACE)
+    picture, landmarks, camera = shot(truth, light=FLAT)
+    tone, photo = (
+        np.median(truth.vertex_colors[rows], axis=0),
+        face.as_photo(np.uint8(picture * exposure * cast)),
+    )
+    masks = Masks(np.eye(4)[np.full((2, 2), face.Mask.SKIN)], Crop(160 + 160j, 160), tone)
+    posed = replace(truth, views=(replace(truth.views[0], camera=camera, light=FLAT),))
+    head = with_texture(posed, [Observation(photo, landmarks, masks)], None, hair=False)
+    red, green, blue = found = np.median(head.vertex_colors[rows], axis=0)
+    assert found == pytest.approx(tone, rel=0.2) and red > 1.1 * green > 1.1 * blue

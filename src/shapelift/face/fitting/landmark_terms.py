@@ -10,6 +10,7 @@ from shapelift.face.fitting.silhouette import Contour
 from shapelift.face.fitting.terms import DifferenceTerm, PointTerm, Term
 from shapelift.face.fitting.unknowns import Bases, State
 from shapelift.face.model.dense_points import PUPILS, SKIN_POINTS
+from shapelift.face.model.eyelids import with_lids_meeting
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.morphable import Region
 from shapelift.face.model.schemes import SCHEMES, Scheme, anchors, facing_pairs
@@ -36,6 +37,8 @@ class LandmarkData:
     """One photo's landmarks, matched to points of the model. `exact` ones were placed by the user."""
 
     def __init__(self, view: int, landmarks: Landmarks, bases: Bases, *, exact: bool = False) -> None:
+        if landmarks.scheme == "dense" and landmarks.known.all():
+            landmarks = replace(landmarks, points=with_lids_meeting(landmarks.points))
         places, scheme = anchors(bases.model, landmarks.scheme), SCHEMES.get(landmarks.scheme, Scheme(0))
         rows = np.flatnonzero(landmarks.known & np.isfinite(places.weights).all(axis=1))
         rows = rows[~np.isin(rows, scheme.unusable)]
@@ -150,7 +153,10 @@ def hold_term(state: State, pins: np.ndarray) -> PointTerm:
     """Keeps the face where it now is in this view, but for the parts near (K, 3) places on the mean."""
     rows = np.flatnonzero(state.bases.model.in_region(Region.FACE))
     rows = rows[:: max(1, len(rows) // _HELD_POINTS)]
-    triangles, places = np.int32(rows)[:, None].repeat(3, 1), state.bases.mean[rows] - state.bases.pivot
+    triangles, places = (
+        rows.astype(np.int32)[:, None].repeat(3, 1),
+        state.bases.mean[rows] - state.bases.pivot,
+    )
     gaps = np.linalg.norm(places[:, None] - pins, axis=2).min(axis=1, initial=np.inf)
     return PointTerm(
         state.view,

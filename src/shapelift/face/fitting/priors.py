@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -16,6 +16,7 @@ from shapelift.face.rendering.camera import FILM_DIAGONAL
 
 _USUAL_FOCAL_LENGTH, _FOCAL_SPREAD, _EXIF_SPREAD = 65.0, 0.7, 0.05  # 35 mm equivalent; spreads in logarithms
 _DIMMEST_WHITE = 180  # a photo with nothing as bright as this is underexposed
+_LEAST_PLAY, _PLAY = 0.08, 0.15  # of a control at rest, and for each unit of the expression
 _DISTANCES = (110.0, 50_000.0)
 
 
@@ -30,6 +31,21 @@ class Prior:
     controls: np.ndarray
     """(views, C) indices of the unknowns that are named controls."""
     of_controls: ControlPrior
+
+    def relaxed(self, vector: np.ndarray, doubt: float) -> "Prior":
+        """With a Gaussian about the controls' weights in `vector`, in place of their sparse prior.
+
+        That prior finds the large moves, but holds the many small ones at zero, so that the identity would
+        keep them. A face that makes large moves makes more small ones too. `doubt` falls from 1 as the
+        colours settle them.
+        """
+        mean, precision, rows = self.mean.copy(), self.precision.copy(), self.controls
+        weights, costs = vector[rows], self.of_controls.costs
+        spread = _LEAST_PLAY + _PLAY * np.minimum(np.linalg.norm(weights, axis=1, keepdims=True), 1.5)
+        mean[rows], precision[rows, rows] = weights, costs / (doubt * spread) ** 2
+        return replace(
+            self, mean=mean, precision=precision, of_controls=replace(self.of_controls, costs=0 * costs)
+        )
 
     def cost(self, vector: np.ndarray) -> float:
         """Twice the negative logarithm of the density, as all costs are."""

@@ -185,6 +185,9 @@ class Matcher:
         prior = (
             replace(self.prior, of_controls=self.prior.of_controls.lenient()) if stage.lenient else self.prior
         )
+        if stage is COLOR_STAGES[-1]:
+            noises = [term.noise / stage.noise for term in terms if isinstance(term, ColorTerm)]
+            prior = prior.relaxed(self.vector, max(noises, default=1.0))
         self.stage, self.posterior = stage, Posterior(layout, prior, terms, stage.components, free)
         self.vector = self._optimize(self.posterior, stage.steps, stochastic=stage.pixel > 0)
 

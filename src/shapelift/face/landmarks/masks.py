@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 
 from shapelift.core.images import Photo
+from shapelift.core.inference import load_network
 from shapelift.face.landmarks import networks
 from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop, as_complex, crop_around
 from shapelift.face.landmarks.detection import same_face, settle
@@ -15,6 +17,9 @@ from shapelift.face.model.dense_points import SKIN_POINTS
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import NAMED_POINTS, as_68
 from shapelift.face.pixels import bilinear
+
+FILE_KIND, FILE_VERSION = "face-segmenter", 1
+WEIGHTS = Path(__file__).parents[1] / "weights" / "segmenter.safetensors"
 
 
 class Mask(IntEnum):
@@ -33,6 +38,8 @@ class Masks:
     """(S, S, 4) float32 of each `Mask`, over `crop`."""
     crop: Crop
     """In the pixels of the photo's file."""
+    tone: np.ndarray | None = None
+    """(3,) sRGB: the colour that skin which looks like this usually has, whatever the exposure here."""
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
         """(..., 4) probabilities at (..., 2) places in the photo. Far from the head all is background."""
@@ -48,10 +55,12 @@ def find_masks(photo: Photo | np.ndarray, landmarks: Landmarks) -> Masks:
     pyramid = Pyramid(pixels)
     crop = _crop_of(landmarks.scaled(1 / scale), pyramid).resized(networks.MASK_RADIUS_MM)
     picture = pyramid.input(crop, networks.MASK_SIDE)
-    plain, mirrored = networks.segmenter(embedded_layers(), np.concatenate([picture, picture[:, :, ::-1]]))
+    layers = load_network(WEIGHTS, FILE_KIND, FILE_VERSION)
+    (plain, mirrored), tones = networks.segmenter(layers, np.concatenate([picture, picture[:, :, ::-1]]))
     logits = (plain + mirrored[:, ::-1]) / 2
     odds = np.exp(logits - logits.max(axis=2, keepdims=True))
-    return Masks(odds / odds.sum(axis=2, keepdims=True), Crop(crop.center * scale, crop.axis * scale))
+    in_file = Crop(crop.center * scale, crop.axis * scale)
+    return Masks(odds / odds.sum(axis=2, keepdims=True), in_file, np.exp(tones.mean(axis=0)))
 
 
 def _crop_of(landmarks: Landmarks, pyramid: Pyramid) -> Crop:

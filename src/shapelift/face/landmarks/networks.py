@@ -12,7 +12,7 @@ DETECTOR_STRIDE = 8
 DETECTOR_UNIT = 16
 DETECTOR_RADII = (13.0, 34.0)
 """Half the side, in pixels, of the smallest and largest crop that the detector learns to propose."""
-MASK_SIDE, MASK_RADIUS_MM = 96, 180.0
+MASK_SIDE, MASK_RADIUS_MM = 128, 180.0
 MASK_CLASSES = 4
 
 
@@ -75,15 +75,17 @@ def refiner(layers: Layers, crop: Array, part: Part) -> tuple[Array, Array]:
     return layers.table(f"{name}.mean", count, 2) + 0.05 * out[..., :2], 0.3 * out[..., 2] - 3
 
 
-def segmenter(layers: Layers, crop: Array) -> Array:
-    """(B, 96, 96, 4) logits of background, skin, hair and occluder: a small U-Net."""
-    at2 = layers.relu(layers.conv("segmenter.stem", space_to_depth(crop), 16))
-    at4 = layers.relu(layers.conv("segmenter.at4", at2, 32, stride=2))
-    at8 = _stage(layers, "segmenter.at8", at4, 48)
-    at16 = residual_block(layers, "segmenter.wide", _stage(layers, "segmenter.at16", at8, 64), dilation=2)
-    up4 = _merge(layers, "segmenter.up4", _merge(layers, "segmenter.up8", at16, at8), at4)
-    up2 = layers.relu(at2 + depth_to_space(layers.conv("segmenter.up2", up4, 4 * 16, size=1)))
-    return depth_to_space(layers.linear("segmenter.out", up2, 4 * MASK_CLASSES))
+def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array]:
+    """A U-Net: (B, 128, 128, 4) logits of each `Mask`, and (B, 3) logarithms of the skin's usual colour."""
+    at4 = layers.relu(layers.conv("segmenter.stem", space_to_depth(crop, 4), 32))
+    at4 = layers.relu(layers.conv("segmenter.fine", at4, 32))
+    at8 = _stage(layers, "segmenter.at8", at4, 64)
+    at16 = _stage(layers, "segmenter.at16", at8, 96)
+    at32 = _stage(layers, "segmenter.at32", at16, 128)
+    up8 = _merge(layers, "segmenter.up8", _merge(layers, "segmenter.up16", at32, at16), at8)
+    logits = layers.linear("segmenter.out", _merge(layers, "segmenter.up4", up8, at4), 16 * MASK_CLASSES)
+    tone = layers.linear("segmenter.tone", at32[:, 1:3, 1:3].mean((1, 2)), 3)
+    return depth_to_space(logits, 4), 0.25 * tone - 0.7
 
 
 def _stage(layers: Layers, name: str, x: Array, width: int) -> Array:

@@ -13,38 +13,34 @@ import numpy as np
 from shapelift.core.images import to_uint8
 from shapelift.face.head.head import Head
 from shapelift.face.landmarks.inputs import Observation
-from shapelift.face.model.anatomy import DARKEST_SKIN, PALEST_SKIN, anatomy_of
+from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
-from shapelift.face.rendering.light import GAMMA, LUMINANCE, Light, Shading
+from shapelift.face.rendering.light import LUMINANCE
 from shapelift.face.texture.baking import Projection, bake, bake_texture
 from shapelift.face.texture.hair_shell import hair_shell, scalp_coverage, strands
 from shapelift.face.texture.hairstyle import NATURAL_HUE, Hairstyle, read_hairstyle
 from shapelift.face.texture.region_masks import RegionMasks, region_masks
 from shapelift.face.texture.scalp import scalp_grid
 from shapelift.face.texture.sources import Source, source_from
+from shapelift.face.texture.tone import FLOOR, in_own_tone, limited, split
 
 _MAP_SPAN = 330.0  # millimetres of face that the width of a usual UV map would hold
-_FLOOR = 0.04  # added before taking logarithms of colours
-_PALEST_RED = 0.86  # of skin, with room left for highlights
 _WISPS = 14.0  # millimetres below the hairline where no photo is used, as fine hair escapes the masks
 _EAR_FLUSH = (0.01, 0.07, 0.07)
 
 # The rest were set by eye on contact sheets of the casual training photos. Hues are in logarithms.
-# The shares of the fitted light that are put down to the skin: if bright, if dim, and in hue.
-_BRIGHT_SHARE, _DIM_SHARE, _HUE_SHARE = 0.9, 0.6, 0.5
-_MOST_CAST, _MOST_BLUSH = 0.035, 0.04  # how far the skin's hue may leave the model's, overall and in patches
+_MOST_BLUSH = 0.04  # how far the skin's hue may leave the model's in patches
 _MOST_SHEEN, _MOST_SHADE = 0.08, 0.16  # by which fitted albedo may be lighter and darker than the usual face
 _MOST_IRIS_HUE, _MOST_WHITE_HUE, _MOST_LIP_HUE = 0.45, 0.04, 0.3
-_MOST_SKIN_HUE = 0.11  # from the line between the palest and the darkest skin
 
 
 def with_texture(
     head: Head, observations: Sequence[Observation], size: int | None, *, hair: bool = True
 ) -> Head:
     """`head`, whose vertex colours are the model's albedo, with colours and hair from its views' photos."""
-    head = _evenly_exposed(head)
     model, masks = head.model, region_masks(head.model)
+    head, corrections = in_own_tone(head, observations, masks)
     texel = _MAP_SPAN / max(size or 0, 256)
     sources = [source_from(head, index, each, masks, texel) for index, each in enumerate(observations)]
     skin, tones = _skin_color(model, masks, head.vertex_colors, sources)
@@ -53,7 +49,7 @@ def with_texture(
     if all(each.is_monochrome for each in observations):
         notes.append("The photo is monochrome, so the colours of skin, eyes and hair are a guess.")
     grid, scalp, hair_color = scalp_grid(model), np.zeros(len(base)), None
-    style = read_hairstyle(head, grid, observations, [source.usual_gain for source in sources])
+    style = read_hairstyle(head, grid, observations, corrections)
     if hair:
         head, scalp, hair_color = _with_hair(head, style, base)
     near_scalp = scalp_coverage(style, grid, _WISPS) * (1 - masks.features)
@@ -74,50 +70,6 @@ def with_texture(
     if head.hair and hair_color is not None and model.hair_uv is not None:
         _paint_island(texture, model.hair_uv, hair_color)
     return replace(head, texture=np.ascontiguousarray(texture[..., :3]), filled=255 - texture[..., 3])
-
-
-def _evenly_exposed(head: Head) -> Head:
-    """The same renderings from an albedo nearer the photos' own colours.
-
-    A photo cannot tell pale skin in dim light from dark skin in bright light, but cameras aim at an exposure
-    that shows skin as it is. So a light that the fit made bright or tinted is mostly given to the skin.
-    """
-    face = head.model.in_region(Region.FACE)
-    normals, levels = head.neutral.vertex_normals[face][::5], []
-    for view in head.views:
-        turned = normals @ view.camera.rotation.T
-        diffuse = Shading(view.light, np.ones_like(turned), turned, turned, np.ones(len(turned))).diffuse
-        levels.append(np.log(np.average(diffuse, 0, np.maximum(turned[:, 2], 1e-6) ** 2)))
-    level = np.mean(levels, axis=0)
-    brightness = level.mean()
-    hue = _limited(_HUE_SHARE * (level - brightness), GAMMA * _MOST_CAST)
-    factor = np.exp((_BRIGHT_SHARE if brightness > 0 else _DIM_SHARE) * brightness + hue)
-    palest = np.percentile(head.vertex_colors[face, 0], 70) * factor[0] ** (1 / GAMMA)
-    factor *= (_PALEST_RED / max(palest, _PALEST_RED)) ** GAMMA
-
-    def dimmed(light: Light) -> Light:
-        ambient, directed = (tuple((color / factor).tolist()) for color in (light.ambient, light.directed))
-        return replace(
-            light, ambient=ambient, directed=directed, specular=light.specular * float(factor.mean())
-        )
-
-    skin = anatomy_of(head.model).skin[:, None]
-    return replace(
-        head,
-        vertex_colors=(head.vertex_colors * factor ** (skin / GAMMA)).clip(0, 1),
-        views=tuple(replace(view, light=dimmed(view.light)) for view in head.views),
-    )
-
-
-def _limited(values: np.ndarray, most: float | np.ndarray) -> np.ndarray:
-    """(..., 3) vectors, softly shortened to less than `most`."""
-    return values / np.sqrt(1 + (values**2).sum(axis=-1, keepdims=True) / most**2)
-
-
-def _split(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (..., 1) brightness and (..., 3) hue of logarithms of colour."""
-    brightness = logs.mean(axis=-1, keepdims=True)
-    return brightness, logs - brightness
 
 
 def _mirrored(model: FaceModel, values: np.ndarray) -> np.ndarray:
@@ -144,49 +96,39 @@ def _skin_color(
     plain = np.average(albedo, 0, bare)
     # The albedo's components add the same hues to every skin, which would show as patches on a dark one.
     mean = masks.anatomy.albedo[0]
-    expected = np.log(mean + _FLOOR) + np.log((plain + _FLOOR) / (np.average(mean, 0, bare) + _FLOOR))
-    brightness, hue = _split(np.log(albedo + _FLOOR) - expected)
-    brightness = _limited(
+    expected = np.log(mean + FLOOR) + np.log((plain + FLOOR) / (np.average(mean, 0, bare) + FLOOR))
+    brightness, hue = split(np.log(albedo + FLOOR) - expected)
+    brightness = limited(
         brightness, np.where(brightness > 0, _MOST_SHEEN, _MOST_SHADE * (1 + 4 * masks.features[:, None]))
     )
-    own = brightness + _limited(hue, _MOST_BLUSH * (1 + 3 * masks.lips[:, None]))
-    skin = np.exp(expected + own) - _FLOOR
+    own = brightness + limited(hue, _MOST_BLUSH * (1 + 3 * masks.lips[:, None]))
+    skin = np.exp(expected + own) - FLOOR
     # Towards the sides, the fitted albedo has soaked up rim light and hair; plain skin is the better guess.
     skin = np.minimum(skin + masks.periphery[:, None] * (plain - skin), 1.2 * plain).clip(0.01)
     skin *= 1 - np.outer(masks.ears, _EAR_FLUSH)
-    ratios = [np.log((source.colors + _FLOOR) / (skin + _FLOOR)) for source in sources]
+    ratios = [np.log((source.colors + FLOOR) / (skin + FLOOR)) for source in sources]
     weights = [
         each.trust * masks.skin * (1 - 0.95 * masks.features) * (1 - 0.9 * each.creases) for each in sources
     ]
     ratio, weight = _pooled(model, ratios, weights)
     usual = np.average(ratio, 0, weight * (1.01 - masks.beard) + 1e-9)
-    brightness, hue = _split(masks.push_pull(ratio, weight) - usual)
+    brightness, hue = split(masks.push_pull(ratio, weight) - usual)
     # Away from a beard, broad changes of brightness are mostly light too.
     beard, muzzle = (
         each[:, None] * max(source.beard for source in sources) for each in (masks.beard, masks.muzzle)
     )
     brightness *= np.where(brightness > 0, 0.15 + 0.7 * muzzle, 0.3 + 0.6 * beard)
-    change = (brightness + _limited(hue, _MOST_BLUSH * (1 + 4 * beard))) * (1 - masks.beyond[:, None])
-    broad = _split(usual)[0] + _limited(_split(usual)[1], _MOST_CAST) + change
-    broad += _towards_skin(np.log(plain + _FLOOR) + np.average(broad, 0, bare))
+    change = (brightness + limited(hue, _MOST_BLUSH * (1 + 4 * beard))) * (1 - masks.beyond[:, None])
+    overall = np.average(albedo, 0, bare) / np.average(skin * np.exp(change), 0, bare)
+    broad = change + np.log(overall)
     tones = [np.exp(broad - masks.push_pull(*pair)) for pair in zip(ratios, weights, strict=True)]
 
     on_lips = [each.trust * masks.lips**2 + 1e-9 for each in sources]
     left = [own + np.log(tone) - broad for own, tone in zip(ratios, tones, strict=True)]
     lips = np.sum([w @ own for w, own in zip(on_lips, left, strict=True)], axis=0) / (np.sum(on_lips) + 20)
-    broad += np.outer(
-        masks.lips, np.minimum(_split(lips)[0], 0.05) + _limited(_split(lips)[1], _MOST_LIP_HUE)
-    )
-    matched = ((skin + _FLOOR) * np.exp(broad) - _FLOOR).clip(0.01, 1)
+    broad += np.outer(masks.lips, np.minimum(split(lips)[0], 0.05) + limited(split(lips)[1], _MOST_LIP_HUE))
+    matched = ((skin + FLOOR) * np.exp(broad) - FLOOR).clip(0.01, 1)
     return np.where(masks.skin[:, None], matched, albedo), tones
-
-
-def _towards_skin(tone: np.ndarray) -> np.ndarray:
-    """The (3,) change that brings the logarithm of a colour back among those that skin has."""
-    line = np.log(np.linspace(DARKEST_SKIN, PALEST_SKIN, 40) + _FLOOR)
-    nearest = line[np.abs(line.mean(axis=1) - tone.mean()).argmin()]
-    brightness, hue = _split(tone - nearest)
-    return _limited(hue, _MOST_SKIN_HUE) - hue - np.minimum(brightness + 0.1, 0)
 
 
 def _with_eyes_and_teeth(
@@ -207,15 +149,15 @@ def _with_eyes_and_teeth(
         shown = [part & (each.shown > 0.5) for each in sources]
         ratios = np.vstack(
             [
-                np.log((each.colors[rows] + _FLOOR) / (matched[rows] + _FLOOR))
+                np.log((each.colors[rows] + FLOOR) / (matched[rows] + FLOOR))
                 for each, rows in zip(sources, shown, strict=True)
             ]
         )
         first, last = (np.array(quantiles) * len(ratios)).astype(int)
         middle = ratios[np.argsort(ratios.sum(axis=1))[first:last]]
-        brightness, hue = _split(middle.sum(axis=0) / (len(middle) + 3))
-        change = brightness.clip(np.log(least), np.log(most)) + _limited(hue, most_hue)
-        matched[part] = (matched[part] + _FLOOR) * np.exp(change) - _FLOOR
+        brightness, hue = split(middle.sum(axis=0) / (len(middle) + 3))
+        change = brightness.clip(np.log(least), np.log(most)) + limited(hue, most_hue)
+        matched[part] = (matched[part] + FLOOR) * np.exp(change) - FLOOR
     return matched.clip(0.01, 1)
 
 

@@ -12,7 +12,7 @@ from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, RADIUS, Scal
 # In millimetres.
 _SUNK = 2.0  # the shell's edge lies under the skin
 _OVER_EARS = 17.0
-_TAPER = 1.8  # the way from the edge to the full thickness, over that thickness
+_TAPER = 2.6  # the way from the edge to the full thickness, over that thickness
 _HORSESHOE_DEPTH = 112.0  # below this, hair outlasts baldness
 _LYING_ROWS, _HANGING_ROWS = 16, 14
 
@@ -53,7 +53,7 @@ def hair_shell(head: Head, grid: ScalpGrid, style: Hairstyle, color: np.ndarray,
     thickness = np.interp(depths, DEPTHS, style.thickness)
     ears = (
         hanging[:, None]
-        * smoothstep(np.abs(depths - EQUATOR - 30), 70, 35)
+        * smoothstep(np.abs(depths - EQUATOR - 30), 100, 30)
         * smoothstep(np.abs(BEARINGS[:, None]), 150, 115)
     )
     thickness *= 1 - 0.35 * smoothstep(np.abs(BEARINGS[:, None]), 100, 170) * smoothstep(

@@ -9,13 +9,15 @@ from scipy import ndimage
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.landmarks.masks import Mask
+from shapelift.face.model.morphable import Region
 from shapelift.face.pixels import Window, smoothstep
 from shapelift.face.rendering.light import LUMINANCE
 from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, ScalpGrid
+from shapelift.face.texture.tone import limited, split
 
 # In millimetres; depths are from the crown. All were set by eye on the casual training photos.
 _REACH = np.arange(-25, 76.0, 2.5)  # from the skull, where hair is looked for beside its outline
-_USUAL_THICKNESS, _LEAST_THICKNESS = 9.0, 3.5
+_USUAL_THICKNESS, _LEAST_THICKNESS, _LEAST_LONG_THICKNESS = 9.0, 3.5, 13.0
 _MOST_THICKNESS = 42.0  # the outline of loose hair is that of its outermost locks
 _LEAST_LOCK = 8.0  # of hair beside the cheek or the neck, for it to count as hanging there
 _HANGING_DEPTH = 178.0  # half way down the ear
@@ -25,10 +27,14 @@ _HAIRLINE_PULL = 0.012  # towards the usual one, a millimetre, against one wrong
 
 _MASK_BLUR = 3.0  # by which the masks overstate the thickness
 _LEAST_CREST = 0.45  # the probability of hair along the top of the outline
-_MOST_GAIN = 1.15  # a dim face says little of how dark the hair is
+_EXPOSURES, _MOST_CAST = (
+    (-0.1, 0.25),
+    0.12,
+)  # in logarithms: the light on a face says only so much of the hair's
+_SHAVED_THICKNESS, _SCALP_SHADE, _SCALP_HUE = 8.0, -0.4, 0.2  # the last two in logarithms, from the skin
 _HAT_SHARE = 0.35
 _COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
-_GREYING = 0.15  # a flat colour looks more saturated than strands of it do
+_GREYING = 0.08  # a flat colour looks more saturated than strands of it do
 _DYED = 0.3  # saturation past which green or blue hair is no reflection of the sky
 NATURAL_HUE = np.array([1.16, 0.96, 0.8])
 
@@ -48,13 +54,13 @@ class Hairstyle:
 
 
 def read_hairstyle(
-    head: Head, grid: ScalpGrid, observations: Sequence[Observation], gains: Sequence[np.ndarray]
+    head: Head, grid: ScalpGrid, observations: Sequence[Observation], corrections: np.ndarray
 ) -> Hairstyle:
-    """`gains` are each photo's (3,) factors from its colours to albedo."""
+    """`corrections` are each photo's, in (3,) logarithms, from its skin's colour to the head's."""
     axis, radii = grid.skull(head.neutral.vertices)
     hanging = np.where(DEPTHS < EQUATOR, radii, radii[:, [np.searchsorted(DEPTHS, EQUATOR)]])
     on_skull, outlines, colors = np.zeros((*radii.shape, len(Mask))), [], []
-    for observation, view, gain in zip(observations, head.views, gains, strict=True):
+    for observation, view, correction in zip(observations, head.views, corrections, strict=True):
         towards = view.camera.rotation[2]
         facing = smoothstep(grid.outward @ towards, 0.1, 0.4)[..., None]
         on_skull += facing * _classes(observation, view, axis + radii[..., None] * grid.outward)
@@ -63,7 +69,11 @@ def read_hairstyle(
             if abs(BEARINGS[column]) > 45:  # nearer the front, the outline is the face's
                 reach = (hanging[column, :, None] + _REACH)[..., None] * grid.outward[column, :, None]
                 outlines.append(_classes(observation, view, axis[column, :, None] + reach))
-        colors.append(gain * min(1, _MOST_GAIN / gain.mean()) * _hair_pixels(observation, view, axis[0, 0]))
+        brightness, hue = split(correction)
+        gain = np.exp(
+            brightness.clip(*_EXPOSURES) + limited(hue, _MOST_CAST) * (not observation.is_monochrome)
+        )
+        colors.append(gain * _hair_pixels(observation, view, axis[0, 0]))
     hairline = _hairline(grid, on_skull)
     thickness, length = _thickness_and_length(np.array(outlines))
     crown = np.array(outlines)[:, DEPTHS < _BALD_DEPTH]
@@ -71,13 +81,19 @@ def read_hairstyle(
     shows_crown = crown[:, :, _REACH < 10].sum(axis=3).mean() > 0.9
     is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
     is_bald &= shows_crown and not length
+    color = _color(np.vstack(colors), all(each.is_monochrome for each in observations))
+    if color is not None and not length and thickness[DEPTHS < EQUATOR].mean() < _SHAVED_THICKNESS:
+        skin = np.median(head.vertex_colors[head.model.in_region(Region.FACE)], axis=0)
+        brightness, hue = split(np.log(color / skin))
+        if brightness > _SCALP_SHADE and np.linalg.norm(hue) < _SCALP_HUE:  # the masks took a scalp for hair
+            is_bald, color = True, None
     seen = (on_skull * (grid.hairline[:, None] > DEPTHS)[..., None]).sum(axis=(0, 1))
     return Hairstyle(
         hairline.clip(_BALD_DEPTH),
         thickness,
         length,
         bool(is_bald),
-        _color(np.vstack(colors), all(each.is_monochrome for each in observations)),
+        color,
         bool(seen[Mask.OCCLUDER] > _HAT_SHARE * seen.sum()),
     )
 
@@ -118,11 +134,16 @@ def _thickness_and_length(outlines: np.ndarray) -> tuple[np.ndarray, float]:
     votes = ((np.minimum(sureness, 2.5) - 1) * known).sum(axis=0) + 0.05
     votes *= DEPTHS > _HANGING_DEPTH - 25
     length = DEPTHS[np.argmax(np.cumsum(votes))]
-    is_long = length > _HANGING_DEPTH and np.cumsum(votes).max() > 2 * len(outlines)
+    is_long = length > _HANGING_DEPTH + 20 and np.cumsum(votes).max() > 2 * len(outlines)
     thickness = _MOST_THICKNESS * np.tanh(thickness / _MOST_THICKNESS)
     upper = thickness[DEPTHS < EQUATOR].mean()
     thickness = np.minimum(thickness, 1.2 * upper + 8)  # locks that stand off are thin, and a sheet is not
-    return thickness.clip(_LEAST_THICKNESS), float(length * is_long)
+    if not is_long:  # the outline of short hair takes in the ears, and would give a mushroom
+        top = thickness[DEPTHS < _BALD_DEPTH].mean()
+        thickness = np.minimum(thickness, top * np.interp(DEPTHS, (_BALD_DEPTH, EQUATOR), (1.2, 0.7)) + 2)
+    return ndimage.gaussian_filter1d(thickness, 2).clip(
+        _LEAST_LONG_THICKNESS if is_long else _LEAST_THICKNESS
+    ), float(length * is_long)
 
 
 def _hair_pixels(observation: Observation, view: View, center: np.ndarray) -> np.ndarray:
@@ -135,21 +156,28 @@ def _hair_pixels(observation: Observation, view: View, center: np.ndarray) -> np
     hair = observation.classes(places)[:, Mask.HAIR].reshape(window.shape)
     inner = ndimage.minimum_filter(hair, 3)
     kept = inner > max(0.5, 0.85 * inner.max())
-    return np.maximum(window.cut(observation.photo)[kept] / 255 - view.light.offset, 0.01)
+    return np.maximum(window.cut(observation.photo)[kept] / 255 - np.maximum(view.light.offset, 0), 0.01)
 
 
 def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
     """The colour between the shadows and the sheen."""
     if len(pixels) * _COLOR_PIXEL**2 < _LEAST_HAIR_AREA:
         return None
-    order = np.argsort(pixels @ LUMINANCE)
-    color = np.median(pixels[order[int(0.3 * len(order)) : int(0.8 * len(order))]], axis=0)
+    pixels = pixels[np.argsort(pixels @ LUMINANCE)]
+    shadow, middle, color = (
+        np.median(pixels[int(first * len(pixels)) : int(last * len(pixels))], axis=0)
+        for first, last in ((0.05, 0.25), (0.2, 0.6), (0.35, 0.85))
+    )
+    # Fair hair is warm where it is lit. Grey over deep shadows is the sheen of dark hair.
+    is_cool = smoothstep(color[0] / color[2], 1.3, 1.05) * (not is_monochrome)
+    color += is_cool * (middle + smoothstep(shadow.mean(), 0.35, 0.2) * (shadow - middle) / 2 - color)
     if is_monochrome:
-        return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.7, 0.4))
-    if np.ptp(color) < _DYED * (color.max() + 0.3):
+        return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.45, 0.2))
+    if np.ptp(color) < _DYED * (color.max() + 0.3) or color[0] > color[1] > color[2]:
         level = color @ LUMINANCE
-        color[1] = min(color[1], color[0])
-        color[2] = min(color[2], 1.03 * color[1])
+        yellowest = 0.4 + 0.18 * smoothstep(level, 0.3, 0.55)  # brown is redder than blond
+        color[1] = min(color[1], color[2] + yellowest * (color[0] - color[2]), color[0])
+        color[2] = min(color[2], 1.02 * color[1])
         color += (
             (color.mean() * NATURAL_HUE - color)
             * 0.4

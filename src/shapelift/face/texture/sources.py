@@ -20,7 +20,10 @@ from shapelift.face.texture.region_masks import RegionMasks
 _SHADING_BLUR = 2.5  # the fit is not exact enough to undo the shading of anything smaller
 _DEPTH_STEP = 14.0
 _MARGIN = 6.0
+_MOUTH_MISS, _MOUTH_MOVE = (1.8, 3.2), (7.0, 12.0)
 
+_USUAL_BLOTCHES = 0.022  # in logarithms of brightness
+_BURNT = 0.95  # red and green past this have lost the skin's colour
 _MOST_BRIGHTENING = 1.7  # over that of the face as a whole: deep shadow holds only noise
 # The shares by which a photo's detail may be darker, lighter and of another hue than the base. Set by eye on
 # contact sheets: wider lets shadows and highlights through, narrower loses moles and lashes.
@@ -44,8 +47,6 @@ class Source:
     """(3,) the black level."""
     gain: np.ndarray
     """(V, 3) from the photo's colour above black to albedo."""
-    usual_gain: np.ndarray
-    """(3,) the same for the face as a whole."""
     coverage: np.ndarray
     """(V,) from 0 where the skin is seen too obliquely, or not as it is at rest, to 1."""
     sharpness: np.ndarray
@@ -107,6 +108,7 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
     trust = occlusion.trust * _unshaded_and_clear(
         gbuffer, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1)
     )
+    trust *= 1 - blur(grow(picture[..., :2].min(axis=2) > _BURNT, 1), 1.5) * (1 - features)
     if photo.alpha is not None:
         trust *= ~grow(window.cut(photo, photo.alpha) < 200, 1)
 
@@ -114,9 +116,14 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
     least_facing = 0.2 - 0.4 * masks.features  # lids and lips curl away within a pixel or two
     coverage = smoothstep(gbuffer.facing, least_facing, least_facing + 0.3) * (1 - masks.beyond) * masks.skin
     creases, hidden = _expression_marks(view, masks)
-    latitude = _PLAIN_LATITUDE + np.outer(masks.features, _FEATURE_LATITUDE - _PLAIN_LATITUDE)
+    clean = min(1, 1.2 / np.median(gain[masks.face]))  # the detail of a dim photo is mostly noise
+    plain = _PLAIN_LATITUDE * _evenness(maps, trust) * clean
+    latitude = plain + np.outer(masks.features, _FEATURE_LATITUDE - plain)
+    creases = np.maximum(creases, _distorted(head, index, observation, masks) * (1 - masks.lids))
     latitude += creases[:, None] * (_CREASE_LATITUDE - latitude)
-    latitude += (occlusion.beard * masks.beard * (1 - masks.lips))[:, None] * (_BEARD_LATITUDE - latitude)
+    latitude += (occlusion.beard * masks.beard * (1 - masks.lips))[:, None] * (
+        clean * _BEARD_LATITUDE - latitude
+    )
     points, depths = gbuffer.points[:, :2], gbuffer.points[:, 2:]
     at_vertices = bilinear(np.dstack([picture, trust]), points)
     zoom = min(1 / (texel * camera.scale), 1 / photo.scale)
@@ -126,9 +133,6 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
         places=np.hstack([points * depths, depths]),
         offset=offset,
         gain=gain,
-        usual_gain=np.median(
-            gain[masks.face & (gbuffer.facing > np.median(gbuffer.facing[masks.face]))], axis=0
-        ),
         coverage=coverage * (1 - hidden),
         sharpness=(zoom * camera.scale) ** 2 * np.maximum(gbuffer.facing, 0.05),
         colors=gain * np.maximum(at_vertices[:, :3] - offset, 0),
@@ -138,6 +142,35 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
         beard=occlusion.beard,
         has_spectacles=occlusion.has_spectacles,
     )
+
+
+def _evenness(maps: Maps, trust: np.ndarray) -> float:
+    """From 1 down, as the light leaves blotches on plain skin that the fit does not explain."""
+    plain = trust * maps.face * (1 - maps.features) * (1 - maps.beard) + 1e-6
+    misfit = maps.misfit.mean(axis=2)
+    blotches = np.average(np.abs(blur(misfit, 2.5, plain) - blur(misfit, 14, plain)), weights=plain)
+    return float(np.clip(_USUAL_BLOTCHES / (blotches + 1e-6), 0.35, 1))
+
+
+def _distorted(head: Head, index: int, observation: Observation, masks: RegionMasks) -> np.ndarray:
+    """(V,) from 0 to 1 round a mouth that the head does not match, or that is too far from rest.
+
+    The photo's lips would land beside the model's there.
+    """
+    view, marks = head.views[index], head.model.landmarks["ibug68"][48:60]
+    posed, rest = (marks.positions(mesh) for mesh in (head.posed(index), head.neutral))
+    moved = np.linalg.norm(posed - rest, axis=1).mean()
+    seen = observation.landmarks
+    misses = (
+        np.linalg.norm(view.camera.project(posed) - seen.points[48:60], axis=1)
+        if seen.scheme == "dense"
+        else 0
+    )
+    unlike = max(
+        smoothstep(np.mean(np.nan_to_num(misses)) / view.camera.scale, *_MOUTH_MISS),
+        smoothstep(moved, *_MOUTH_MOVE),
+    )
+    return unlike * smoothstep(masks.anatomy.to_lips, 24, 16) * smoothstep(masks.anatomy.to_nostrils, 7, 11)
 
 
 def _expression_marks(view: View, masks: RegionMasks) -> tuple[np.ndarray, np.ndarray]:

@@ -24,7 +24,7 @@ _ROUNDS = 2
 _AT_REST = {
     "eyeLook": (0.3, 0.15),
     "eye": (0.35, 0.45),
-    "jawOpen": (0.1, 0.08),
+    "jawOpen|mouthClose": (0.1, 0.08),  # they cancel, and one alone would cross the lips
     "mouthSmile|mouthUpperUp|mouthLowerDown": (0.15, 0.25),
     "": (0.3, 0.45),
 }

@@ -1,4 +1,4 @@
-"""Training the network that tells skin, hair and occluders apart."""
+"""Training the network that tells skin, hair and occluders apart, and the skin's colour from the light's."""
 
 from functools import partial
 
@@ -12,31 +12,36 @@ from shapelift.face.landmarks import Mask
 from shapelift.face.landmarks.crops import standardized
 from shapelift.face.landmarks.networks import MASK_RADIUS_MM, MASK_SIDE, segmenter
 from training.landmarker.augmenting import Augmenter
-from training.landmarker.examples import Dataset, Example
-from training.landmarker.parsing import UNKNOWN
+from training.landmarker.examples import UNKNOWN, Dataset, Example
 from training.landmarker.tasks import Batch, Task, jittered
 from training.landmarker.warping import random_warp
 
-_CLASS_WEIGHTS = (0.6, 1.1, 1.0, 1.8)  # most pixels are background, and few are occluders
+_CLASS_WEIGHTS = (0.7, 1.0, 1.1, 1.5)  # most pixels are background, and few are occluders
+_TONE_WEIGHT = 0.4
 
 
 def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
     def sample(given: Example | None, rng: np.random.Generator) -> Batch:
         example, picture = given or dataset.draw(rng), np.empty((1, MASK_SIDE, MASK_SIDE, 3), np.float32)
         assert example.classes is not None
-        view = jittered(example.crop.resized(MASK_RADIUS_MM), rng, 0.03, 0.07, 0.08)
+        view = jittered(example.crop.resized(MASK_RADIUS_MM), rng, 0.03, 0.08, 0.08)
         places = random_warp(example, rng, bumps=0, blink=0).trace(view, MASK_SIDE, rng.random() < 0.5)
-        covered = augmenter.paint(picture[0], example, places, rng, covers=0.45)
+        covered = augmenter.paint(picture[0], example, places, rng, covers=0.2)
         x, y = np.clip(places[..., :2], 0, len(example.classes) - 1).astype(int).T
         classes = example.classes[y.T, x.T]
-        # Off the head, a drawn arm is too like a bare shoulder to be called anything.
+        # Off the head, a drawn thing is too like the clutter to be called anything.
         behind = classes[covered > 0.5]
         classes[covered > 0.5] = np.where(np.isin(behind, (Mask.BACKGROUND, UNKNOWN)), UNKNOWN, Mask.OCCLUDER)
-        return standardized(picture)[0], classes
+        tone = np.full(3, np.nan) if example.tone is None else example.tone
+        return standardized(picture), classes[None], tone[None]
 
-    def loss(module: nn.Module, pictures: Tensor, classes: Tensor) -> Tensor:
-        logits, weights = module(pictures).float().movedim(-1, 1), pictures.new_tensor(_CLASS_WEIGHTS)
-        return functional.cross_entropy(logits.contiguous(), classes.long(), weights, ignore_index=UNKNOWN)
+    def loss(module: nn.Module, pictures: Tensor, classes: Tensor, tones: Tensor) -> Tensor:
+        (logits, guesses), weights = module(pictures), pictures.new_tensor(_CLASS_WEIGHTS)
+        planes = logits.movedim(-1, 1).contiguous().float()
+        surprise = functional.cross_entropy(planes, classes.long(), weights, ignore_index=UNKNOWN)
+        misses = (guesses.float() - tones.nan_to_num()) * tones.isfinite()
+        level = misses.mean(dim=1, keepdim=True)
+        return surprise + _TONE_WEIGHT * (level.abs().mean() + 2 * (misses - level).abs().mean())
 
     return Task(
         partial(Trainable, segmenter, torch.zeros(1, MASK_SIDE, MASK_SIDE, 3)), 24, sample, loss, loss

@@ -1,0 +1,118 @@
+"""The skin's overall colour.
+
+A photo cannot tell pale skin in dim light from dark skin in bright light, and the fit's split of the two is
+arbitrary. But cameras aim to show skin as it is, so its colour is the photos', corrected for exposure and
+white balance and kept among those that skin has.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shapelift.face.head.head import Head
+from shapelift.face.landmarks.inputs import Observation
+from shapelift.face.landmarks.masks import Mask
+from shapelift.face.model.anatomy import DARKEST_SKIN, PALEST_SKIN
+from shapelift.face.pixels import Window, bilinear, smoothstep
+from shapelift.face.rendering.light import GAMMA, Light
+from shapelift.face.texture.region_masks import RegionMasks
+
+FLOOR = 0.04
+"""Added before taking logarithms of colours."""
+_PIXEL = 3.0  # millimetres
+_LIT = (0.35, 0.85)  # the quantiles of brightness between shadow and highlight
+# Gaps in brightness to the segmenter's guess, and the moves for them. A small one is the guess's own error.
+_TRUST_IN_GUESS = (-1, -0.35, 0.05, 0.3, 2), (-0.3, 0, 0, 0.2, 1.9)
+_EYE_WHITE = 0.55
+_PALEST_RED = 0.87  # with room left for highlights
+# How far a hue may lie from the line between the palest and the darkest skin, in logarithms: towards warm
+# and magenta, and towards cold and green.
+_HUE_AXES = np.array([(1, 0, -1), (1, -2, 1)]) / np.sqrt([[2], [6]])
+_MOST_HUE = (0.08, 0.03), (0.04, 0.015)
+
+
+def limited(values: np.ndarray, most: float | np.ndarray) -> np.ndarray:
+    """(..., 3) vectors, softly shortened to less than `most`."""
+    return values / np.sqrt(1 + (values**2).sum(axis=-1, keepdims=True) / most**2)
+
+
+def split(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (..., 1) brightness and (..., 3) hue of logarithms of colour."""
+    brightness = logs.mean(axis=-1, keepdims=True)
+    return brightness, logs - brightness
+
+
+def in_own_tone(
+    head: Head, observations: Sequence[Observation], masks: RegionMasks
+) -> tuple[Head, np.ndarray]:
+    """The head with that colour, under lights that render it as before; and each photo's (3,) correction."""
+    plain = masks.face * (1 - masks.periphery) * (1 - masks.features) * (1 - 0.9 * masks.beard)
+    fitted = np.average(head.vertex_colors, 0, plain + 1e-9)
+    shown = np.log(
+        [_shown(head, view, each, plain, fitted) + FLOOR for view, each in enumerate(observations)]
+    )
+    in_color = np.array([not each.is_monochrome for each in observations])
+    brightness, hue = split(shown)
+    level, cast = float(brightness.mean()), hue[in_color].mean(axis=0) if in_color.any() else None
+    guesses = [each.masks.tone for each in observations if each.masks and each.masks.tone is not None]
+    if guesses:
+        headroom = np.mean([_headroom(head, view, each) for view, each in enumerate(observations)])
+        level += min(np.interp(np.log(np.add(guesses, FLOOR)).mean() - level, *_TRUST_IN_GUESS), headroom)
+    tone = _natural(level, cast)
+    factor = (np.exp(tone) - FLOOR) / fitted
+
+    def dimmed(light: Light) -> Light:
+        linear = factor**GAMMA
+        ambient, directed = (tuple((color / linear).tolist()) for color in (light.ambient, light.directed))
+        return replace(
+            light, ambient=ambient, directed=directed, specular=light.specular * float(linear.mean())
+        )
+
+    toned = replace(
+        head,
+        vertex_colors=(head.vertex_colors * factor ** masks.skin[:, None]).clip(0, 1),
+        views=tuple(replace(view, light=dimmed(view.light)) for view in head.views),
+    )
+    return toned, tone - shown
+
+
+def _shown(
+    head: Head, view: int, observation: Observation, plain: np.ndarray, fitted: np.ndarray
+) -> np.ndarray:
+    """(3,) the colour of the well-lit skin in one photo; `fitted` if none shows."""
+    camera, mesh = head.views[view].camera, head.posed(view)
+    weights = plain * smoothstep(mesh.vertex_normals @ camera.rotation[2], 0.3, 0.7)
+    pixels = camera.project(mesh.vertices[weights > 0])
+    inside = ((pixels > 0) & (pixels < camera.size)).all(axis=1)
+    weights = weights[weights > 0] * inside * (observation.classes(pixels)[:, Mask.SKIN] + 1e-3)
+    if not weights.any():
+        return fitted
+    window = Window.around(pixels, 2, 1 / (_PIXEL * camera.scale), camera.size)
+    colors = bilinear(window.cut(observation.photo), window.from_photo(pixels)) / 255
+    order = np.argsort(colors.sum(axis=1))
+    first, last = np.searchsorted(np.cumsum(weights[order]), np.multiply(_LIT, weights.sum()))
+    return np.average(colors[order[first : last + 1]], 0, weights[order[first : last + 1]])
+
+
+def _headroom(head: Head, view: int, observation: Observation) -> float:
+    """The logarithm of how much brighter the photo could be. Dark skin round white eyes is not dim."""
+    camera = head.views[view].camera
+    lids = camera.project(head.model.landmarks["ibug68"][36:48].positions(head.posed(view)))
+    eyes = Window.around(lids, camera.scale, 1 / camera.scale, camera.size).cut(observation.photo)
+    return max(
+        0.0, float(np.log((_EYE_WHITE + FLOOR) / (np.quantile(eyes.min(axis=2), 0.995) / 255 + FLOOR)))
+    )
+
+
+def _natural(brightness: float, hue: np.ndarray | None) -> np.ndarray:
+    """The logarithm of the nearest colour that skin has."""
+    levels, hues = split(np.log(np.linspace(DARKEST_SKIN, PALEST_SKIN, 40) + FLOOR))
+    brightness = max(brightness, levels[0, 0] - 0.08)
+    usual = hues[np.abs(levels[:, 0] - brightness).argmin()]
+    tone = brightness + usual
+    if hue is not None:
+        cast = _HUE_AXES @ (hue - usual)
+        most = np.where(cast > 0, *_MOST_HUE)
+        tone += most * np.tanh(cast / most) @ _HUE_AXES
+    return tone - max(tone[0] - np.log(_PALEST_RED + FLOOR), 0)
