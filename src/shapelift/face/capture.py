@@ -18,7 +18,7 @@ from shapelift.face.model.schemes import anchors
 from shapelift.face.pipeline import fit
 from shapelift.face.rendering.camera import Camera
 from shapelift.face.tracking.calibration import calibrated
-from shapelift.face.tracking.cleanup import gate, match_lips
+from shapelift.face.tracking.cleanup import gate, match_lips, openings
 from shapelift.face.tracking.following import LandmarkTrack, follow
 from shapelift.face.tracking.keyframes import frontal, key_views, sample_track, typical_frame
 from shapelift.face.tracking.performance import Performance
@@ -99,7 +99,7 @@ def _solve_all(head: Head, rig: LandmarkRig, points: LandmarkTrack, reach: int) 
     for row, frame in enumerate(progress.track(frames, "Refining the frames")):
         fine[row] = refine(coarse[row].astype(float), *points.points(frame), points.thumbnail(frame))
     gate(rig, fine[:, POSE:], coarse[:, POSE:], reach)
-    match_lips(rig, fine[:, POSE:], gaps)
+    match_lips(rig, fine[:, POSE:], openings(gaps))
     return fine
 
 

@@ -78,11 +78,12 @@ class LandmarkRig:
         return self.offsets[:, _UPPER_LIP[1], 1] - self.offsets[:, _LOWER_LIP[1], 1]
 
     def lip_gap(self, state: np.ndarray, points: np.ndarray) -> float:
-        """Millimetres by which the points' lips are further apart than at rest."""
+        """Millimetres between the points' lips, with any gap that calibration took into the rest."""
         camera, misses = self.camera_for(state), self.misses(state, points)[0]
         up = camera.rotation[:2, 1] * (1, -1) * camera.scale
         excess = (misses[_UPPER_LIP] - misses[_LOWER_LIP]).mean(axis=0) @ up / (up @ up)
-        return max(0.0, self.partings @ state[POSE:] - excess)
+        at_rest = self.rest[_UPPER_LIP[1], 1] - self.rest[_LOWER_LIP[1], 1]
+        return float(at_rest + self.partings @ state[POSE:] - excess)
 
     def camera_for(self, state: np.ndarray) -> Camera:
         yaw, pitch, roll, x, y, distance = state[:POSE].tolist()
