@@ -30,7 +30,9 @@ def bodies_of(sketch: Sketch) -> list[list[str]]:
     return list(bodies.values())
 
 
-def reshaped_bodies(sketch: Sketch, names: Collection[str]) -> list[list[str]]:
+def reshaped_bodies(
+    sketch: Sketch, names: Collection[str], bodies: list[list[str]] | None = None
+) -> list[list[str]]:
     """Those that these parameters or dimensions do more to than shift."""
     texts = {each.name: each.expression for each in sketch.parameters}
     texts = {each.label: each.expression for each in sketch.constraints if each.label} | texts
@@ -45,7 +47,7 @@ def reshaped_bodies(sketch: Sketch, names: Collection[str]) -> list[list[str]]:
         for each in sketch.constraints
         if (each.label in names or depends(each.expression)) and DATUMS.keys().isdisjoint(each.refs)
     }
-    return [body for body in bodies_of(sketch) if not ids.isdisjoint(body)]
+    return [body for body in bodies or bodies_of(sketch) if not ids.isdisjoint(body)]
 
 
 def with_only(sketch: Sketch, *bodies: Collection[str]) -> Sketch:

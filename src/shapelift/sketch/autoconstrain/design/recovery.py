@@ -34,7 +34,7 @@ from shapelift.sketch.autoconstrain.design.settling import (
 )
 from shapelift.sketch.autoconstrain.design.sheet import mark_minor_parts, place_parts
 from shapelift.sketch.autoconstrain.design.trials import broken_parts
-from shapelift.sketch.autoconstrain.structure.figures import Drawing
+from shapelift.sketch.autoconstrain.structure.figures import Drawing, Nodes
 from shapelift.sketch.autoconstrain.structure.parts import find_parts
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.entities import TYPES
@@ -93,7 +93,7 @@ def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
 def _as_drawn(sketch: Sketch, evidence: Evidence) -> tuple[Sketch, Evidence]:
     """With only its joints made exact."""
     if "coincident" in evidence.kinds:
-        joints = joints_of(Drawing(sketch, evidence.noise), 2 * evidence.noise)
+        joints = joints_of(Nodes(sketch, evidence.noise), 2 * evidence.noise)
         sketch = replace(sketch, primitives=solve(sketch.adding(*joints), explain=False).sketch.primitives)
     return sketch, replace(evidence, snaps=False)
 

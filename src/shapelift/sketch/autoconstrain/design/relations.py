@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from shapelift.sketch.autoconstrain.design.formulas import Form, Formulas
-from shapelift.sketch.autoconstrain.structure.figures import Drawing, equal_runs
+from shapelift.sketch.autoconstrain.structure.figures import Nodes, equal_runs
 from shapelift.sketch.document.constraints import RIGID, Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import Line
@@ -32,7 +32,7 @@ def relation(type: str, *refs: str) -> Constraint:
     return Constraint(type, refs, confidence=_CONFIDENCES.get(type, CONFIDENCE))
 
 
-def joints_of(drawing: Drawing, near: float) -> list[Constraint]:
+def joints_of(drawing: Nodes, near: float) -> list[Constraint]:
     """Points that meet. Ends with a sliver between them are left apart, or it would vanish."""
     found, reach, places = [], 1.6 * near, drawing.place_of
     for refs in drawing.refs:
@@ -46,7 +46,7 @@ def joints_of(drawing: Drawing, near: float) -> list[Constraint]:
     return found
 
 
-def _joints_at(drawing: Drawing, refs: list[str], reach: float) -> Iterator[Constraint]:
+def _joints_at(drawing: Nodes, refs: list[str], reach: float) -> Iterator[Constraint]:
     places, present, leaders = drawing.place_of, set(refs), list[str]()
     ends = ((ref, ref.removesuffix("start") + "end") for ref in refs if ref.endswith(".start"))
     reach = min([reach, *(abs(places[start] - places[end]) / 3 for start, end in ends if end in present)])

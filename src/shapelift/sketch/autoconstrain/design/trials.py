@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shapelift.sketch.autoconstrain.design.parts import PartDesign
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.edits import try_edit
-from shapelift.sketch.edits.bodies import reshaped_bodies, with_only
+from shapelift.sketch.edits.bodies import bodies_of, reshaped_bodies, with_only
 
 _TRIALS = {"width": 1.1, "height": 1.03}
 """Most edits are of the width. A plainer way to grow costs parameters, so the height asks for less."""
@@ -17,12 +17,13 @@ def broken_parts(sketch: Sketch, parts: Sequence[PartDesign]) -> list[list[PartD
     """For each trial, the parts that it breaks. Each is tried alone, since parts make room for each other."""
     sizes, part_of = {each.name: each for each in sketch.parameters}, {id: p for p in parts for id in p.ids}
     found: list[list[PartDesign]] = []
+    separate = bodies_of(sketch) if len(parts) > 1 else []
     for name, factor in _TRIALS.items():
         if name not in sizes or (name != "width" and sizes[name].expression):
             continue
         bodies = [[each.id for each in sketch.primitives]]
-        if len(parts) > 1 and not sizes[name].expression:
-            bodies = reshaped_bodies(sketch, [name])
+        if separate and not sizes[name].expression:
+            bodies = reshaped_bodies(sketch, [name], separate)
         tried, broken = 0, []
         for body in sorted(bodies, key=len, reverse=True):
             if tried > _MOST_TRIED:

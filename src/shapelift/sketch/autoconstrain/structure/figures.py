@@ -94,8 +94,8 @@ class Figure:
         return zip(sides[-1:] + sides[:-1], sides, sides[1:] + sides[:1], strict=True)
 
 
-class Drawing:
-    """`noise` is how far a coordinate may be from where it was meant to be."""
+class Nodes:
+    """Where a sketch's points meet. `noise` is how far a coordinate may be from where it was meant to be."""
 
     def __init__(self, sketch: Sketch, noise: float) -> None:
         self.sketch, self.noise = sketch, noise
@@ -117,6 +117,13 @@ class Drawing:
         self.refs: list[list[str]] = [[] for _ in self.at]
         for ref, node in self.node_of.items():
             self.refs[node].append(ref)
+
+
+class Drawing(Nodes):
+    """With the figures that the curves between the nodes make."""
+
+    def __init__(self, sketch: Sketch, noise: float) -> None:
+        super().__init__(sketch, noise)
         self.twins: list[tuple[int, int]] = []
         """Primitives that are drawn twice. Only the first of each pair is in a figure."""
         self._digits: dict[tuple[float, bool], float] = {}
