@@ -143,7 +143,7 @@ class Triangles:
         areas = self.areas + 1e-3 * self.areas.mean()
         mean = (bends * lengths).sum(axis=0) / (4 * areas)
         defects = (2 * np.pi - self._sum_at_vertices(self._angles)) / self._sum_at_vertices(areas)
-        open_edges = sum((each == np.arange(len(areas))).astype(areas.dtype) for each in self.neighbors.T)
+        open_edges = np.sum([each == np.arange(len(areas)) for each in self.neighbors.T], 0, areas.dtype)
         gaussian = np.arcsinh(defects.take(self.corner_vertices).sum(axis=0) / 100)
         return [*_sorted(np.arcsinh(3 * bends)), np.arcsinh(mean / 10), gaussian, np.log(areas), open_edges]
 
