@@ -44,7 +44,7 @@ def direct_fit_error(model: face.FaceModel, content: MeshFile, start: np.ndarray
     """Mean distance in mm from the scan's face to the best neutral head, started at (68, 3) landmarks."""
     mesh, icp = (
         content.mesh,
-        PointToPlaneIcp(replace(model, expression_basis=model.expression_basis[:0], controls={})),
+        PointToPlaneIcp(replace(model, expression_basis=model.expression_basis[:0], controls={}, rig=None)),
     )
     samples = sample_surface(mesh, 20000, np.random.default_rng(0))
     points = samples.positions(mesh)
