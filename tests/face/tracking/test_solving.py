@@ -77,10 +77,12 @@ def test_the_picture_restores_what_the_landmarks_underrate(rig):
 
 def test_small_weights_stay_only_beside_a_large_one(rig):
     curves = np.zeros((40, len(rig.names)))
-    curves[5:10, 0], curves[30, 0], curves[:, 1] = (0.1, 0.5, 0.8, 0.5, 0.1), 0.1, 0.3
+    curves[5:10, 2], curves[30, 2], curves[:, 1] = (0.1, 0.5, 0.8, 0.5, 0.1), 0.1, 0.3
+    curves[20:25, rig.names.index("eyeBlinkLeft")] = 0.5
     gate(rig, curves, np.zeros_like(curves), 2)
-    assert curves[5:10, 0] == pytest.approx([0.1, 0.5, 0.8, 0.5, 0.1])
-    assert not curves[10:, 0].any() and not curves[:, 1].any()
+    assert curves[5:10, 2] == pytest.approx([0.1, 0.5, 0.8, 0.5, 0.1])
+    assert not curves[10:, 2].any() and not curves[:, 1].any()
+    assert curves[:, rig.names.index("eyeBlinkLeft")].max() < 0.25
 
 
 @given(jaw=st.floats(0, 0.5), close=st.floats(0, 0.2), gap=st.floats(0, 10))

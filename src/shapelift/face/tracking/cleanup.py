@@ -8,6 +8,7 @@ from shapelift.face.tracking.calibration import resting_rules
 from shapelift.face.tracking.solving import LandmarkRig
 
 _GATE = (0.1, 0.25)  # a control that only the refinement finds is believed as its nearby peak passes these
+_UNSEEN_BLINK = 0.15
 _LEAST_PARTING_MM, _FULL_PARTING_MM = 2.0, 4.0
 _SHUT_SHARE, _MOST_SEAM_MM = 0.1, 1.0  # shut lips are seen up to so far apart
 _JAW_AT_REST = 0.02  # lets the jaw part lips that no control has parted yet
@@ -23,6 +24,9 @@ def gate(rig: LandmarkRig, refined: np.ndarray, coarse: np.ndarray, reach: int) 
         curve[:] = np.maximum(curve - max(0, np.quantile(curve, share) - np.quantile(plain, share)), 0)
         peaks = ndimage.maximum_filter1d(ndimage.uniform_filter1d(curve, reach | 1), 2 * reach + 1)
         curve -= (1 - smoothstep(peaks, *_GATE)) * np.maximum(curve - plain, 0)
+    # A finger or its shadow can pass for a lid, and the landmarker does not overlook a blink.
+    lids = [name.startswith("eyeBlink") for name in rig.names]
+    refined[:, lids] = np.minimum(refined[:, lids], _UNSEEN_BLINK + 2 * coarse[:, lids])
 
 
 def openings(gaps: np.ndarray) -> np.ndarray:
