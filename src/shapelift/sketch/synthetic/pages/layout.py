@@ -83,7 +83,7 @@ def _warp(marks: Marks, side: int, size: float, rng: np.random.Generator) -> Non
 
     for group in vars(marks).values():
         group[:] = [
-            replace(each, middle=moved(np.array(each.middle)), turn=each.turn * turn)
+            replace(each, middle=complex(moved(np.array(each.middle))), turn=each.turn * turn)
             if isinstance(each, Label)
             else moved(np.asarray(each))
             for each in group

@@ -53,7 +53,7 @@ def _rulings(side: int, page: PageLayout, contrast: float, rng: np.random.Genera
     """Lines, squares or dots, as the light that they let through."""
     image = Image.new("RGB", (2 * side,) * 2, "white")
     draw, kind = ImageDraw.Draw(image), rng.choice(["ruled", "ruled", "squared", "squared", "dotted"])
-    pitch, width = 2 * log_uniform(rng, 11, 130), rng.integers(1, 7)
+    pitch, width = 2 * log_uniform(rng, 11, 130), int(rng.integers(1, 7))
     width = round(width * max(1.0, pitch / 130 * (not page.printed)))
     turn = 1j ** int(rng.integers(2)) * np.exp(
         1j * rng.normal(0, rng.choice([0.02, 0.12]) * (not page.printed))
