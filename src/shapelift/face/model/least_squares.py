@@ -42,9 +42,8 @@ def gauss_newton_step(
             break
         held, targets[crossing] = held | crossing, clipped[crossing]
         # Lagrange multipliers hold them, so the one factorisation serves every round.
-        pulls = cho_solve(
-            factor, np.equal.outer(np.arange(len(rows)), np.flatnonzero(held)), check_finite=False
-        )
+        units = np.equal.outer(np.arange(len(rows)), np.flatnonzero(held)).astype(factor[0].dtype)
+        pulls = cho_solve(factor, units, check_finite=False)
         result[rows] = unbounded + pulls @ np.linalg.solve(pulls[held], (targets - unbounded)[held])
         result[rows[held]] = targets[held]
     return result.clip(lower, upper)
