@@ -41,13 +41,12 @@ class _Remeshed:
 
 def item(name: str, file: str, content: "mesh.MeshFile", labels: Any = None) -> dict[str, Any]:
     """`Item` in state.js, with the labels that came with the mesh."""
-    colors = content.texture, content.vertex_colors, content.face_colors
     return {
         "key": store.add(Opened(name, content)),
         "file": file,
         "name": name,
         "polygons": content.polygon_count,
-        "isColored": any(each is not None for each in colors),
+        "isColored": content.is_colored,
         "notes": shown_notes(content.notes),
         "labels": labels,
     }

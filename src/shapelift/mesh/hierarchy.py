@@ -221,7 +221,7 @@ class Hierarchy:
             f"result, {len(self.mesh.faces):,} faces": (self.mesh, colors[self.base_faces], True),
             f"error: mean {self.error.mean:.3f}%, max {self.error.max:.2f}%": (self.mesh, heat, False),
         }
-        if source.is_textured or source.vertex_colors is not None or source.face_colors is not None:
+        if source.is_colored:
             views["result's colours"] = (self.content, None, False)
         pictures = [
             draw_mesh(mesh, tint, size=size, edges=edges, frame=source)

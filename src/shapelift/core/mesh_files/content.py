@@ -68,6 +68,10 @@ class MeshFile(Mesh):
     def is_textured(self) -> bool:
         return self.texture is not None and self.uv is not None and self.uv_faces is not None
 
+    @property
+    def is_colored(self) -> bool:
+        return self.is_textured or self.vertex_colors is not None or self.face_colors is not None
+
     def colors_at(self, points: SurfacePoints) -> np.ndarray | None:
         """(N, 3) the colour that shows at each point, from 0 to 1; None if the mesh has no colour."""
         if self.texture is not None and self.uv is not None and self.uv_faces is not None:

@@ -22,8 +22,7 @@ def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple
             f"Its {content.polygon_count:,} polygons are written as {len(content.faces):,} triangles."
         )
         content = replace(content, polygon_sizes=None, face_properties=arrays)
-    colored = content.is_textured or content.vertex_colors is not None or content.face_colors is not None
-    if colored and "vertex_colors" not in holds:
+    if content.is_colored and "vertex_colors" not in holds:
         notes.append(f"{kind} holds no colours here. Save as GLB or PLY to keep them.")
     elif content.is_textured and "texture" not in holds:
         notes.append(f"{kind} holds no texture, so it is sampled at the vertices. Save as GLB to keep it.")

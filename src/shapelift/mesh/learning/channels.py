@@ -45,10 +45,6 @@ def channel_names(channels: str | None) -> list[str]:
     return list(dict.fromkeys(_ALIASES.get(name, name) for name in names if name not in ("", "none")))
 
 
-def has_color(content: MeshFile) -> bool:
-    return content.is_textured or content.vertex_colors is not None or content.face_colors is not None
-
-
 def read_arrays(names: Sequence[str], content: MeshFile, path: Path | None) -> Arrays:
     """The named arrays of the mesh itself, or of files such as STEM.NAME.txt and STEM.NAME.shape.gii."""
     own = {
@@ -120,7 +116,7 @@ def check_channels(channels: Sequence[Channel], content: MeshFile, surface: Surf
     """Notes on what a mesh lacks of what the model learnt from. What it cannot do without is an error."""
     notes = []
     for channel in channels:
-        if channel.name == COLOR and not has_color(content):
+        if channel.name == COLOR and not content.is_colored:
             if not channel.optional:
                 raise ShapeliftError(
                     "has no colours, and the model learnt from them. Export it with colours."

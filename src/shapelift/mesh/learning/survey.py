@@ -13,7 +13,6 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh_files import MeshFile, load
 from shapelift.core.training import is_main_process
 from shapelift.mesh.learning.cache import Cache, Prepared, prepare
-from shapelift.mesh.learning.channels import has_color
 from shapelift.mesh.learning.labels import Labels, is_label_field, read_labels
 from shapelift.mesh.learning.layouts import Example
 from shapelift.mesh.learning.settings import Settings
@@ -67,7 +66,7 @@ def survey(examples: Sequence[Example], settings: Settings) -> Survey:
             if labels and not labels.targets and settings.keep_pieces is None:
                 loose += _labels_loose_pieces(content, labels)
             looks.append((content, labels, example.label_files == example.meshes))
-    colored = [(content, labels if own else None) for content, labels, own in looks if has_color(content)]
+    colored = [(content, labels if own else None) for content, labels, own in looks if content.is_colored]
     painted = bool(colored) and all(labels and _shows(content, labels) for content, labels in colored)
     note = "The meshes' colours only show their labels, and are not learnt from. If they should be, give "
     names = [{*content.vertex_properties, *content.face_properties} for content, _, _ in looks] or [set()]
