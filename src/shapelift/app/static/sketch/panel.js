@@ -68,9 +68,13 @@ export class Panel {
       editor.select([...new Set([...editor.selection, $input("sketch-select").value])]);
     $("sketch-filter").oninput = () => this.#showConstraints();
     $("sketch-constraints").after(this.#more);
-    new IntersectionObserver(([{ isIntersecting }]) => {
-      if (isIntersecting) this.#mostConstraints *= 2;
+    new IntersectionObserver((entries, observer) => {
+      if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+      this.#mostConstraints *= 2;
       this.#showConstraints();
+      // Only changes are reported, and a quick scroll keeps the end in view.
+      observer.disconnect();
+      observer.observe(this.#more);
     }).observe(this.#more);
     editor.onChange.push(() => this.#show());
   }
