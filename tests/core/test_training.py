@@ -1,4 +1,3 @@
-import socket
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -34,11 +33,12 @@ def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch):
 
 
 def test_two_processes_learn_what_one_does(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    place = ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    subprocess.run([*torchrun, *place, toy_training.__file__, tmp_path / "weights"], check=True, timeout=200)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = ["--nproc-per-node=2", toy_training.__file__, tmp_path / "weights"]
+    done = subprocess.run([*torchrun, *command], capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    # Threads that outlive the interpreter abort it, but only now and then.
+    assert "threads at exit" in done.stdout and "gloo" not in done.stdout
     assert np.allclose(np.fromfile(tmp_path / "weights", np.float32), toy_training.run()[0], atol=1e-4)
 
 

@@ -1,6 +1,8 @@
 """A small regression that the training tests run, also as a script under torchrun."""
 
+import atexit
 import sys
+from pathlib import Path
 
 import torch
 
@@ -28,7 +30,13 @@ def run(dropout=0.0, steps=60, **options):
     return torch.nn.utils.parameters_to_vector(network.parameters()).detach(), history
 
 
+def print_threads():
+    names = [each.read_text() for each in Path("/proc/self/task").glob("*/comm")]
+    sys.stdout.write(f"threads at exit: {names}")
+
+
 if __name__ == "__main__":
+    atexit.register(print_threads)
     weights, _ = run()
     if is_main_process():
         weights.numpy().tofile(sys.argv[1])

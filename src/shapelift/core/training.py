@@ -5,6 +5,7 @@ process of a distributed one, draws the same batch without any generator state b
 """
 
 import atexit
+import importlib
 import logging
 import math
 import os
@@ -157,6 +158,9 @@ def _join_processes(device: torch.device) -> tuple[torch.device, int, int]:
         if distributed.is_nccl_available() and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) <= gpus:
             backend = "nccl"
     if not distributed.is_initialized():
+        # This module's default arguments hold on to whatever group exists when it is imported. Gloo's
+        # threads would then outlive the interpreter, and can abort the process as it exits.
+        importlib.import_module("torch.distributed.nn")
         distributed.init_process_group(backend)
         atexit.register(distributed.destroy_process_group)
     return device, distributed.get_rank(), distributed.get_world_size()
