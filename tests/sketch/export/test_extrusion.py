@@ -132,3 +132,10 @@ def test_a_part_that_stops_short_of_a_shared_edge_is_closed():
     assert volume(drawn(BOX, ((40.1, 5), (60, 5), (60, 15), (40.1, 15), None))) == pytest.approx(
         2000, rel=1e-3
     )
+
+
+def test_a_hole_whose_corners_overshoot_towards_an_edge_is_cut():
+    plate = (0, 0), (400, 0), (400, 200), (0, 200)
+    upright = [((x, 1), (x, 23), None) for x in (10, 50)]
+    level = [((7, y), (53, y), None) for y in (4, 20)]
+    assert volume(drawn(plate, *upright, *level)) == pytest.approx(2 * (80_000 - 40 * 16), rel=1e-5)

@@ -189,7 +189,7 @@ class ShapeFinder:
         ]
         known = [shape.polygon for shape in touched]
         found, tree = [], shapely.STRtree(lines)
-        for area in _outermost(faces, known):
+        for area in _outermost(faces, known, self.gap):
             band = area.exterior.buffer(2 * self.gap)
             met = lines[tree.query(band, "intersects")]
             along = sum(line.intersection(band).length for line in met)
@@ -250,12 +250,19 @@ def _operation(curve: Curve) -> tuple[str | None, str | None]:
     return curve.layer, curve.color
 
 
-def _outermost(faces: list[shapely.Polygon], known: list[shapely.Polygon]) -> list[shapely.Polygon]:
+def _outermost(
+    faces: list[shapely.Polygon], known: list[shapely.Polygon], gap: float
+) -> list[shapely.Polygon]:
     """What each connected web of faces covers, apart from the faces that merely divide a `known` shape."""
     tree = shapely.STRtree(known)
     inside = tree.query(shapely.point_on_surface(faces), "within")[0] if faces else []
     new = np.delete(np.array(faces, object), inside)
-    islands = [shapely.Polygon(ring) for face in new for ring in face.interiors]
+    edges = shapely.STRtree(shapely.get_exterior_ring(known))
+    # A web that comes near a known edge, but does not reach it, divides nothing.
+    apart = (
+        ring for at in inside for ring in faces[at].interiors if not len(edges.query(ring, "dwithin", gap))
+    )
+    islands = [shapely.Polygon(ring) for ring in (*(ring for face in new for ring in face.interiors), *apart)]
     return [shapely.Polygon(area.exterior) for area in areas_in(shapely.union_all(new))] + islands
 
 
