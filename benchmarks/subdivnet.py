@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.subdivnet_scans import write_scans
 from corpora.layout import CACHE, DATA, unpacked
+from corpora.mesh_tasks import write_few_molecules, write_princeton_classes
 from shapelift import mesh
 
 SETS = {
@@ -22,6 +23,8 @@ SETS = {
     "cubes": ("mesh/cubes_2class", "SubdivNet 98.9% on all 22 classes"),
     "vases": ("mesh/coseg_vases", "PD-MeshNet 95.4%"),
     "human": ("mesh/human_seg", "PD-MeshNet 85.6%, SubdivNet 91.7%"),
+    "princeton": ("mesh/princeton", "none"),
+    "rna-few": ("", "none"),
     "rna": ("mesh/RNA-Surface-Segmentation-Dataset", "DiffusionNet 91.5%"),
 }
 RUNS = CACHE / "subdivnet"
@@ -30,6 +33,10 @@ RUNS = CACHE / "subdivnet"
 def folder_of(name: str) -> Path:
     if name == "rna":  # a clone of its repository
         return DATA / SETS[name][0]
+    if name == "princeton":
+        return write_princeton_classes(DATA / SETS[name][0], RUNS / name)
+    if name == "rna-few":
+        return write_few_molecules(folder_of("rna"), RUNS / name)
     return unpacked(SETS[name][0]) if name in SETS else write_scans(RUNS / "scans")
 
 
@@ -76,7 +83,8 @@ def train_and_test(name: str, seed: int, fresh: bool, **given) -> None:
         f"{name}, {settings.preset}, seed {seed}: test {result.summary} (published: {published}); "
         f"validation {training.validation.accuracy:.2%}; {seconds / 60:.1f} CPU minutes to train, "
         f"{system / seconds:.0%} of it system time; {each:.2f} s to predict a mesh; "
-        f"depth {settings.depth}, rotation {settings.rotation}, channels {settings.channels}, "
+        f"base {settings.base}, depth {settings.depth}, features {settings.features}, "
+        f"rotation {settings.rotation}, channels {settings.channels}, "
         f"label survival {training.datasets.overall_survival}",
         flush=True,
     )
@@ -88,11 +96,14 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--preset", help="another network than the default, with its own settings")
     parser.add_argument("--epochs", type=float)
+    parser.add_argument("--base", type=int)
+    parser.add_argument("--depth", type=int)
+    parser.add_argument("--variants", type=int)
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     if not arguments.sets:
         survival()
     for chosen in arguments.sets:
         for number in arguments.seeds:
-            first = number == arguments.seeds[0]
-            train_and_test(chosen, number, first, preset=arguments.preset, epochs=arguments.epochs)
+            given = {name: value for name, value in vars(arguments).items() if name not in ("sets", "seeds")}
+            train_and_test(chosen, number, number == arguments.seeds[0], **given)

@@ -2,7 +2,8 @@
 
 Needs its `diffusion_net` package on the path. It has its authors' size, four blocks of 128 channels on 128
 eigenvectors, and their Adam, with the rate halved after each quarter of the time. SECONDS are CPU time, and
-include its operators for the training meshes, as ours include remeshing.
+include its operators for the training meshes, as ours include remeshing. Where the operators alone would use
+them up, `--free-operators` starts the clock after those.
 """
 
 import argparse
@@ -35,10 +36,14 @@ def prepared(example, features: str) -> tuple[dict, torch.Tensor, str]:
     return arguments, torch.tensor(labels.values), labels.elements
 
 
-def run(training: Path, testing: Path, seconds: float, features: str, turn: bool, seed: int) -> str:
+def run(
+    training: Path, testing: Path, seconds: float, features: str, turn: bool, seed: int, free: bool
+) -> str:
     torch.manual_seed(seed)
     start = time.process_time()
     samples = [prepared(each, features) for each in find_examples(training).examples if each.split != "test"]
+    print(f"The operators took {time.process_time() - start:.0f} CPU seconds.", flush=True)
+    start = time.process_time() if free else start
     on, targets = samples[0][2], torch.cat([target for _, target, _ in samples])
     numbers, mean, deviation = on == "global_mean", targets.float().mean(), targets.float().std()
     outputs = 1 if numbers else int(targets.max()) + 1
@@ -71,12 +76,13 @@ def run(training: Path, testing: Path, seconds: float, features: str, turn: bool
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["dabs", "compactness", "vases", "human", "rna"])
+    parser.add_argument("task", choices=["dabs", "compactness", "vases", "human", "rna", "rna-few"])
     parser.add_argument("seconds", type=float)
     parser.add_argument("--features", choices=["xyz", "hks"], default="xyz")
     parser.add_argument(
         "--turn", action="store_true", help="turn xyz at random, for a set that is not aligned"
     )
+    parser.add_argument("--free-operators", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     if given.task in SETS:
@@ -85,5 +91,5 @@ if __name__ == "__main__":
         data, tests = write_dabbed(vases(), RUNS / "dabs", given.seed), vases()
     else:
         data = tests = write_compactness(vases(), RUNS / "compactness")
-    outcome = run(data, tests, given.seconds, given.features, given.turn, given.seed)
+    outcome = run(data, tests, given.seconds, given.features, given.turn, given.seed, given.free_operators)
     print(f"DiffusionNet on {given.task}, {given.features}, seed {given.seed}: test {outcome}")

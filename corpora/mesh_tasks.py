@@ -65,3 +65,23 @@ def write_compactness(source: Path, folder: Path) -> Path:
             rows.append(f"{split}/{file.name},{shape.face_areas.sum() / abs(volume(shape)) ** (2 / 3):.5f}")
     write_text(folder / "labels.csv", "\n".join(rows))
     return folder
+
+
+def write_few_molecules(source: Path, folder: Path) -> Path:
+    """Every 20th training mesh of the RNA set and every 14th test mesh: 28 and 10."""
+    for split, step in (("train", 20), ("test", 14)):
+        (folder / split).mkdir(parents=True, exist_ok=True)
+        for name in sorted((source / f"{split}.txt").read_text().split())[::step]:
+            shutil.copy(source / "off" / name, folder / split)
+            shutil.copy((source / "labels" / name).with_suffix(".txt"), folder / split)
+    return folder
+
+
+def write_princeton_classes(source: Path, folder: Path) -> Path:
+    """The Princeton Segmentation Benchmark, numbered in twenties by class: ten of each train, five test."""
+    for file in source.glob("*.off"):
+        category, place = divmod(int(file.stem) - 1, 20)
+        if split := ("train", "test", "train", None)[place % 4]:
+            (own := folder / f"class{category}" / split).mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, own)
+    return folder
