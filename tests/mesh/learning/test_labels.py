@@ -70,7 +70,7 @@ def test_measurements_keep_their_names_and_decimal_commas(tmp_path, encoding):
 @pytest.mark.parametrize("ending", ["labels", "csv", "json", "npy", "label.gii", "gii", "ply", "vtp", "vtk"])
 @pytest.mark.parametrize("values", [[3, 3, -1, 0, 12], [0.5, -2, 1e-3, 4, 0]])
 def test_saved_labels_are_read_again(tmp_path, ending, values):
-    save_labels(path := tmp_path / f"a.{ending}", STRIP, values, "vertices")
+    save_labels(path := tmp_path / f"a.{ending}", STRIP, values)
     content = read_mesh(path) if ending in ("gii", "ply", "vtp", "vtk") else STRIP
     np.testing.assert_allclose(read_labels(path, content).values.ravel(), values, rtol=1e-6)
 

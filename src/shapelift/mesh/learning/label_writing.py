@@ -24,16 +24,20 @@ _UNPAINTED = (0.8, 0.8, 0.8)
 
 
 def save_labels(
-    path: StrPath, mesh: Mesh, labels: ArrayLike, on: str = "faces", names: Mapping[int, str] | None = None
+    path: StrPath,
+    mesh: Mesh,
+    labels: ArrayLike,
+    on: str | None = None,
+    names: Mapping[int, str] | None = None,
 ) -> tuple[str, ...]:
     """Write whole `labels`, or (N,) or (N, T) floats, for the faces, vertices or edges of `mesh`.
 
-    PLY, VTP and VTK hold the mesh too, with the array `label` or `value`. NAME.label.gii holds the classes'
-    `names`. Returns notes on what the format could not hold.
+    Without `on`, their count tells which; faces win a tie. PLY, VTP and VTK hold the mesh too, with the array
+    `label` or `value`. NAME.label.gii holds the classes' `names`. Returns notes on what the format lacks.
     """
     content, values = as_content(mesh), np.asarray(labels)
     with about(path):
-        element_of(len(values), content, on)
+        on = element_of(len(values), content, on, "faces")
     if not holds_mesh(path):
         write_values(path, values, on, names=names)
         return ()
