@@ -1,3 +1,4 @@
+import cmath
 import math
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora import families
-from corpora.families import FAMILIES, around, box, corners, holes, moved, path, spread
+from corpora.families import FAMILIES, arc, around, box, corners, holes, moved, path, spread
 from corpora.later_families import LATER_FAMILIES
 from harness import freecad
 from shapelift.sketch import (
@@ -106,6 +107,28 @@ def test_a_free_outline_stretches_to_its_new_width():
     wide = result.solve(width="+20").sketch
     assert np.ptp(wide.bounds[::2]) == pytest.approx(np.ptp(result.bounds[::2]) + 20, abs=0.1)
     assert wide["c2"].radius == pytest.approx(3)
+
+
+def test_holes_keep_their_size_in_an_outline_of_concentric_arcs():
+    ends = [
+        cmath.rect(*each) for each in ((150, 1.2), (150, 1.9), (120, 1.9), (120, 2.6), (70, 2.6), (70, 1.7))
+    ]
+    arcs = [*arc(0, *ends[:2]), *arc(0, *ends[2:4]), *arc(0, ends[5], ends[4])]
+    lines = [*path(*ends[1:3], closed=False), *path(*ends[3:5], closed=False)]
+    lines += path(ends[5], complex(ends[0].real, ends[5].imag), ends[0], closed=False)
+    screws = holes(3, *(cmath.rect(*each) for each in ((148, 1.25), (148, 1.6), (118, 2.27), (72, 2.26))))
+    edit = constrain(drawn([*arcs, *lines, *screws])).solve(width="+15")
+    assert edit.solved
+    assert [each.radius for each in edit.sketch.primitives[-4:]] == pytest.approx([1.5] * 4)
+
+
+def test_holes_in_an_island_go_with_it():
+    poles = ((90, 0), (90, 70), (-50, 60), (-110, -20), (20, -80), (90, -40), (90, 0))
+    island = [*box(60, 40), *holes(3, -27.5 + 5j), *holes(4, 27 - 7j)]
+    result = constrain(drawn([Spline("", poles, (0, 0, 0, 0, 1, 2, 3, 4, 4, 4, 4)), *island]))
+    wide = result.solve(width="+20").sketch
+    assert wide.bounds[2] - result.bounds[2] == pytest.approx(20, abs=0.1)
+    assert wide["c7"].center[0] - wide["c6"].center[0] == pytest.approx(54.5)
 
 
 def test_parts_make_room_for_each_other():

@@ -11,6 +11,7 @@ from shapelift.sketch.autoconstrain.design.outlines import hold_outline
 from shapelift.sketch.autoconstrain.design.parts import Growth, PartDesign
 from shapelift.sketch.autoconstrain.design.placement import Site, place_features
 from shapelift.sketch.autoconstrain.design.quantities import Quantity
+from shapelift.sketch.autoconstrain.structure.figures import Figure
 
 _WINDOW = 0.3
 """A feature above this share of the overall size has others placed against it."""
@@ -31,16 +32,18 @@ def hold_part(design: PartDesign) -> None:
     if design.is_stretched:
         design.box = _free_box(design)
     if design.growth == Growth.SCALED:
-        corner = design.box.proportional(complex(design.box.low[0].value, design.box.low[1].value))
-        longer = max((design.box.extent(axis) for axis in (0, 1)), key=lambda each: each.value)
-        shapes.scale_about(model, part.figures, corner, longer)
-        for axis in (0, 1):
-            model.freeze(design.box.extent(axis) - longer * (design.box.extent(axis).value / longer.value))
+        _scale(design, part.figures)
         return
     fillets = Counter(
         side.center for shape in (*filter(None, [outline]), *design.features) for side in shape.fillets
     )
-    if outline:
+    if design.growth == Growth.ENLARGED:
+        _scale(design, bounding)
+    elif outline and design.growth == Growth.WARPED:
+        model.bent.update(
+            curve for side in outline.figure.sides if side.kind == "arc" for curve in side.curves
+        )
+    elif outline:
         hold_outline(design, outline, fillets)
     hubs = _hubs(design)
     hold_features(design, hubs, fillets)
@@ -62,6 +65,15 @@ def hold_part(design: PartDesign) -> None:
     if design.is_stretched:  # its arcs bend, so their centres are no hubs
         site = replace(site, hubs=[], is_round=False)
     place_features(model, site, design.classes)
+
+
+def _scale(design: PartDesign, figures: list[Figure]) -> None:
+    model, box = design.model, design.box
+    corner = box.proportional(complex(box.low[0].value, box.low[1].value))
+    longer = max((box.extent(axis) for axis in (0, 1)), key=lambda each: each.value)
+    shapes.scale_about(model, figures, corner, longer)
+    for axis in (0, 1):
+        model.freeze(box.extent(axis) - longer * (box.extent(axis).value / longer.value))
 
 
 def _hold_walls(design: PartDesign) -> None:

@@ -22,7 +22,11 @@ class Growth(IntEnum):
     """So do the pitches of patterns. Holes and cut-outs still keep their sizes."""
     SPLIT = 4
     """Its halves move apart, each as it is."""
-    SCALED = 5
+    WARPED = 5
+    """Every point of the outline goes in proportion along each axis, those of fillets and slants too."""
+    ENLARGED = 6
+    """The outline keeps its proportions. Holes and cut-outs still keep their sizes."""
+    SCALED = 7
 
 
 class PartDesign:

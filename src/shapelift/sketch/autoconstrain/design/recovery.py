@@ -1,10 +1,12 @@
 """Design recovery from end to end: structure, parameters, constraints, and a trial edit."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
+from shapelift.core.text import counted
 from shapelift.sketch.autoconstrain.design import costs
 from shapelift.sketch.autoconstrain.design.choice import (
     choose_parameters,
@@ -76,18 +78,21 @@ def recover_design(sketch: Sketch, evidence: Evidence) -> Sketch:
     if evidence.snaps and len(sketch.primitives) > _LARGEST_SNAPPED:
         sketch, evidence = _as_drawn(sketch, evidence)
     growths: dict[int, Growth] = {}
+    apart: set[str] = set()
     attempts: list[tuple[list[bool], Sketch]] = []
     while True:
-        model, parts = build_model(sketch, evidence, growths)
+        model, parts = build_model(sketch, evidence, growths, apart)
         if (result := _constrained(model, parts, evidence)) is None:
             sketch, evidence = _as_drawn(sketch, evidence)
             continue
         broken = [] if evidence.asked or evidence.drawn else broken_parts(result, parts)
-        attempts.append((list(map(bool, broken)), result))
+        attempts.append((list(map(bool, broken)), result.noting(_scaling_notes(parts))))
         plainer = {part.number: _plainer(part) for found in broken for part in found}
         if plainer.items() <= growths.items():
             return min(attempts, key=lambda each: each[0])[1]
         growths |= plainer
+        for number, growth in plainer.items():
+            apart.update(_shared_centers(parts[number]) if growth >= Growth.STRETCHED else ())
 
 
 def _as_drawn(sketch: Sketch, evidence: Evidence) -> tuple[Sketch, Evidence]:
@@ -108,11 +113,27 @@ def _plainer(part: PartDesign) -> Growth:
     return Growth(min(max(part.growth + 1, least), most))
 
 
+def _scaling_notes(parts: Sequence[PartDesign]) -> list[str]:
+    scaled = [each.ids[0] for each in parts if each.growth == Growth.SCALED and each.part.features]
+    where = f"{counted(len(scaled), 'part')}, such as that with {scaled[0]}" if scaled else ""
+    return [f"Holes and cut-outs scale with the overall size in {where}."] if scaled else []
+
+
+def _shared_centers(part: PartDesign) -> list[str]:
+    """Of the outline's arcs that are concentric with other arcs, which they cannot stay if it stretches."""
+    drawing, outline = part.model.drawing, part.part.outline
+    counts = Counter(side.center for each in part.part.figures for side in each.sides if side.kind == "arc")
+    shared = (
+        (side for side in outline.sides if side.kind == "arc" and counts[side.center] > 1) if outline else ()
+    )
+    return [f"{drawing.sketch.primitives[at].id}.center" for side in shared for at in drawing.curves_of(side)]
+
+
 def build_model(
-    sketch: Sketch, evidence: Evidence, growths: Mapping[int, Growth]
+    sketch: Sketch, evidence: Evidence, growths: Mapping[int, Growth], apart: Collection[str]
 ) -> tuple[Model, list[PartDesign]]:
-    """`growths` has the parts, by number, that are not to grow as designed."""
-    drawing = Drawing(sketch, evidence.noise)
+    """`growths` has the parts, by number, that are not to grow as designed. See `Nodes` for `apart`."""
+    drawing = Drawing(sketch, evidence.noise, apart)
     model = Model(drawing, evidence.kinds)
     parts = [
         PartDesign(model, part, at, growths.get(at, Growth.DESIGNED))

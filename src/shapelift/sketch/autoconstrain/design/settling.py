@@ -40,6 +40,14 @@ def hold_touching(design: PartDesign) -> None:
     _hold_to_outline(design, 0)
 
 
+def _hold_nested(design: PartDesign) -> None:
+    """A feature inside another goes with it."""
+    if design.centers:
+        regions, centers = regions_of(list(design.centers)), list(design.centers.values())
+        for outer, inner in shapely.STRtree(regions).query(regions, "contains_properly").T:
+            design.model.freeze(centers[inner] - centers[outer])
+
+
 def _hold_to_outline(design: PartDesign, reach: float) -> None:
     """A feature within its own size, and this share of the part's, of a side goes with it. Nearest first."""
     model, drawing, figures = design.model, design.model.drawing, list(design.centers)
@@ -146,6 +154,7 @@ def settle(design: PartDesign) -> None:
 
 def _settle_features(design: PartDesign) -> None:
     has_patterns = design.growth in (Growth.FLOATING, Growth.STRETCHED)
+    _hold_nested(design)
     if has_patterns:
         _hold_to_outline(design, _CLOSE)
     for members in (each for each in design.classes if each[0].noun != "point"):

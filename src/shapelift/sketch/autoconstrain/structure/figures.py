@@ -6,7 +6,7 @@ Positions are complex.
 import cmath
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -95,9 +95,12 @@ class Figure:
 
 
 class Nodes:
-    """Where a sketch's points meet. `noise` is how far a coordinate may be from where it was meant to be."""
+    """Where a sketch's points meet.
 
-    def __init__(self, sketch: Sketch, noise: float) -> None:
+    `noise` is how far a coordinate may be from where it was meant to be. The points `apart` meet no other.
+    """
+
+    def __init__(self, sketch: Sketch, noise: float, apart: Collection[str] = ()) -> None:
         self.sketch, self.noise = sketch, noise
         self.tolerance = max(largest_gap(sketch), 2 * noise)
         """Points closer than this are one node, and sizes closer than this are the same."""
@@ -111,7 +114,9 @@ class Nodes:
         )
         self.place_of: dict[str, complex] = dict(zip(refs, places.view(complex)[:, 0].tolist(), strict=True))
         groups = _with_gaps_bridged(sketch, refs, places, near_groups(places, self.tolerance))
-        firsts, nodes = np.unique(groups, return_inverse=True)
+        alone = np.flatnonzero([ref in apart for ref in refs])
+        groups[alone] = len(refs) + alone
+        _, firsts, nodes = np.unique(groups, return_index=True, return_inverse=True)
         self.at: list[complex] = places[firsts].view(complex)[:, 0].tolist()
         self.node_of: dict[str, int] = dict(zip(refs, nodes.tolist(), strict=True))
         self.refs: list[list[str]] = [[] for _ in self.at]
@@ -122,8 +127,8 @@ class Nodes:
 class Drawing(Nodes):
     """With the figures that the curves between the nodes make."""
 
-    def __init__(self, sketch: Sketch, noise: float) -> None:
-        super().__init__(sketch, noise)
+    def __init__(self, sketch: Sketch, noise: float, apart: Collection[str] = ()) -> None:
+        super().__init__(sketch, noise, apart)
         self.twins: list[tuple[int, int]] = []
         """Primitives that are drawn twice. Only the first of each pair is in a figure."""
         self._digits: dict[tuple[float, bool], float] = {}
