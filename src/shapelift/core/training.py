@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from torch import distributed, nn
 
-from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
+from shapelift.core.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, about
 from shapelift.core.files import StrPath
 from shapelift.core.networks import choose_device, has_fast_bfloat16, load_weights, weights_of
@@ -75,6 +75,12 @@ class History:
     losses: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     """Validation scores, where the run validates; higher is better."""
+
+
+def load_state(folder: StrPath) -> Checkpoint | None:
+    """What a run last saved, if anything. Its network's weights are named "network/NAME"."""
+    path = Path(folder, STATE_FILE)
+    return load_checkpoint(path, _STATE_KIND, _STATE_VERSION) if path.exists() else None
 
 
 def is_main_process() -> bool:

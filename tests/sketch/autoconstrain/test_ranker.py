@@ -8,6 +8,7 @@ from shapelift.sketch.autoconstrain import ranker
 from shapelift.sketch.autoconstrain.beautification import tidy
 from shapelift.sketch.autoconstrain.candidate_set import ROUGH, find_candidates
 from shapelift.sketch.autoconstrain.features import graph_of
+from shapelift.sketch.solver import standard_errors
 from shapelift.sketch.training import ranker as learning
 
 
@@ -50,3 +51,12 @@ def test_tidying_gives_up_what_would_collapse_or_move_too_far_and_keeps_pinned_p
     tidied, holding = tidy(sketch, [relations], noise=1, pinned={"long"})
     assert tidied["long"] == sketch["long"]
     assert not holding[3]
+
+
+def test_a_standard_error_is_the_scatter_after_solving_noisy_copies():
+    line, level = Line("line", (0, 0), (40, 0)), Constraint("horizontal", ("line",))
+    sketch, rng = Sketch([line], [level]), np.random.default_rng(0)
+    height = Constraint("distance_y", ("origin", "line.start"), 0)
+    noisy = (Sketch([Line("line", rng.normal((0, 0)), rng.normal((40, 0)))], [level]) for _ in range(200))
+    scatter = np.std([each.solve().sketch["line"].start[1] for each in noisy])
+    assert standard_errors(sketch, [level, height]) == pytest.approx([0, scatter], abs=0.07)

@@ -17,9 +17,11 @@ from shapelift.sketch import (
     generate_part,
     read_sketches,
     sample,
+    train_constraints,
     train_primitives,
 )
 from shapelift.sketch.networks.weights import load_network
+from shapelift.sketch.training import sequence_models
 from shapelift.sketch.training.corpus import DiskList
 from shapelift.sketch.training.examples import Examples
 
@@ -106,6 +108,16 @@ def test_constraint_models_train_under_torchrun_and_can_then_be_used(parts, tmp_
     drawing = replace(generate_part(0), constraints=())
     for method in ("ranker", "pointer"):
         assert constrain(drawing, method=method, model=tmp_path) != constrain(drawing, method=method)
+
+
+def test_a_ranker_resumes_with_the_features_and_the_length_that_it_began_with(parts, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sequence_models, "CANDIDATE_FEATURES", 65)  # as in version 1
+        train_constraints(Sources([parts]), tmp_path, TrainingOptions(steps=2))
+    before = weights(tmp_path, "ranker")
+    (tmp_path / "ranker.safetensors").unlink()
+    train_constraints(Sources([parts]), tmp_path, TrainingOptions(resume=True))
+    assert np.array_equal(weights(tmp_path, "ranker"), before)
 
 
 def test_version_1_weights_open():

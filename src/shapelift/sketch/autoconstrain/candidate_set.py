@@ -42,6 +42,8 @@ class CandidateSet:
     drawn_errors: np.ndarray
     """(C,) in units of noise."""
     settled_errors: np.ndarray
+    assumed: Sketch
+    """The settled sketch, with the guessed relations as constraints."""
 
 
 def find_candidates(
@@ -92,6 +94,7 @@ def find_candidates(
         np.append(guessed, np.zeros(len(more), bool))[news],
         drawn_errors[news],
         settled_errors[news],
+        assumed,
     )
 
 

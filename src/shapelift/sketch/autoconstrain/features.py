@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapelift.sketch.autoconstrain import context
 from shapelift.sketch.autoconstrain.candidate_set import CandidateSet
 from shapelift.sketch.document.entities import PARTS, TYPES, EntityTable, first_linked
 from shapelift.sketch.geometry.shapes import ARC, LINE
+from shapelift.sketch.solver import standard_errors
 
 _SHARP = 3e-4
 """Noise below this share of the size is the rounding of an exact drawing."""
@@ -28,7 +30,7 @@ class Graph:
     """(C,)"""
 
 
-ELEMENT_FEATURES, CANDIDATE_FEATURES = 33, 65
+ELEMENT_FEATURES, CANDIDATE_FEATURES = 33, 96
 KIND_FEATURES = 6 + len(TYPES)
 """So many of a candidate's features, from the first, say only what kind of thing it is."""
 
@@ -42,7 +44,9 @@ def graph_of(found: CandidateSet, finished: bool = True) -> Graph:
     refs = np.where(found.relations.refs[:, :2] < 0, found.relations.refs[:, :1], found.relations.refs[:, :2])
     setting, whole = np.tile([is_exact(found), finished], (len(refs), 1)), _sketch_features(found)
     columns = [setting, *_relation_features(found, refs), *_pair_features(found, refs)]
-    candidates = np.column_stack([*columns, np.broadcast_to(whole, (len(refs), len(whole)))])
+    candidates = np.column_stack(
+        [*columns, np.broadcast_to(whole, (len(refs), len(whole))), *_context_features(found, refs)]
+    )
     elements = np.column_stack(_element_features(found))
     owners, sketches = found.drawn.owner[refs], np.zeros(len(refs), int)
     return Graph(elements.astype(np.float32), candidates.astype(np.float32), refs, owners, sketches)
@@ -182,6 +186,21 @@ def _pair_features(found: CandidateSet, refs: np.ndarray) -> list[np.ndarray]:
         _closeness(5 * (entities.sweep[first] - entities.sweep[second])),
         (entities.overshoot(entities.position[first], owners[:, 1]) / noise).clip(-4, 4) / 4,
         _roundness(abs(apart), found),
+    ]
+
+
+def _context_features(found: CandidateSet, refs: np.ndarray) -> list[np.ndarray]:
+    """The z-score of each relation after settling, and the evidence from round it."""
+    ways = context.walks(found.settled, found.vertices)
+    scatter = np.ones(len(refs)) if is_exact(found) else standard_errors(found.assumed, found.constraints)
+    scores = found.settled_errors / scatter.clip(0.05) * (not is_exact(found))
+    return [
+        _log(scatter, 0.05, 10),
+        scores.clip(max=3),
+        np.exp(-1.5 * scores**2),
+        context.congruence(found, ways, refs),
+        context.alignment(found, ways, refs),
+        context.continuity(found, refs),
     ]
 
 

@@ -6,7 +6,7 @@ habit, and gets only a shallow network: a deep one learns the habits of the trai
 
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -76,9 +76,12 @@ def rank(found: CandidateSet, run: StrPath | None = None) -> Ranking:
     layers = load_layers("ranker", run)
     with parsing(weights_file("ranker", run), "a sketch-ranker file"):
         width, depth = (int(layers.info["size"][key]) for key in ("width", "layers"))
+        seen = len(layers.arrays["candidates"])  # features are only appended, so any run reads its own
     if not len(found.relations):
         return Ranking(np.zeros(0), np.zeros(0))
-    intended_if_holds, holds = expit(np.array(forward(layers, graph_of(found), width, depth), float))
+    graph = graph_of(found)
+    graph = replace(graph, candidates=graph.candidates[:, :seen])
+    intended_if_holds, holds = expit(np.array(forward(layers, graph, width, depth), float))
     return Ranking(intended_if_holds * holds, holds)
 
 

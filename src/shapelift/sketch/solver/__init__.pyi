@@ -3,6 +3,7 @@ from .linear import RANK_TOLERANCE as RANK_TOLERANCE
 from .linear import RowSpace as RowSpace
 from .linear import errors as errors
 from .linear import linearize as linearize
+from .linear import standard_errors as standard_errors
 from .prediction import predicted as predicted
 from .relaxation import Relaxation as Relaxation
 from .solving import Solution as Solution

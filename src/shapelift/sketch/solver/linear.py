@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 RANK_TOLERANCE = 1e-7
 """A row that elimination shrinks below this depends on the others. Rows have entries of about 1."""
+_MOST_EXACT, _PROBES = 300, 64
+"""Past so many unknowns, standard errors are estimated from so many random probes, to about 9%."""
+_STIFFNESS = 1e6
+"""How much more a constraint weighs than a coordinate."""
 
 
 @dataclass(frozen=True)
@@ -38,22 +42,42 @@ class Linearization:
 
 
 def linearize(sketch: Sketch, constraints: Sequence[Constraint]) -> Linearization:
+    return _linearized(lower(sketch, constraints), len(constraints))
+
+
+def _linearized(system: System, count: int) -> Linearization:
     from scipy.sparse import csr_array
 
-    system = lower(sketch, constraints)
     residuals, gradients = system.equations.at(system.unknowns.slots)
     rows, places = (system.equations.columns >= CONSTANTS).nonzero()
     jacobian = csr_array(
         (gradients[rows, places], (rows, system.equations.columns[rows, places] - CONSTANTS)),
         shape=(len(residuals), len(system.unknowns.slots) - CONSTANTS),
     )
-    return Linearization(residuals, jacobian, system.owners, _worst(system, residuals, len(constraints)))
+    return Linearization(residuals, jacobian, system.owners, _worst(system, residuals, count))
 
 
 def errors(sketch: Sketch, constraints: Sequence[Constraint]) -> np.ndarray:
     """(C,) how far each constraint is from holding, as a length."""
     system = lower(sketch, constraints)
     return _worst(system, system.equations.at(system.unknowns.slots)[0], len(constraints))
+
+
+def standard_errors(sketch: Sketch, constraints: Sequence[Constraint]) -> np.ndarray:
+    """(C,) the scatter of each of `constraints`, if the sketch is solved from coordinates of unit noise."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import splu
+
+    own, added = _linearized(lower(sketch), len(sketch.constraints)), linearize(sketch, constraints)
+    count = own.jacobian.shape[1]
+    noise = (
+        np.eye(count)
+        if count <= _MOST_EXACT
+        else np.random.default_rng(0).normal(0, _PROBES**-0.5, (count, _PROBES))
+    )
+    moves = splu((own.jacobian.T @ own.jacobian * _STIFFNESS + eye_array(count)).tocsc()).solve(noise)
+    variances = np.bincount(added.owners, np.square(added.jacobian @ moves).sum(1), len(constraints))
+    return np.sqrt(variances)
 
 
 def find_dependent(
@@ -117,5 +141,5 @@ class RowSpace:
 
 def _worst(system: System, residuals: np.ndarray, count: int) -> np.ndarray:
     worst = np.zeros(count)
-    np.maximum.at(worst, system.owners, np.abs(residuals))
+    np.maximum.at(worst, system.owners[system.owners >= 0], np.abs(residuals[system.owners >= 0]))
     return worst

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from shapelift.core.checkpoints import Checkpoint
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.networks import weights_of
@@ -20,6 +21,7 @@ from shapelift.core.training import (
     Step,
     adamw,
     is_main_process,
+    load_state,
     train,
 )
 from shapelift.sketch.networks.weights import save_network
@@ -42,6 +44,10 @@ class TrainingOptions:
 def _state_folder(run: StrPath, name: str) -> Path:
     """Stored runs have these names."""
     return Path(run, f"{name}-state" if name in ("primitives", "pointer", "ranker") else name)
+
+
+def resumed_state(run: StrPath, name: str, options: TrainingOptions) -> Checkpoint | None:
+    return load_state(_state_folder(run, name)) if options.resume else None
 
 
 def check_run(run: StrPath, names: tuple[str, ...], options: TrainingOptions) -> None:

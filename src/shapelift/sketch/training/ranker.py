@@ -26,6 +26,8 @@ from shapelift.sketch.measures import geometric, implied
 from shapelift.sketch.synthetic.noise import ARC_MODES, roughened
 
 _ROUGH_COPIES = 8
+_COARSEST = 3.0
+"""Half of the rough copies have up to this many times the usual noise, which teaches about small details."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +50,11 @@ def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterato
     finished = sized and "fix" not in types and not any("Left out" in note for note in design.notes)
     roughness = [False] * 2 + [True] * _ROUGH_COPIES if sized else [not real or rng.random() < 0.6]
     for rough in roughness if stated else []:
-        drawn = _roughened(design, rng) if rough else replace(design, constraints=())
+        noise = ROUGH * max(1, _COARSEST ** rng.uniform(-1, 1)) if rough else EXACT
+        drawn = _roughened(design, rng, noise) if rough else replace(design, constraints=())
         if rng.random() < 0.2:  # drawings from other programs keep no design order
             drawn = replace(drawn, primitives=tuple(rng.permutation(np.array(drawn.primitives))))
-        found = find_candidates(drawn, (ROUGH if rough else EXACT) * drawn.size)
+        found = find_candidates(drawn, noise * drawn.size)
         if len(found.relations):
             true, meant = implied(design, stated, found.constraints)
             kind = found.relations.types * 2 + (found.relations.refs[:, 1] < 0)
@@ -61,18 +64,18 @@ def examples_of(design: Sketch, real: bool, rng: np.random.Generator) -> Iterato
             )
 
 
-def _roughened(design: Sketch, rng: np.random.Generator) -> Sketch:
+def _roughened(design: Sketch, rng: np.random.Generator, noise: float) -> Sketch:
     """Mostly rough all over; but also nearly exact, with a few faults, or with its corners closed."""
     arcs, style = str(rng.choice(ARC_MODES)), rng.random()
-    amount = ROUGH * (1.0 if style < 0.75 else 10 ** rng.uniform(-1.5, 0))
+    amount = noise * (1.0 if style < 0.75 else 10 ** rng.uniform(-1.5, 0))
     share = rng.uniform(0, 0.3) if 0.6 < style < 0.68 else 1.0
     return roughened(design, rng, amount, arcs=arcs, share=share, joined=0.68 < style < 0.82)
 
 
-def weight_shapes(width: int, layers: int) -> dict[str, tuple[int, ...]]:
-    shapes = {"candidates": (CANDIDATE_FEATURES, width), "bias": (width,), "out": (width, 1)}
+def weight_shapes(width: int, layers: int, features: int) -> dict[str, tuple[int, ...]]:
+    shapes = {"candidates": (features, width), "bias": (width,), "out": (width, 1)}
     shapes |= {"elements": (ELEMENT_FEATURES, width), "refs": (width, width), "owners": (width, width)}
-    shapes |= {"habit_kind": (KIND_FEATURES, width), "habit_candidates": (CANDIDATE_FEATURES, width)}
+    shapes |= {"habit_kind": (KIND_FEATURES, width), "habit_candidates": (features, width)}
     shapes |= {f"habit_{scope}": (ELEMENT_FEATURES, width) for scope in SCOPES[:2]} | {
         "habit_out": (width, 1)
     }
@@ -89,13 +92,13 @@ def weight_shapes(width: int, layers: int) -> dict[str, tuple[int, ...]]:
 class RankerModel(Trainable):
     """Its weights are made beforehand, at a scale that suits each, and in the order that stored runs have."""
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int, layers: int, features: int = CANDIDATE_FEATURES) -> None:
         super().__init__(forward)
-        self.size = width, layers
+        self.size, self.features = (width, layers), features
         self.weights = nn.ParameterDict(
             {
                 name: torch.randn(shape) * (0.7 * shape[0] ** -0.5 if len(shape) > 1 else 0)
-                for name, shape in weight_shapes(width, layers).items()
+                for name, shape in weight_shapes(width, layers, features).items()
             }
         )
         self.train()
@@ -118,7 +121,7 @@ class RankerModel(Trainable):
         firsts = np.cumsum([0] + [len(each.elements) for each in graphs[:-1]])
         batch = Graph(
             joined([each.elements for each in graphs]),
-            joined([each.candidates for each in graphs]),
+            joined([each.candidates[:, : self.features] for each in graphs]),
             joined([each.refs + first for each, first in zip(graphs, firsts, strict=True)]),
             joined([each.owners + first for each, first in zip(graphs, firsts, strict=True)]),
             joined([each.sketches + number for number, each in enumerate(graphs)]),

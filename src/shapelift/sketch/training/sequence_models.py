@@ -12,6 +12,7 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
 from shapelift.core.networks import weights_of
 from shapelift.core.training import History, Schedule, Step
+from shapelift.sketch.autoconstrain.features import CANDIDATE_FEATURES
 from shapelift.sketch.document.entities import EntityTable
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.shapes import LINE, POINTS, frame_of, shapes_of, transformed
@@ -27,7 +28,7 @@ from shapelift.sketch.networks.tokens import REACH
 from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize, muon_and_adamw
 from shapelift.sketch.synthetic.noise import roughened
 from shapelift.sketch.training import ranker as learning
-from shapelift.sketch.training.driver import TrainingOptions, check_run, train_network
+from shapelift.sketch.training.driver import TrainingOptions, check_run, resumed_state, train_network
 from shapelift.sketch.training.examples import Examples, Sources
 
 SIZES = range(2, 49)
@@ -51,7 +52,7 @@ PRESETS = {
     "small": {
         "primitives": Recipe(StackSize(layers=4, width=128, heads=4, feed_forward=384), 5000, 24, 4e-3),
         "pointer": Recipe(StackSize(layers=2, width=96, heads=3, feed_forward=192), 1500, 24, 4e-3),
-        "ranker": Recipe({"width": 48, "layers": 3}, 2000, 24, 5e-3),
+        "ranker": Recipe({"width": 48, "layers": 3}, 4000, 24, 5e-3),
     },
     "paper": {
         "primitives": Recipe(PAPER_SIZE, 200_000, 256, 1e-3, 0.01),
@@ -94,7 +95,10 @@ def train_constraints(
         return model(examples)
 
     def ranker(size: dict[str, int]) -> nn.Module:
-        return learning.RankerModel(**size)
+        state = resumed_state(run, "ranker", options)  # a run goes on with the features that it began with
+        return learning.RankerModel(
+            **size, features=len(state.arrays["network/weights.candidates"]) if state else CANDIDATE_FEATURES
+        )
 
     return {
         "ranker": _train("ranker", ranker, learning.examples_of, loss, sources, run, options),
@@ -112,6 +116,8 @@ def _train(
     options: TrainingOptions,
 ) -> History:
     recipe, preparing = recipe_of(name, options), np.random.default_rng(options.seed)
+    if not options.steps and (state := resumed_state(run, name, options)):
+        recipe = replace(recipe, steps=state.info["schedule"]["steps"])
     parts = min(_MOST_PARTS, int(_PARTS_A_STEP[name] * recipe.steps))
     examples = Examples(
         sources,
