@@ -139,3 +139,8 @@ def test_a_hole_whose_corners_overshoot_towards_an_edge_is_cut():
     upright = [((x, 1), (x, 23), None) for x in (10, 50)]
     level = [((7, y), (53, y), None) for y in (4, 20)]
     assert volume(drawn(plate, *upright, *level)) == pytest.approx(2 * (80_000 - 40 * 16), rel=1e-5)
+
+
+def test_a_side_that_is_drawn_there_and_back_closes_its_outline():
+    sides, retraced = ((40, 20), (0, 20), (0, 0), (40, 0), None), ((40, 0), (40, 8), (40, 20))
+    assert volume(drawn(retraced, sides)) == pytest.approx(1600)

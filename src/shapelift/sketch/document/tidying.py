@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -51,7 +52,10 @@ class Tidier:
         loops, rest = drawn_loops(curves, self.gap)
         distinct = distinct_curves(rest, self.gap)
         self.removed["duplicate curve"] += len(rest) - len(distinct)
-        outlines = loops + chained(distinct, self.gap)
+        outlines = [
+            Outline(each.edges, False) if each.closed and _is_retraced(each, self.gap) else each
+            for each in loops + chained(distinct, self.gap)
+        ]
         closed = self._distinct_outlines([each for each in outlines if each.closed])
         if loose := [curve for each in outlines if not each.closed for curve in each.curves]:
             solid = [curve for curve in loose if curve.length > _SLIVER * self.gap]
@@ -117,6 +121,15 @@ class Tidier:
             else:
                 edges.append(edge)
         return Outline(edges, outline.closed)
+
+
+def _is_retraced(outline: Outline, gap: float) -> bool:
+    """Whether it comes back the way that it went, and so encloses nothing."""
+    if len(outline.edges) < 2:
+        return False
+    points = [complex(*at) for edge in outline.edges for at in (edge.start, edge.curve.along(0.5))]
+    area = sum(((a - points[0]).conjugate() * (b - points[0])).imag for a, b in pairwise(points)) / 2
+    return abs(area) < gap * outline.length / 100
 
 
 def is_kerf_loop(edge: Edge, outline_length: float, gap: float) -> bool:
