@@ -1,4 +1,4 @@
-"""Windows on a photo, and bilinear and B-spline sampling of pictures."""
+"""Windows on a photo, and bilinear sampling of pictures."""
 
 from dataclasses import dataclass
 
@@ -86,15 +86,13 @@ def is_monochrome(pixels: np.ndarray) -> bool:
 
 def bilinear(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(N, C) float32 values of an (H, W, C) picture at (N, 2) places; its border extends outwards."""
-    height, width = picture.shape[:2]
-    x, y = np.clip(points - 0.5, 0, (width - 1, height - 1)).astype(np.float32).T
-    left, top = x.astype(np.intp), y.astype(np.intp)
-    across, down = (x % 1)[:, None], (y % 1)[:, None]
-    flat, first = picture.reshape(height * width, -1), top * width + left
-    right, below = left < width - 1, (top < height - 1) * width
-    upper = flat.take(first, 0) * (1 - across) + flat.take(first + right, 0) * across
-    lower = flat.take(first + below, 0) * (1 - across) + flat.take(first + below + right, 0) * across
-    return upper * (1 - down) + lower * down
+    from shapelift.face.sampling import sample_all
+
+    kept = np.ascontiguousarray(picture, np.uint8 if picture.dtype == np.uint8 else np.float32).view()
+    kept.flags.writeable = False  # or each kind of array would be compiled for
+    values = np.empty((len(points), picture.shape[2]), np.float32)
+    sample_all(kept, np.subtract(points, 0.5, dtype=np.float64, order="C"), values)
+    return values
 
 
 def smoothstep(values: np.ndarray, start: np.ndarray | float, end: np.ndarray | float) -> np.ndarray:

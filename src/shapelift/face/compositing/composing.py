@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from shapelift.core.jit import fast_kernel, inner
+from shapelift.core.jit import fast_kernel
 from shapelift.face.compositing.extension import resized
 from shapelift.face.compositing.layers import Layers
+from shapelift.face.sampling import sample
 
 _UNTOUCHED = 1e-3
 _SHOULDER, _CLIPPED_SHARE = 0.6, 0.55  # above this brightness, less light counts for up to so much less
@@ -34,15 +35,15 @@ def _compose(
     here, color, front = np.empty(12, np.float32), np.empty(3, np.float32), np.empty(3, np.float32)
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
-            _sample(table, (x + 0.5) * across - 0.5, (y + 0.5) * down - 0.5, here)
+            sample(table, (x + 0.5) * across - 0.5, (y + 0.5) * down - 0.5, here)
             change = 0.0
             for layer in range(11):
                 change += abs(here[layer])
             if change < _UNTOUCHED:
                 continue
             opacity, covered = here[8], here[11]
-            _sample(pixels, left + x + here[0], top + y + here[1], color)
-            _sample(pixels, left + x + here[9], top + y + here[10], front)
+            sample(pixels, left + x + here[0], top + y + here[1], color)
+            sample(pixels, left + x + here[9], top + y + here[10], front)
             # Interpolation smooths the grain away, and a render has none, so both get it back.
             u, v = here[0] % 1, here[1] % 1
             kept = (u**2 + (1 - u) ** 2) * (v**2 + (1 - v) ** 2) * (1 - opacity) ** 2
@@ -56,15 +57,3 @@ def _compose(
                 gain = (1 + more) / (1 + more * most**2) if more > 0 else 1 + more * (1 - clipped)
                 value = color[channel] * gain * (1 - opacity) + 255 * (here[5 + channel] + grain)
                 out[y, x, channel] = min(max(value + covered * (front[channel] - value) + 0.5, 0.0), 255.0)
-
-
-@inner
-def _sample(picture: np.ndarray, x: float, y: float, values: np.ndarray) -> None:
-    """Bilinear, with the middles of pixels at whole numbers."""
-    x, y = min(max(x, 0.0), picture.shape[1] - 1.0), min(max(y, 0.0), picture.shape[0] - 1.0)
-    left, top = int(x), int(y)
-    right, bottom = min(left + 1, picture.shape[1] - 1), min(top + 1, picture.shape[0] - 1)
-    u, v = x - left, y - top
-    for k in range(len(values)):
-        upper = (1 - u) * picture[top, left, k] + u * picture[top, right, k]
-        values[k] = (1 - v) * upper + v * ((1 - u) * picture[bottom, left, k] + u * picture[bottom, right, k])
