@@ -45,13 +45,6 @@ def test_numpy_computes_what_torch_trained(trained, inputs, band, monkeypatch):
         np.testing.assert_allclose(ours, theirs.detach(), atol=1e-5)
 
 
-def test_fine_tuning_starts_where_the_weights_left_off(trained):
-    network, tensors = trained
-    fresh = Trainable(every_layer, *tensors)
-    fresh.start_from(network.folded(torch.float32), *tensors)
-    torch.testing.assert_close(fresh.train()(*tensors)[0], network(*tensors)[0], atol=1e-3, rtol=0)
-
-
 def test_weights_are_read_once_and_checked(tmp_path):
     path = tmp_path / "net.safetensors"
     save_checkpoint(path, "net", 1, {"w": np.ones((2, 3), np.float16)}, {"width": 3})

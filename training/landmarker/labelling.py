@@ -6,6 +6,7 @@ landmarker learned those from multi-view fits. Each point is their precision-wei
 
 from collections.abc import Iterator
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 from scipy import linalg
@@ -105,10 +106,12 @@ class Labeller:
         return self.from_first @ face.points, weights
 
 
-def labelled_photos(labeller: Labeller) -> dict[str, list[Example]]:
-    """Examples by kind: casual, portrait, studio and profile."""
+def labelled_photos(labeller: Labeller, share: float = 1.0) -> dict[str, list[Example]]:
+    """Examples by kind: casual, portrait, studio and profile. They are of a `share` of the people."""
     examples: dict[str, list[Example]] = {"casual": [], "portrait": [], "studio": [], "profile": []}
     for kind, name, path, mediapipe in _photos():
+        if crc32(name.encode()) % 1000 >= 1000 * share:
+            continue
         pixels = read_image(path).pixels
         if (labels := labeller(pixels, mediapipe)) is not None:
             points, weights = labels

@@ -4,7 +4,6 @@ import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,17 +29,15 @@ from training.landmarker.synthesis import Studio
 from training.landmarker.tasks import Task, run_task
 from training.stages import kept
 
-_HISTORY = "{}:src/shapelift/face/weights/landmarker.safetensors"
-TEACHER_COMMIT, START_COMMIT = "690eb4b", "eb6d591"
-"""Their landmarkers, each trained by its own commit's recipe: one labels photos, and training goes on
-from the other."""
+TEACHER = "690eb4b:src/shapelift/face/weights/landmarker.safetensors"
+"""The first release's landmarker, in the repository's history. It only labels photos."""
 
 # Each network in turn: the share of renders among its examples, its steps and its peak learning rate.
-# The "detector" has no round: a short one made it lose small faces.
 ROUNDS = [
-    ("locator", 0.42, 5500, 1.3e-3),
-    ("mouth", 0.45, 1800, 2.5e-3),
-    ("eye", 0.35, 1200, 1.8e-3),
+    ("detector", 0.2, 12000, 6e-3),
+    ("locator", 0.42, 42000, 4e-3),
+    ("mouth", 0.45, 12000, 4e-3),
+    ("eye", 0.35, 12000, 4e-3),
 ]
 
 
@@ -49,34 +46,30 @@ class Recipe:
     folder: Path
     device: str = "auto"
     effort: float = 1.0
-    """Scales the numbers of steps and renders."""
+    """Scales the numbers of steps and renders; under 0.1, that of the photos too."""
 
     def write(self, path: Path) -> None:
-        """Train, and write the weights after each round."""
-        arrays = {
-            name: array for name, array in self._earlier(START_COMMIT).items() if "segmenter" not in name
-        }
+        """Train from random weights."""
+        head, casual = np.float32(self.labeller.head), self.photos["casual"]
+        arrays = {"head": head, "mirror": np.int32(mirror_of(head))}
         for stage, renders, steps, rate in ROUNDS:
-            arrays |= kept(self.folder, stage, self._round, stage, renders, steps, rate, arrays)
-            self._save(path, arrays)
-        layers, casual = NumpyLayers(arrays), self.photos["casual"]
-        self._save(
-            path,
-            arrays | {"bias": kept(self.folder, "responses", responses, layers, casual, self._scaled(12))},
-        )
-
-    def _save(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
+            arrays |= kept(self.folder, stage, self._round, stage, renders, steps, rate)
+        layers = NumpyLayers(arrays)
+        arrays["bias"] = kept(self.folder, "responses", responses, layers, casual, self._scaled(12))
         if is_main_process():
             save_checkpoint(path, FILE_KIND, FILE_VERSION, arrays, notices("python -m training.landmarker"))
 
     @cached_property
     def labeller(self) -> Labeller:
-        arrays = self._earlier(TEACHER_COMMIT)
+        file = self.folder / "teacher.safetensors"
+        if not file.exists():
+            write_bytes(file, subprocess.check_output(["git", "show", TEACHER], cwd=ROOT))
+        arrays = dict(load_checkpoint(file, FILE_KIND, FILE_VERSION).arrays)
         return Labeller(NumpyLayers(arrays | {"mirror": mirror_of(arrays["head"])}), load_model())
 
     @cached_property
     def photos(self) -> dict[str, list[Example]]:
-        return kept(self.folder, "photos", labelled_photos, self.labeller)
+        return kept(self.folder, "photos", labelled_photos, self.labeller, min(self.effort * 10, 1))
 
     @cached_property
     def augmenter(self) -> Augmenter:
@@ -100,30 +93,16 @@ class Recipe:
         def stage() -> list[Example]:
             studio = Studio(load_model())
             pairs = (
-                chained(studio.render(seed, take) for take in (0, 1)) for seed in range(self._scaled(900))
+                chained(studio.render(seed, take) for take in (0, 1)) for seed in range(self._scaled(1500))
             )
             return [second for _, second in pairs]
 
         return kept(self.folder, "renders", stage)
 
-    def _earlier(self, commit: str) -> dict[str, np.ndarray]:
-        file = self.folder / f"{commit}.safetensors"
-        if not file.exists():
-            write_bytes(file, subprocess.check_output(["git", "show", _HISTORY.format(commit)], cwd=ROOT))
-        return dict(load_checkpoint(file, FILE_KIND, FILE_VERSION).arrays)
-
-    def _round(self, name: str, renders: float, steps: int, rate: float, start: Any) -> Any:
-        folder = self.folder / name
+    def _round(self, name: str, renders: float, steps: int, rate: float) -> dict[str, np.ndarray]:
         dataset = self._dataset(name, renders)
-        return run_task(
-            self._task(name, dataset),
-            start,
-            dataset.validation,
-            self._scaled(steps),
-            rate,
-            folder,
-            self.device,
-        )
+        task, folder = self._task(name, dataset), self.folder / name
+        return run_task(task, dataset.validation, self._scaled(steps), rate, folder, self.device)
 
     def _dataset(self, network: str, renders: float) -> Dataset:
         photos, casual = self.photos, self.photos["casual"]

@@ -1,6 +1,6 @@
 """What the landmarker's networks share in training."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,17 +52,15 @@ def jittered(crop: Crop, rng: np.random.Generator, shift: float, zoom: float, ro
 
 def run_task(
     task: Task,
-    start: Mapping[str, np.ndarray],
     validation: Sequence[Example],
     steps: int,
     rate: float,
     folder: Path,
     device: str,
 ) -> dict[str, np.ndarray]:
-    """Train from those of the `start` arrays that fit, and return the folded weights."""
+    """Train from random weights, and return them folded."""
     torch.manual_seed(0)
     network, cpu = task.network(), torch.device("cpu")
-    network.start_from(start, task.batch([None] * 64, range(64), cpu)[0])
     held_out = task.batch(validation, range(len(validation)), cpu)
 
     def loss_of(module: nn.Module, step: Step) -> Tensor:
@@ -72,7 +70,6 @@ def run_task(
     def validate(module: nn.Module) -> float:
         return -float(task.error(module, *(each.to(next(module.parameters()).device) for each in held_out)))
 
-    # The seed follows the length, so that a later round does not repeat the batches of an earlier one.
     schedule = Schedule(
         steps,
         rate,
@@ -82,7 +79,6 @@ def run_task(
         reports=10,
         choose_after=1,
         bfloat16=True,
-        seed=steps,
     )
     options = {"folder": folder, "resume": True, "device": device, "make_optimizers": muon_and_adam}
     train(network, loss_of, schedule, validate=validate, task=folder.name, **options)

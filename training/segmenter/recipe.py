@@ -57,7 +57,7 @@ class Recipe:
         scenes = [_scene(head, rng) for head in self.labelled[::2] if not head.is_validation]
         augmenter = replace(augmenter, backdrops=augmenter.backdrops + scenes)
         task, folder = segmenter_task(dataset, augmenter), self.folder / "segmenter"
-        arrays = run_task(task, {}, dataset.validation, _STEPS, _RATE, folder, self.device)
+        arrays = run_task(task, dataset.validation, _STEPS, _RATE, folder, self.device)
         if is_main_process():
             notices = credits.notices("python -m training.segmenter hair_segmentation.tflite", _CREDIT)
             save_checkpoint(path, FILE_KIND, FILE_VERSION, arrays, notices)

@@ -1,6 +1,6 @@
 """`core.inference.Layers` in PyTorch, for training."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -93,41 +93,6 @@ class Trainable(nn.Module):
             key.replace("/", "."): array.detach().to("cpu", dtype, copy=True).numpy()
             for key, array in arrays.items()
         }
-
-    def start_from(self, arrays: Mapping[str, np.ndarray], *batch: Any) -> None:
-        """Take over those `folded` arrays that fit, for fine-tuning.
-
-        Each batch normalisation is set from its input on this typical batch, so that it changes nothing.
-        """
-        given = {_key(name): torch.tensor(array).float() for name, array in arrays.items()}
-        hooks = []
-        with torch.no_grad():
-            for key, table in self.tables.items():
-                if key in given and given[key].shape == table.shape:
-                    table.copy_(given[key])
-            for key, weight in self.filters.items():
-                if (folded := given.get(f"{key}/weight")) is not None and folded.T.shape == weight.shape:
-                    gain = folded.norm(dim=0).clamp(min=NORM_EPSILON)
-                    weight.copy_(folded.T / gain[:, None])
-                    hooks.append(
-                        self.norms[key].register_forward_pre_hook(_unfold(gain, given[f"{key}/bias"]))
-                    )
-            self.eval()(*batch)
-        for hook in hooks:
-            hook.remove()
-
-
-def _unfold(gain: Tensor, bias: Tensor) -> Callable[[Any, tuple[Tensor]], None]:
-    """A hook that makes a batch normalisation compute `gain * x + bias`, with its input's statistics."""
-
-    def hook(norm: Any, inputs: tuple[Tensor]) -> None:
-        variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
-        norm.running_mean.copy_(mean)
-        norm.running_var.copy_(variance)
-        norm.weight.copy_(gain * (variance + norm.eps).sqrt())
-        norm.bias.copy_(bias + gain * mean)
-
-    return hook
 
 
 def muon_and_adam(network: Any, schedule: Schedule) -> Optimizers:
