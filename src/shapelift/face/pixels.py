@@ -7,6 +7,8 @@ from PIL import Image
 
 from shapelift.core.images import Photo
 
+BURNT = 0.95
+"""Red and green past this have lost the skin's colour."""
 _MONOCHROME_SCATTER = 4.0  # levels of 255: above the chroma noise of a JPEG, below lips against skin
 
 

@@ -3,12 +3,14 @@
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
+from shapelift.core.images import Photo
 from shapelift.face.fitting.schedule import Matcher
 from shapelift.face.fitting.spline import spline
 from shapelift.face.fitting.terms import ColorTerm
 from shapelift.face.fitting.unknowns import State
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.morphable import Region
+from shapelift.face.pixels import BURNT, bilinear
 
 _MOST_LANDMARK_ERROR = 4.5  # millimetres
 _MOST_SHAPE_SPREAD = 2.5  # root mean square of the coefficients; real heads have 1
@@ -17,6 +19,7 @@ _SMALL_FACE = 0.4  # pixels a millimetre
 # Set by eye on contact sheets of the casual training photos, whose usual landmark error is 1.5 mm.
 _POOR_LANDMARK_ERROR, _MOST_HIDDEN, _STRONG_EXPRESSION = 2.6, 0.25, 9.0
 _MOST_YAW, _MOST_PITCH = 55.0, 35.0
+_MOST_BURNT = 0.3
 
 
 def landmark_error(matcher: Matcher, state: State) -> float:
@@ -70,6 +73,8 @@ def _doubts(matcher: Matcher, state: State, error: float) -> list[str]:
         doubts.append(
             f"About {hidden:.0%} of the eyes, nose and mouth is covered or outside the photo, and is guessed."
         )
+    if alone and _burnt_share(observation.photo, pixels[inside]) > _MOST_BURNT:
+        doubts.append("Much of the face is overexposed, so its colours and relief are a guess.")
     if error > _POOR_LANDMARK_ERROR:
         doubts.append(
             f"The fit is poor: the head stays {error:.1f} mm from the landmarks. Try a clearer, calmer photo."
@@ -79,3 +84,9 @@ def _doubts(matcher: Matcher, state: State, error: float) -> list[str]:
     if alone and (abs(camera.yaw) > _MOST_YAW or abs(camera.pitch) > _MOST_PITCH):
         doubts.append("The head is turned so far that its front is a guess. Add a photo from the front.")
     return doubts
+
+
+def _burnt_share(photo: Photo, pixels: np.ndarray) -> float:
+    """Of (N, 2) places in the photo's file."""
+    colors = bilinear(photo.pixels, pixels / photo.scale) / 255
+    return float((colors[:, :2].min(axis=1) > BURNT).sum() / max(len(pixels), 1))

@@ -31,7 +31,7 @@ _EAR_FLUSH = (0.01, 0.07, 0.07)
 
 # The rest were set by eye on contact sheets of the casual training photos. Hues are in logarithms.
 _MOST_BLUSH = 0.04  # how far the skin's hue may leave the model's in patches
-_MOST_SHEEN, _MOST_SHADE = 0.08, 0.16  # by which fitted albedo may be lighter and darker than the usual face
+_MOST_SHEEN, _MOST_SHADE = 0.06, 0.12  # by which fitted albedo may be lighter and darker than the usual face
 _MOST_IRIS_HUE, _MOST_WHITE_HUE, _MOST_LIP_HUE = 0.45, 0.04, 0.3
 
 
@@ -99,7 +99,7 @@ def _skin_color(
     expected = np.log(mean + FLOOR) + np.log((plain + FLOOR) / (np.average(mean, 0, bare) + FLOOR))
     brightness, hue = split(np.log(albedo + FLOOR) - expected)
     brightness = limited(
-        brightness, np.where(brightness > 0, _MOST_SHEEN, _MOST_SHADE * (1 + 4 * masks.features[:, None]))
+        brightness, np.where(brightness > 0, _MOST_SHEEN, _MOST_SHADE * (1 + 1.2 * masks.features[:, None]))
     )
     own = brightness + limited(hue, _MOST_BLUSH * (1 + 3 * masks.lips[:, None]))
     skin = np.exp(expected + own) - FLOOR

@@ -29,7 +29,7 @@ _MASK_BLUR = 3.0  # by which the masks overstate the thickness
 _LEAST_CREST = 0.45  # the probability of hair along the top of the outline
 _EXPOSURES, _MOST_CAST = (
     (-0.1, 0.25),
-    0.12,
+    0.3,
 )  # in logarithms: the light on a face says only so much of the hair's
 _SHAVED_THICKNESS, _SCALP_SHADE, _SCALP_HUE = 8.0, -0.4, 0.2  # the last two in logarithms, from the skin
 _HAT_SHARE = 0.35
@@ -82,7 +82,8 @@ def read_hairstyle(
     is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
     is_bald &= shows_crown and not length
     color = _color(np.vstack(colors), all(each.is_monochrome for each in observations))
-    if color is not None and not length and thickness[DEPTHS < EQUATOR].mean() < _SHAVED_THICKNESS:
+    is_shaved = shows_crown and not length and thickness[DEPTHS < EQUATOR].mean() < _SHAVED_THICKNESS
+    if color is not None and is_shaved:
         skin = np.median(head.vertex_colors[head.model.in_region(Region.FACE)], axis=0)
         brightness, hue = split(np.log(color / skin))
         if brightness > _SCALP_SHADE and np.linalg.norm(hue) < _SCALP_HUE:  # the masks took a scalp for hair

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from shapelift.face.fitting.terms import DARK
 from shapelift.face.landmarks.masks import Mask
-from shapelift.face.pixels import smoothstep
+from shapelift.face.pixels import BURNT, smoothstep
 
 PIXEL = 0.9
 
@@ -85,9 +85,8 @@ def occlusion_mask(maps: Maps) -> Occlusion:
     coolness = (np.maximum(green, blue) - red) / (red + 0.25)
     unnatural = smoothstep(coolness - max(np.median(coolness[plain]) + 0.1, 0), *_UNNATURAL)
 
-    bearded = _beard(
-        maps, plain, maps.muzzle * (1 - maps.features) * (maps.classes[..., Mask.BACKGROUND] < 0.5)
-    )
+    own = maps.classes[..., [Mask.SKIN, Mask.HAIR]].sum(axis=2) > 0.5
+    bearded = _beard(maps, plain, maps.muzzle * (1 - maps.features) * own)
     expected = np.maximum(maps.features, maps.beard * bearded * smoothstep(inset, 3, 8))
     outliers = np.maximum(unlike_skin * (1 - expected), unnatural * (1 - maps.features))
     # A mask or dark lenses are odd all over, where lips and eyes are odd only in parts.
@@ -108,6 +107,7 @@ def _beard(maps: Maps, plain: np.ndarray, chin: np.ndarray) -> float:
     if usual < _LEAST_SATURATION:  # in a grey photo only the very dark can be told from shadow
         saturation, usual = red, 0.55 * np.median(red[plain])
     grey, columns = smoothstep(saturation / (usual + 1e-6), *_GREYER), np.arange(chin.shape[1])
+    grey *= maps.photo[..., 0] < BURNT  # a clipped highlight is grey too
     left = columns < np.average(columns, weights=chin.sum(axis=0) + 1e-9)
     shares = [(grey * chin * side).sum() / ((chin * side).sum() + 1) for side in (left, ~left)]
     return float(smoothstep(min(shares), *_BEARD_SHARE))

@@ -9,7 +9,7 @@ from shapelift.face.fitting.terms import DARK
 from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.model.controls import arkit_name
-from shapelift.face.pixels import Window, bilinear, smoothstep
+from shapelift.face.pixels import BURNT, Window, bilinear, smoothstep
 from shapelift.face.rendering.light import Shading
 from shapelift.face.rendering.renderer import GBuffer
 from shapelift.face.texture.baking import Projection
@@ -20,10 +20,9 @@ from shapelift.face.texture.region_masks import RegionMasks
 _SHADING_BLUR = 2.5  # the fit is not exact enough to undo the shading of anything smaller
 _DEPTH_STEP = 14.0
 _MARGIN = 6.0
-_MOUTH_MISS, _MOUTH_MOVE = (1.8, 3.2), (7.0, 12.0)
+_MOUTH_MISS, _MOUTH_MOVE = (1.4, 2.6), (5.0, 9.0)
 
 _USUAL_BLOTCHES = 0.022  # in logarithms of brightness
-_BURNT = 0.95  # red and green past this have lost the skin's colour
 _MOST_BRIGHTENING = 1.7  # over that of the face as a whole: deep shadow holds only noise
 # The shares by which a photo's detail may be darker, lighter and of another hue than the base. Set by eye on
 # contact sheets: wider lets shadows and highlights through, narrower loses moles and lashes.
@@ -108,7 +107,7 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
     trust = occlusion.trust * _unshaded_and_clear(
         gbuffer, maps, rendered.sum(axis=1) / unshadowed.sum(axis=1)
     )
-    trust *= 1 - blur(grow(picture[..., :2].min(axis=2) > _BURNT, 1), 1.5) * (1 - features)
+    trust *= 1 - blur(grow(picture[..., :2].min(axis=2) > BURNT, 1), 1.5) * (1 - features)
     if photo.alpha is not None:
         trust *= ~grow(window.cut(photo, photo.alpha) < 200, 1)
 
@@ -117,8 +116,9 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
     coverage = smoothstep(gbuffer.facing, least_facing, least_facing + 0.3) * (1 - masks.beyond) * masks.skin
     creases, hidden = _expression_marks(view, masks)
     clean = min(1, 1.2 / np.median(gain[masks.face]))  # the detail of a dim photo is mostly noise
-    plain = _PLAIN_LATITUDE * _evenness(maps, trust) * clean
-    latitude = plain + np.outer(masks.features, _FEATURE_LATITUDE - plain)
+    quality = _evenness(maps, trust) * clean
+    plain = _PLAIN_LATITUDE * quality
+    latitude = plain + np.outer(masks.features, _FEATURE_LATITUDE * quality - plain)
     creases = np.maximum(creases, _distorted(head, index, observation, masks) * (1 - masks.lids))
     latitude += creases[:, None] * (_CREASE_LATITUDE - latitude)
     latitude += (occlusion.beard * masks.beard * (1 - masks.lips))[:, None] * (

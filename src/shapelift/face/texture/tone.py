@@ -24,6 +24,7 @@ _PIXEL = 3.0  # millimetres
 _LIT = (0.35, 0.85)  # the quantiles of brightness between shadow and highlight
 # Gaps in brightness to the segmenter's guess, and the moves for them. A small one is the guess's own error.
 _TRUST_IN_GUESS = (-1, -0.35, 0.05, 0.3, 2), (-0.3, 0, 0, 0.2, 1.9)
+_RED_KEPT, _OVER_GUESS = 0.75, 0.15  # the second in logarithms: the guess is too dark under a warm lamp too
 _EYE_WHITE = 0.55
 _PALEST_RED = 0.87  # with room left for highlights
 # How far a hue may lie from the line between the palest and the darkest skin, in logarithms: towards warm
@@ -58,7 +59,11 @@ def in_own_tone(
     guesses = [each.masks.tone for each in observations if each.masks and each.masks.tone is not None]
     if guesses:
         headroom = np.mean([_headroom(head, view, each) for view, each in enumerate(observations)])
-        level += min(np.interp(np.log(np.add(guesses, FLOOR)).mean() - level, *_TRUST_IN_GUESS), headroom)
+        guess = np.log(np.add(guesses, FLOOR)).mean()
+        level += min(np.interp(guess - level, *_TRUST_IN_GUESS), headroom)
+        if cast is not None:  # a warm lamp starves green and blue, and their mean with red is too dark
+            lost = level + cast[0] - _natural(level, cast)[0]
+            level += max(min(_RED_KEPT * lost, guess + _OVER_GUESS - level), 0)
     tone = _natural(level, cast)
     factor = (np.exp(tone) - FLOOR) / fitted
 
