@@ -11,7 +11,7 @@ from corpora.faces import ict_file
 from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
 from shapelift.core.images import write_image
-from shapelift.core.mesh import Mesh, unit
+from shapelift.core.mesh import Mesh
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.pictures import contact_sheet
 from shapelift.face.model.controls import ARKIT, arkit_name
@@ -128,7 +128,7 @@ def neutral() -> None:
 
 
 def distance() -> None:
-    """How far the embedded model lies from ICT-FaceKit, on our skin against the nearest points of theirs."""
+    """How far our rig and our mean lie from ICT-FaceKit's, on our skin against their nearest points."""
     ours, ict = face.load_model(), face.load_model(ict_file(), complete=False)
     skin, their_skin = (each.in_region(face.Region.FACE, face.Region.HEAD) for each in (ours, ict))
     faces = ict.mean.faces[their_skin[ict.mean.faces].all(axis=1)]
@@ -142,30 +142,14 @@ def distance() -> None:
     def carried(fields: np.ndarray) -> np.ndarray:
         return np.array([found.interpolate(faces, field).ravel() for field in fields])
 
-    def inside(basis: np.ndarray, other: np.ndarray) -> float:
-        return ((basis @ np.linalg.qr(other.T)[0]) ** 2).sum() / (basis**2).sum()
-
-    shapes, their_shapes = (
-        ours.shape_basis[:, skin].reshape(len(ours.shape_basis), -1),
-        carried(ict.shape_basis),
-    )
     members = np.equal.outer(ARKIT, [arkit_name(name) for name in ict.controls])
     theirs = (members @ carried(ict.control_offsets(ict.mean.vertices)))[members.any(axis=1)]
     moves = ours.control_offsets(ours.mean.vertices)[members.any(axis=1)][:, skin].reshape(len(theirs), -1)
     lengths = np.linalg.norm(moves, axis=1) * np.linalg.norm(theirs, axis=1)
     cosines = (moves * theirs).sum(axis=1)[lengths > 0] / lengths[lengths > 0]
-    likeness = np.abs(unit(shapes) @ unit(their_shapes).T).max(axis=1)
-    spreads = np.linalg.norm(shapes @ unit(their_shapes).T, axis=0) / np.linalg.norm(
-        their_shapes @ unit(their_shapes).T, axis=0
-    )
-    print(
-        f"nearest mode: cosine median {np.median(likeness):.2f}, at most {likeness.max():.2f}; "
-        f"our spread along their modes over theirs: {spreads.min():.2f} to {spreads.max():.2f}"
-    )
     print(
         f"cosine of {len(cosines)} controls: median {np.median(cosines):.2f}, at most {cosines.max():.2f}; "
-        f"our shape variance in their span {inside(shapes, their_shapes):.1%}, theirs in ours "
-        f"{inside(their_shapes, shapes):.1%}; means apart by {index.closest(points)[1].mean():.2f} mm"
+        f"means apart by {index.closest(points)[1].mean():.2f} mm"
     )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks.face_fitting_scenes import YAWS, face_points, nose_tip, photograph, shape_error
+from corpora.face_scans import TEXTURED
 from corpora.faces import FACE, ict_file, photo_set, scan
 from corpora.layout import CACHE
 from shapelift import ShapeliftError, face
@@ -25,7 +26,6 @@ from shapelift.face.landmarks.inputs import Observation, found_landmarks
 from shapelift.face.model.icp import best_similarity
 
 OUT = CACHE / "face_fitting"
-SCANS = sorted(file.stem for file in (FACE / "scans").glob("*.jpg"))
 LANDMARKS_ONLY = face.FitOptions(photometric=False)
 
 
@@ -34,7 +34,7 @@ def scan_photos(name: str) -> list[Path]:
     files = [OUT / f"{name}-{index}.png" for index in range(len(YAWS))]
     for index, (file, yaw) in enumerate(zip(files, YAWS, strict=True)):
         if not file.exists():
-            photograph(scan(name), file, yaw, np.random.default_rng([SCANS.index(name), index]))
+            photograph(scan(name), file, yaw, np.random.default_rng([TEXTURED.index(name), index]))
     return files
 
 
@@ -44,7 +44,7 @@ def shape() -> None:
     columns = ("ICT mean", "our mean", "landmarks", "1 photo", "3 photos")
     print(f"{'shape error, mm':20}" + "".join(f"{column:>11}" for column in columns))
     table = []
-    for name in SCANS:
+    for name in TEXTURED:
         points, photos = face_points(scan(name).mesh), scan_photos(name)
 
         def error(

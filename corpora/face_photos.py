@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from corpora.layout import CACHE, DATA, unpacked
 from harness import mediapipe
 from shapelift.core.files import atomic_path
 from shapelift.core.images import read_image
+from shapelift.face.landmarks.files import read_landmarks
 
 FACE = DATA / "face"
 _SHUT, _OPEN = 0.08, 0.3  # an eye's height over its width
@@ -20,9 +22,8 @@ _SHUT, _OPEN = 0.08, 0.3  # an eye's height over its width
 @dataclass(frozen=True, eq=False)
 class CasualPhoto:
     path: Path
-    source: str
-    label: str
-    """What its maker says that a generated picture shows, if anything."""
+    age: float
+    """The middle of FairFace's age group; NaN for other photos."""
     mediapipe: np.ndarray | None
     """(478, 2) model-labelled points; None where MediaPipe found no face."""
 
@@ -52,24 +53,33 @@ def mediapipe_labels(file: Path, root: Path, *patterns: str) -> dict[str, np.nda
 def casual_photos(*, test: bool) -> list[CasualPhoto]:
     """The photos that may train, or the tenth kept for tests: those whose number ends in 3."""
     folder = unpacked("face/casual/casual")
-    points = mediapipe_labels(FACE / "casual" / "casual_mediapipe.npz", folder, "*.jpg")
-    table = FACE / "casual" / "casual.csv"
-    if table.exists():  # it groups the photos of one person
-        rows = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
-    else:
-        rows = [{"file": path.name, "group": path.stem} for path in sorted(folder.glob("*.jpg"))]
-    return [
-        CasualPhoto(
-            folder / row["file"], row.get("source", ""), row.get("label", ""), points.get(row["file"])
-        )
-        for row in rows
-        if row["group"].endswith("3") == test
-    ]
+    points = mediapipe_labels(FACE / "casual" / "casual_mediapipe.npz", folder, "*.jpg", "*/*.jpg")
+    rows = {}
+    for table in sorted((FACE / "casual").glob("*.csv")):  # ours, or FairFace's own
+        rows |= {row["file"]: row for row in csv.DictReader(table.read_text(encoding="utf-8").splitlines())}
+    photos = []
+    for path in sorted([*folder.glob("*.jpg"), *folder.glob("*/*.jpg")]):
+        name = path.relative_to(folder).as_posix()
+        row = rows.get(name, {})
+        if row.get("group", path.stem).endswith("3") == test:  # a group is the photos of one person
+            age = row.get("age", "") if row.get("kind", "real") == "real" else ""
+            photos.append(CasualPhoto(path, _middle_of(age), points.get(name)))
+    return photos
+
+
+def _middle_of(ages: str) -> float:
+    """Of a group such as "20-29" or "more than 70"."""
+    ends = [int(end) for end in re.findall(r"\d+", ages)]
+    return (ends[0] + (ends[1] if len(ends) > 1 else ends[0] + 10)) / 2 if ends else np.nan
 
 
 @cache
 def wild_photos() -> dict[Path, np.ndarray]:
     """Helen and AFW photos with the 300-W authors' (68, 2) points. Their terms allow only testing."""
+    published = sorted((FACE / "in_the_wild").glob("**/*.pts"))
+    if published:
+        photos = {file.with_suffix(kind): file for file in published for kind in (".jpg", ".png")}
+        return {photo: read_landmarks(file).points for photo, file in photos.items() if photo.exists()}
     folder = unpacked("face/in_the_wild") / "in_the_wild"
     truth = json.loads((folder / "truth.json").read_text(encoding="utf-8"))
     return {folder / name: np.array(points) for name, points in truth.items()}

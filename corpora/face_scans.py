@@ -12,6 +12,7 @@ from shapelift.core.nearest import SurfaceIndex
 
 AVERAGES = [f"facefuns_avg_{name}" for name in ("f26", "f46", "f66", "m18", "m36", "m56")]
 OTHERS = ["facefuns_example", "lee_perry_smith", "meshmonk_demoface"]
+TEXTURED = [*AVERAGES, *OTHERS[:2]]
 FACE_RADIUS_MM = 75
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,11 +14,13 @@ from PIL import Image
 from corpora.face_photos import mediapipe_labels
 from corpora.layout import CACHE, DATA
 from shapelift.core.files import write_text
+from shapelift.core.images import read_image
 from shapelift.core.mesh import Mesh
-from shapelift.core.mesh_files import MeshFile
+from shapelift.core.mesh_files import MeshFile, load
 
 FACE = DATA / "face"
 _TEMPLATE_TO_PIXELS = 2 / 3
+_SCAN_UNITS = {"lee_perry_smith": 52}  # millimetres
 _LABELLED = ("london/*/*.jpg", "portraits/*.jpg", "test_photos/*.jpg")
 
 
@@ -69,16 +71,19 @@ def landmark_file(photo: str) -> Path:
 
 def scan(name: str) -> MeshFile:
     """One of the test scans in millimetres, with its texture if it has one."""
-    from shapelift.core.images import read_image
+    files = [FACE / "scans" / f"{name}.{kind}" for kind in ("obj", "ply", "glb")]
+    content = next((load(file) for file in files if file.exists()), None) or _packed_scan(name)
+    if content.texture is None and content.uv is not None:
+        content = replace(content, texture=read_image(FACE / "scans" / f"{name}.jpg").pixels)
+    return replace(content, mesh=Mesh(content.mesh.vertices * _SCAN_UNITS.get(name, 1), content.mesh.faces))
 
+
+def _packed_scan(name: str) -> MeshFile:
     arrays = dict(np.load(FACE / "scans" / f"{name}.npz"))
     if "faces" not in arrays:
         arrays = dict(np.load(FACE / "scans" / "facefuns_example.npz")) | arrays
-    mesh = Mesh(arrays["vertices"] * (52 if name == "lee_perry_smith" else 1), arrays["faces"])
-    if "uv" not in arrays:
-        return MeshFile(mesh)
-    texture = read_image(FACE / "scans" / f"{name}.jpg").pixels
-    return MeshFile(mesh, uv=arrays["uv"], uv_faces=arrays["uv_faces"], texture=texture)
+    mesh = Mesh(arrays["vertices"], arrays["faces"])
+    return MeshFile(mesh, uv=arrays.get("uv"), uv_faces=arrays.get("uv_faces"))
 
 
 @dataclass(frozen=True)
@@ -125,9 +130,3 @@ def london_people() -> dict[str, dict[str, str]]:
     """Each sitter's row of the London set's table: `face_age`, `face_gender` and `face_eth`."""
     with (FACE / "london" / "london_info.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["face_id"]: row for row in csv.DictReader(file)}
-
-
-def casual_rows() -> dict[str, dict[str, str]]:
-    """Each casual photo's row of its table, by file name."""
-    with (FACE / "casual" / "casual.csv").open(encoding="utf-8", newline="") as file:
-        return {row["file"]: row for row in csv.DictReader(file)}

@@ -135,6 +135,24 @@ def test_landmarks_from_a_larger_copy_are_scaled_with_a_note():
     assert "scaled" in again.notes[0]
 
 
+def test_an_overexposed_face_gets_a_note():
+    picture, landmarks, head = fitted()
+    burnt = face.fit(np.uint8(np.minimum(2.2 * picture, 255)), landmarks=landmarks, texture_size=None)
+    assert "overexposed" in " ".join(burnt.notes) and "overexposed" not in " ".join(head.notes)
+
+
+def test_the_side_bias_is_taken_from_a_side_view_and_not_from_a_front():
+    model, options = face.load_model(), face.FitOptions(segments=False)
+    bias, models = model.side_bias, (model, replace(model, side_bias=None))
+    for yaw, share in ((0, 0), (40, 1)):
+        picture, landmarks, _ = shot(person(), yaw=yaw)
+        corrected, plain = (
+            face.fit(picture, model=each, landmarks=landmarks, texture_size=None, options=options).shape
+            for each in models
+        )
+        assert (plain - corrected) @ bias / (bias @ bias) == pytest.approx(share, abs=0.35)
+
+
 def test_no_face_is_said_plainly():
     with pytest.raises(ShapeliftError, match="no face was found"):
         face.fit(pictures.coffee())

@@ -13,7 +13,7 @@ from shapelift.face.rendering.light import LUMINANCE
 from training.faces.delighting import BLACK, Delighter, SeenAlbedo
 from training.faces.shapes import importance
 
-ALBEDO_COMPONENTS = 48
+ALBEDO_COMPONENTS = 47
 _FILLING_COMPONENTS = 24
 _SPECTACLED_SHARE = 0.4
 _CAST = 0.012  # the spread of skin's hue about the line from palest to darkest, in logarithms

@@ -11,7 +11,6 @@ from corpora.faces import FACE
 from shapelift.core.mesh_files import read_mesh
 from shapelift.core.surface import SurfacePoints
 from shapelift.face.landmarks.locating import embedded_layers
-from shapelift.face.landmarks.photos import find_landmarks
 from shapelift.face.model.dense_points import SKIN_POINTS
 from shapelift.face.model.icp import best_similarity
 from shapelift.face.model.morphable import FaceModel, Region
@@ -37,12 +36,13 @@ Spreads = dict[str, np.ndarray]
 """For each of London's views, the (L,) errors of a scheme's points in millimetres."""
 
 
-def calibrate(model: FaceModel, template: Template, people: Sequence[Person]) -> tuple[FaceModel, Spreads]:
+def calibrate(model: FaceModel, template: Template, people: Sequence[Person]) -> FaceModel:
     """The model with all schemes, by turns of fitting the sitters and moving each point to its mean place.
 
     The first turn holds the shape at the mean, so that a labeller's habits do not pass for anatomy.
     """
     rigger, spreads = Rigger(model, template), None
+    people = [person.labelled_in(MEDIAPIPE) for person in people]
     model = _with(model, MEDIAPIPE, _canonical_mediapipe(model, template))
     for mean_shape in (True, False):
         fits = [fit(model, person, spreads, mean_shape=mean_shape) for person in people]
@@ -58,7 +58,8 @@ def calibrate(model: FaceModel, template: Template, people: Sequence[Person]) ->
     weights = points.weights.copy()
     weights[list(SCHEMES[WEBMORPH].unusable)] = np.nan
     model = _with(model, WEBMORPH, SurfacePoints(points.faces, weights))
-    return with_dense_details(_with(model, "dense", _dense_skin_points(model))), spreads
+    model = with_dense_details(_with(model, "dense", _dense_skin_points(model)))
+    return with_own_points(model, [replace(each, person=each.person.labelled_in("dense")) for each in fits])
 
 
 def corrected(model: FaceModel, scheme: str, fits: Sequence[Fit]) -> tuple[SurfacePoints, Spreads]:
@@ -84,19 +85,14 @@ def corrected(model: FaceModel, scheme: str, fits: Sequence[Fit]) -> tuple[Surfa
     return moved, {view: np.hypot(spread, _LEAST_SPREAD_MM) for view, spread in spreads.items()}
 
 
-def with_own_points(model: FaceModel, fits: Sequence[Fit]) -> SurfacePoints:
-    """The dense points, those over the skin moved to where the embedded landmarker finds them."""
-    labelled = []
-    for each in fits:
-        pictures = [
-            replace(p, points={"dense": find_landmarks(p.path)[0].points}) for p in each.person.pictures
-        ]
-        labelled.append(replace(each, person=replace(each.person, pictures=pictures)))
-    old, new = model.landmarks["dense"], corrected(model, "dense", labelled)[0]
+def with_own_points(model: FaceModel, fits: Sequence[Fit]) -> FaceModel:
+    """The model with its dense points over the skin moved to where the embedded landmarker finds them."""
+    old, new = model.landmarks["dense"], corrected(model, "dense", fits)[0]
     moved = np.isin(np.arange(len(old)), np.r_[:17, 70:SKIN_POINTS])
-    return SurfacePoints(
+    dense = SurfacePoints(
         np.where(moved, new.faces, old.faces), np.where(moved[:, None], new.weights, old.weights)
     )
+    return _with(_with(model, "dense", dense), "ibug68", dense[:68])
 
 
 def _with(model: FaceModel, scheme: str, points: SurfacePoints) -> FaceModel:

@@ -18,8 +18,7 @@ from training.faces.symmetry import mirror_of
 
 _AGES = {"baby": 1, "child": 11, "young": 25, "old": 90}
 _ORIGINS = ("african", "asian", "caucasian")
-_MINORS = 0.45  # the share of heads under 16
-_DETAIL_SIGMA = 0.12  # of a target's full strength, which is a caricature
+_DETAIL_SIGMA = 0.16  # of a target's full strength, which is a caricature
 _NOT_DETAILS = (
     r"asym|-trans-(in|out)|(head|neck)-trans|head-angle|measure|ear-shape|head-(fat|age)|neck-double"
 )
@@ -49,8 +48,8 @@ class MakeHuman:
         moves = (laid.vertices[skin] - rest) * smoothstep(rest[:, 1:2], -150, -90)  # it has no shoulders
         self.mean = rest + (moves + moves[mirror_of(rest)] * (-1, 1, 1)) / 2
 
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(N, V', 3) skins of random people."""
+    def sample(self, count: int, ages: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
+        """(N, V', 3) skins of random people within these ages."""
         names = [re.sub(r"/[lr]-", "/", name) for name in self.arrays["detail_names"]]  # both sides alike
         traits, rows = np.unique([name.rpartition("-")[0] for name in names], return_inverse=True)
         first = dict(zip(rows, names, strict=True))
@@ -58,7 +57,7 @@ class MakeHuman:
         usable = np.array([not re.search(_NOT_DETAILS, name) for name in names])
         details, heads = self.arrays["detail_deltas"].astype(np.float32), []
         for _ in range(count):
-            age = rng.uniform(3.5, 16) if rng.random() < _MINORS else rng.uniform(18, 80)
+            age = rng.uniform(*ages)
             head = self._own_head(age, rng.beta(0.4, 0.4), rng.dirichlet([0.4] * 3), rng.uniform(-0.7, 1.1))
             strengths = np.maximum(signs * rng.normal(0, _DETAIL_SIGMA, len(traits))[rows], 0) * usable
             heads.append(head + np.tensordot(np.float32(strengths), details, 1))

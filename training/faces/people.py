@@ -1,19 +1,23 @@
 """The real people of the population, and their fits by the product's own fitter."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from corpora.face_photos import casual_photos
-from corpora.faces import casual_rows, london_people, photo_set
+from corpora.faces import london_people, photo_set
 from shapelift.core.images import read_image
 from shapelift.core.mesh import Mesh
 from shapelift.face.fitting.checks import landmark_error
+from shapelift.face.fitting.laplace import Likelihood
 from shapelift.face.fitting.schedule import Matcher
-from shapelift.face.landmarks.inputs import Observation
+from shapelift.face.fitting.unknowns import Bases
+from shapelift.face.landmarks.inputs import Observation, observe
+from shapelift.face.landmarks.photos import find_landmarks
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.morphable import FaceModel, Region
 from shapelift.face.pixels import Window
@@ -33,17 +37,28 @@ class Picture:
     """(L, 2) pixels for each scheme that it is labelled in."""
     view: str = "neutral_front"
     """Which of London's views it is like."""
+    found: Landmarks | None = None
+    """By the embedded landmarker."""
 
-    def observation(
-        self, scheme: str = MEDIAPIPE, spreads: Mapping[str, np.ndarray] | None = None
-    ) -> Observation:
-        """`spreads` are the (L,) errors of the scheme's points in each view, in millimetres."""
+    def with_found_points(self) -> "Picture":
+        faces = find_landmarks(self.path)
+        if MEDIAPIPE in self.points:
+            nose = self.points[MEDIAPIPE][4]
+            faces = sorted(faces, key=lambda each: float(np.linalg.norm(each.points[30] - nose)))
+        return (
+            replace(self, points=self.points | {"dense": faces[0].points}, found=faces[0]) if faces else self
+        )
+
+    def observation(self, spreads: Mapping[str, np.ndarray] | None = None) -> Observation:
+        """With MediaPipe's points, whose (L,) errors in each view are `spreads`, in millimetres."""
+        if self.found:
+            return Observation(read_image(self.path), self.found)
         points = self.points[MEDIAPIPE]
         scale = (
             max(np.linalg.norm(points[33] - points[263]), np.linalg.norm(points[168] - points[17])) / _FACE_MM
         )
         sigma = None if spreads is None else _OWN_SHARE * spreads[self.view] * scale
-        return Observation(read_image(self.path), Landmarks(scheme, self.points[scheme], sigma))
+        return Observation(read_image(self.path), Landmarks(MEDIAPIPE, points, sigma))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +68,18 @@ class Person:
     age: float = np.nan
     masculinity: float = np.nan
 
+    def labelled_in(self, scheme: str) -> "Person":
+        """With only the pictures that have this scheme's points. The landmarker finds the "dense" ones."""
+        pictures = [each.with_found_points() if scheme == "dense" else each for each in self.pictures]
+        return replace(self, pictures=[each for each in pictures if scheme in each.points])
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     person: Person
     shape: np.ndarray
-    doubt: np.ndarray
-    """(S, S) a square root of the covariance of the shape's posterior."""
+    likelihood: Likelihood
+    """What the photos alone say of the shape."""
     cameras: list[Camera]
     controls: np.ndarray
     """(views, C)."""
@@ -76,20 +96,21 @@ class Fit:
 
 
 def sitters() -> list[Person]:
-    """London's training people, at rest from the front and from both three-quarter views."""
-    shots = [
-        each for each in photo_set(test=False) if each.view.startswith("neutral") and not each.is_profile
-    ]
+    """London's training people, at rest from the front, both three-quarter views and in profile."""
+    shots = [each for each in photo_set(test=False) if each.view.startswith("neutral")]
     rows, people = london_people(), []
     for name, own in groupby(sorted(shots, key=lambda shot: shot.person), lambda shot: shot.person):
         pictures = [
             Picture(
                 shot.path,
-                {MEDIAPIPE: shot.mediapipe} | ({} if shot.placed is None else {WEBMORPH: shot.placed}),
+                {
+                    scheme: points
+                    for scheme, points in ((MEDIAPIPE, shot.mediapipe), (WEBMORPH, shot.placed))
+                    if points is not None
+                },
                 shot.view,
             )
             for shot in own
-            if shot.mediapipe is not None
         ]
         age = rows[name]["face_age"]
         people.append(
@@ -107,13 +128,11 @@ def others(portraits: int, of_each_age: int) -> list[Person]:
     """The training portraits and real casual photos that are nearest to facing the camera at rest."""
     shots = [each for each in photo_set(test=False) if each.view == "portrait" and each.mediapipe is not None]
     groups = [[Person([Picture(each.path, {MEDIAPIPE: each.mediapipe})], "portraits") for each in shots]]
-    rows, by_age = casual_rows(), dict[str, list[Person]]()
+    by_age = dict[float, list[Person]]()
     for photo in casual_photos(test=False):
-        row = rows[photo.path.name]
-        if row["kind"] == "real" and row["age"][:1].isdigit() and photo.mediapipe is not None:
-            age = np.mean([float(end) for end in row["age"].replace("+", "-80").split("-")])
+        if np.isfinite(photo.age) and photo.mediapipe is not None:
             picture = Picture(photo.path, {MEDIAPIPE: photo.mediapipe})
-            by_age.setdefault(row["age"], []).append(Person([picture], "FairFace", float(age)))
+            by_age.setdefault(photo.age, []).append(Person([picture], "FairFace", photo.age))
     chosen = sorted(groups[0], key=_unrest)[:portraits]
     for group in by_age.values():
         chosen += sorted(group, key=_unrest)[: min(of_each_age, len(group) // 2)]
@@ -141,7 +160,12 @@ def fit(
     photometric: bool = False,
     mean_shape: bool = False,
 ) -> Fit:
-    matcher = Matcher(model, [picture.observation(MEDIAPIPE, spreads) for picture in person.pictures])
+    """To MediaPipe's points with these `spreads`, or to the landmarker's where it has found them."""
+    seen = [
+        observe(each.path, model, each.found, masks=False)[0] if each.found else each.observation(spreads)
+        for each in person.pictures
+    ]
+    matcher = Matcher(model, seen, bases=_whole_bases(model))
     if person.source == "London":  # they were asked for a neutral face
         rows = matcher.prior.controls[:, [not name.startswith("eyeLook") for name in model.controls]].ravel()
         matcher.prior.upper[rows] = 0
@@ -151,24 +175,16 @@ def fit(
     if photometric:
         list(matcher.match_colors())
     layout, vector, states = matcher.layout, matcher.vector, matcher.states
-    free = matcher.posterior.free & (vector > matcher.prior.lower)
-    free[layout.shape] = True
-    covariance = np.linalg.inv(matcher.posterior.linearize(vector)[2][free][:, free])
     return Fit(
         person,
         vector[layout.shape],
-        np.linalg.cholesky(covariance[: len(layout.shape), : len(layout.shape)]).astype(np.float32),
+        Likelihood.of(matcher.posterior, vector, layout.shape),
         [state.camera for state in states],
         vector[matcher.prior.controls],
         max(landmark_error(matcher, state) for state in states),
     )
 
 
-def drawn_skins(model: FaceModel, fits: Sequence[Fit], rng: np.random.Generator) -> np.ndarray:
-    """(N, V', 3) a draw from each fit's posterior, as in stochastic EM.
-
-    The likeliest shapes would not do: whatever a photo does not show would lose its variance.
-    """
-    skin = model.in_region(Region.FACE, Region.HEAD)
-    shapes = (each.shape + each.doubt @ rng.normal(size=len(each.shape)) for each in fits)
-    return np.array([model.vertices(shape)[skin] for shape in shapes], np.float32)
+@lru_cache(maxsize=1)
+def _whole_bases(model: FaceModel) -> Bases:
+    return Bases(model, len(model.shape_basis))

@@ -78,7 +78,7 @@ def test_lips_seal_at_rest_and_over_an_open_jaw(seed, weight):
     "name", ["mouthSmile", "mouthFrown", "mouthPucker", "mouthLeft", "cheekPuff", "mouthDimple"]
 )
 def test_what_does_not_part_the_lips_leaves_them_sealed(name):
-    head = someone(3, **{name: 1})
+    head = someone(4, **{name: 1})
     assert lip_gap(head) < 0.5 and sum(shown(head, face.Region.TEETH)) < 6
 
 

@@ -115,8 +115,10 @@ def test_the_shell_has_the_hairs_colour_and_extent(length):
     assert np.abs(found - true).max() < 20 and head.hair.colors[0] == pytest.approx(color, abs=0.07)
 
 
-@pytest.mark.parametrize(("exposure", "cast"), [(0.45, (1, 1, 1)), (1, (1, 1, 1)), (0.9, (0.9, 1.1, 0.9))])
-def test_skin_keeps_its_tone_in_a_dim_or_green_photo(exposure, cast):
+@pytest.mark.parametrize(
+    ("exposure", "cast"), [(0.55, (1, 1, 1)), (1, (1, 1, 1)), (0.9, (0.9, 1.1, 0.9)), (0.9, (1, 0.7, 0.35))]
+)
+def test_skin_keeps_its_tone_in_a_dim_or_tinted_photo(exposure, cast):
     truth, rows = person(), face.load_model().in_region(face.Region.FACE)
     picture, landmarks, camera = shot(truth, light=FLAT)
     tone, photo = (

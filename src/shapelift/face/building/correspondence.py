@@ -163,6 +163,7 @@ def _next_reference(registrations: list[Registration], guide: FaceModel) -> Face
         guide,
         mean=Mesh(shapes.mean, guide.mean.faces),
         subpopulation=None,
+        side_bias=None,
         shape_basis=np.concatenate([shapes.basis, guide.shape_basis]),
         albedo_mean=np.mean(colors, axis=0) if colors else guide.albedo_mean,
         albedo_basis=guide.albedo_basis[:0],

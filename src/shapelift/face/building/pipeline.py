@@ -157,6 +157,7 @@ def _summarize(
         mean=Mesh(shape.mean, base.mean.faces),
         shape_basis=shape.basis,
         subpopulation=None,
+        side_bias=None,
         expression_basis=base.expression_basis_for(shape.mean),
         albedo_mean=albedo.mean if albedo else None,
         albedo_basis=albedo.basis if albedo else np.zeros((0, 0, 3)),

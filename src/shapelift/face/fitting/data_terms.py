@@ -22,7 +22,7 @@ from shapelift.face.rendering.renderer import GBuffer
 _SIGHT_PIXEL, _EDGE_PIXEL, _MARGIN = 1.2, 0.6, 15.0
 _LIGHT_REACH = 12.0  # what two views differ by over more than this is put down to the light
 # Square millimetres that count as one measurement: neighbouring pixels miss the model together.
-_COLOR_AREA, _AGREEMENT_AREA = 100.0, 15.0
+_COLOR_AREA, _AGREEMENT_AREA = 85.0, 15.0
 _AGREEMENT_NOISE = 0.03
 # Where the model explains a photo unusually well, its colours count for more: the noise is at most this many
 # times the median residual, which on most photos is about a stage's own noise.

@@ -27,7 +27,7 @@ _SLIDE_REACH = _DRAG_REACH = 14.0
 _HIDDEN_NOISE_FACTOR, _ALONG_CURVE_FACTOR = 2.5, 3.0
 # Times the landmarker's own uncertainty, as its errors lean the same way all over a face: on features, and on
 # plain skin, where it can only guess. Chosen on renders of the scans and on London's training people.
-_DOUBT, _SKIN_DOUBT = 3.0, 6.0
+_DOUBT, _SKIN_DOUBT = 2.0, 6.0
 _USUAL_SIGMA, _USUAL_SKIN_SIGMA = 1.0, 2.2  # millimetres; what a hard photo adds to these is not multiplied
 _LEAST_POINTS, _HELD_POINTS = 4, 400
 _GAP_VOTES = 3.0  # times those of the points, which each share theirs with the other side

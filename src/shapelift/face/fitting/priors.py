@@ -16,7 +16,8 @@ from shapelift.face.rendering.camera import FILM_DIAGONAL
 
 _USUAL_FOCAL_LENGTH, _FOCAL_SPREAD, _EXIF_SPREAD = 65.0, 0.7, 0.05  # 35 mm equivalent; spreads in logarithms
 _DIMMEST_WHITE = 180  # a photo with nothing as bright as this is underexposed
-_LEAST_PLAY, _PLAY = 0.08, 0.15  # of a control at rest, and for each unit of the expression
+_LEAST_PLAY, _PLAY = 0.04, 0.15  # of a control at rest, and for each unit of the expression
+_ALBEDO_SPREAD = 2.0  # standard deviations: what the albedo may not take up would bend the shape
 _DISTANCES = (110.0, 50_000.0)
 
 
@@ -67,6 +68,7 @@ class Prior:
 def prior_for(layout: Layout, photos: Sequence[Photo]) -> Prior:
     size, names = layout.size, list(layout.bases.model.controls)
     mean, precision, of_controls = np.zeros(size), np.eye(size), control_prior(tuple(names))
+    precision[layout.albedo, layout.albedo] = _ALBEDO_SPREAD**-2
     lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
     for photo, expression, camera, lamp in zip(
         photos, layout.expression, layout.camera, layout.light, strict=True

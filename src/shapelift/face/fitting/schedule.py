@@ -9,9 +9,9 @@ from shapelift.face.fitting.data_terms import LEAST_NOISE_SHARE, Stage, ViewData
 from shapelift.face.fitting.landmark_terms import LandmarkData, hold_term
 from shapelift.face.fitting.laplace import Likelihood
 from shapelift.face.fitting.posterior import Posterior, gauss_newton, stochastic_descent
-from shapelift.face.fitting.priors import prior_for
+from shapelift.face.fitting.priors import Prior, prior_for
 from shapelift.face.fitting.terms import ColorTerm, DifferenceTerm, Term
-from shapelift.face.fitting.unknowns import LOG_DISTANCE, Components, Layout, State, bases_of
+from shapelift.face.fitting.unknowns import LOG_DISTANCE, Bases, Components, Layout, State, bases_of
 from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.model.landmarks import Landmarks
@@ -36,7 +36,8 @@ COLOR_STAGES = (
     Stage(Components(_ALL, _ALL), 3, pixel=1.1, noise=0.04, triangles=2200, edge_reach=1.5, agreement=True),
     Stage(Components(_ALL, _ALL), 2, pixel=0.9, noise=0.035, triangles=2600, edge_reach=1.2, agreement=True),
 )
-_SEGMENT_SPREAD = 0.3  # standard deviations by which a segment's coefficients may leave the whole's
+_THREE_QUARTER_YAW = 38.0  # degrees: the median of London's
+_SEGMENT_SPREAD = 0.6  # standard deviations by which a segment's coefficients may leave the whole's
 _LEAST_GROUP_ODDS = -2.0  # in logarithms: most photos are of adults
 _FARTHEST_TOUCH_UP = 8.0  # millimetres
 _FIRST_CONTROL_WEIGHT = 0.1  # at zero their prior is at its steepest, and would hold them there
@@ -54,8 +55,9 @@ class Matcher:
         observations: Sequence[Observation],
         stochastic_steps: int = 0,
         seed: int = 0,
+        bases: Bases | None = None,
     ) -> None:
-        bases, photos = bases_of(model), [each.photo for each in observations]
+        bases, photos = bases or bases_of(model), [each.photo for each in observations]
         self.model, self.stochastic_steps, self.rng = model, stochastic_steps, np.random.default_rng(seed)
         self.layout = Layout(bases, [photo.full_size for photo in photos])
         self.prior = prior_for(self.layout, photos)
@@ -65,6 +67,7 @@ class Matcher:
         ]
         self.vector = self.prior.mean.copy()
         self.identity_held = False
+        self._bias_shift = np.zeros(self.layout.size)
         self.posterior: Posterior
         """The cost of the latest stage."""
         self.stage: Stage
@@ -88,7 +91,8 @@ class Matcher:
         )
 
     def match_landmarks(self) -> None:
-        layout = self.layout
+        layout, self.prior = self.layout, self._unshifted(self.prior)
+        self._bias_shift[:] = 0
         for each, size, camera in zip(self.data, layout.sizes, layout.camera, strict=True):
             self.vector[camera] = each.landmarks[0].first_camera(size, self.prior.mean[camera[LOG_DISTANCE]])
         self.vector[self.prior.controls] = _FIRST_CONTROL_WEIGHT
@@ -123,6 +127,19 @@ class Matcher:
             self.prior.mean[rows], self.prior.precision[np.ix_(rows, rows)] = mean, precision
             self.vector = gauss_newton(self.posterior, self.vector, 2)
 
+    def _correct_bias(self) -> None:
+        """Move the prior's mean so that the posterior's peak loses the model's `side_bias`."""
+        if self.model.side_bias is None or self.identity_held or len(self.data) > 1:
+            return
+        rows, turn = self.layout.shape, min(abs(self.states[0].camera.yaw) / _THREE_QUARTER_YAW, 1) ** 2
+        bias = turn * self.model.side_bias[rows]
+        pull = Likelihood.of(self.posterior, self.vector, rows).precision @ bias
+        self._bias_shift[rows] = bias + np.linalg.solve(self.prior.precision[np.ix_(rows, rows)], pull)
+        self.prior = replace(self.prior, mean=self.prior.mean - self._bias_shift)
+
+    def _unshifted(self, prior: Prior) -> Prior:
+        return replace(prior, mean=prior.mean + self._bias_shift)
+
     def pin(self, pins: Sequence[Landmarks]) -> bool:
         """Bring named points of the matched head to the user's pixels, and leave the rest as it is.
 
@@ -154,7 +171,8 @@ class Matcher:
         colors = [term for term in self.posterior.terms if isinstance(term, ColorTerm)]
         least = LEAST_NOISE_SHARE * self.stage.noise
         spread = sum(3 * term.weights.sum() * np.log(term.noise / least) for term in colors)
-        return self.posterior.cost(self.vector) + 2 * float(spread)
+        posterior = replace(self.posterior, prior=self._unshifted(self.posterior.prior))
+        return posterior.cost(self.vector) + 2 * float(spread)
 
     def match_colors(self) -> Iterator[None]:
         """Pauses after each stage."""
@@ -167,6 +185,7 @@ class Matcher:
         for stage in COLOR_STAGES:
             if stage is COLOR_STAGES[-1]:
                 layout.follow(self.vector)
+                self._correct_bias()
             terms = data_terms(self.data, self.states, stage)
             if self.model.albedo_mean is None:
                 # Plain skin has no brows or lips to match: its colours may tell the light, but not the shape.

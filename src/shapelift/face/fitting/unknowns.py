@@ -27,7 +27,7 @@ CAMERA_SIZE = 7
 class Bases:
     """A model's components, arranged so that all of a vertex's lie together in memory."""
 
-    def __init__(self, model: FaceModel) -> None:
+    def __init__(self, model: FaceModel, most_shape: int = _MOST_SHAPE) -> None:
         anatomy = anatomy_of(model)
         self.model, self.mean = model, np.array(model.mean.vertices)
         self.pivot = tuple((anatomy.origin + anatomy.size * np.array([0, -25, -10])).tolist())
@@ -37,7 +37,7 @@ class Bases:
             self.expressions = model.control_matrix
         self.moves = self.arranged(model.expression_basis)
         """(V, 3, E) on the mean."""
-        self.shape = _by_vertex(model.shape_basis[:_MOST_SHAPE])
+        self.shape = _by_vertex(model.shape_basis[:most_shape])
         """(V, 3, S)."""
         self.albedo_mean = np.array(anatomy.albedo[0], np.float64)
         self.albedo = _by_vertex(anatomy.albedo[1][:_MOST_ALBEDO])

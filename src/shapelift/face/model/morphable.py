@@ -75,6 +75,8 @@ class FaceModel:
     subpopulation: np.ndarray | None = None
     """(1 + S, S) the mean and the covariance of the shape coefficients of the commonest kind of head. A fit
     takes this narrower prior unless the face speaks against it."""
+    side_bias: np.ndarray | None = None
+    """(S,) by how much the shape fitted to a three-quarter view differs from that to a front, on average."""
     hair_uv: np.ndarray | None = None
     """(2, 2) the lowest and highest corner of a part of the UV map that is kept free for a shell of hair."""
 
@@ -95,8 +97,10 @@ class FaceModel:
             self._freeze("uv", np.float64, (len(self.uv), 2))
             tables.append((self.uv_faces, len(self.uv), "uv_faces"))
         self._freeze("hair_uv", np.float64, (2, 2))
-        if self.subpopulation is not None and self.subpopulation.shape[1:] != (len(self.shape_basis),):
-            object.__setattr__(self, "subpopulation", None)  # it was for other components
+        for name in ("subpopulation", "side_bias"):
+            if np.shape(getattr(self, name))[-1:] != (len(self.shape_basis),):
+                object.__setattr__(self, name, None)  # it was for other components
+        self._freeze("side_bias", np.float32, (len(self.shape_basis),))
         self._freeze("subpopulation", np.float32, (1 + len(self.shape_basis), len(self.shape_basis)))
         if rig := self.rig:
             sizes = (rig.weights.shape, rig.lids.shape, rig.lips.shape, len(self.expression_basis))

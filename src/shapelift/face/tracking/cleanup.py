@@ -27,6 +27,10 @@ def gate(rig: LandmarkRig, refined: np.ndarray, coarse: np.ndarray, reach: int) 
     # A finger or its shadow can pass for a lid, and the landmarker does not overlook a blink.
     lids = [name.startswith("eyeBlink") for name in rig.names]
     refined[:, lids] = np.minimum(refined[:, lids], _UNSEEN_BLINK + 2 * coarse[:, lids])
+    # A jaw that opens a little behind sealed lips is more likely a misplaced chin.
+    if (pair := np.isin(rig.names, ("jawOpen", "mouthClose"))).sum() == 2:
+        shared = refined[:, pair].min(axis=1, keepdims=True)
+        refined[:, pair] -= shared * (1 - smoothstep(shared, *_GATE))
 
 
 def openings(gaps: np.ndarray) -> np.ndarray:

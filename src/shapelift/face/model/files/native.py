@@ -28,6 +28,7 @@ _OPTIONAL = {
     "segments": np.float16,
     "hair_uv": np.float32,
     "subpopulation": np.float32,
+    "side_bias": np.float32,
 }
 
 
