@@ -3,20 +3,22 @@
 dabs: COSEG vases from ten meshes, with six dabs of eight faces on each part.
 unlabelled: the same, with forty more meshes that have no labels.
 dust: the model of `dabs`, on meshes with 150 specks added.
+lying: the model of `dabs`, on meshes saved with z up instead of y.
 compactness: area over volume^(2/3) of the vases, from a table.
 """
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.subdivnet import RUNS, folder_of, train
 from corpora.mesh_tasks import dusty, face_labels, write_compactness, write_dabbed
-from shapelift import mesh
+from shapelift import Mesh, mesh
 
-TASKS = ("dabs", "unlabelled", "dust", "compactness")
+TASKS = ("dabs", "unlabelled", "dust", "lying", "compactness")
 
 
 def vases() -> Path:
@@ -30,11 +32,15 @@ def dabs(seed: int, unlabelled: int = 0) -> None:
     print(f"{name}, seed {seed}: test {result.summary}; {seconds:.0f} CPU seconds to train", flush=True)
 
 
-def dust(seed: int) -> None:
-    """Scored on the faces of the vase itself, on every third test mesh."""
+def dabs_model(seed: int) -> mesh.Model:
     if not (run := RUNS / f"dabs-{seed}").exists():
         dabs(seed)
-    model, rng, scores, seconds = mesh.load_model(run), np.random.default_rng(seed), [], []
+    return mesh.load_model(run)
+
+
+def dust(seed: int) -> None:
+    """Scored on the faces of the vase itself, on every third test mesh."""
+    model, rng, scores, seconds = dabs_model(seed), np.random.default_rng(seed), [], []
     for file in sorted((vases() / "test").glob("*.obj"))[::3]:
         shape, labels = face_labels(file)
         for each in (shape, dusty(shape, rng)):
@@ -43,6 +49,18 @@ def dust(seed: int) -> None:
             seconds.append(time.process_time() - start)
     for name, own in (("clean", slice(0, None, 2)), ("with dust", slice(1, None, 2))):
         print(f"{name}: accuracy {np.mean(scores[own]):.2%}, {np.median(seconds[own]):.2f} s a mesh")
+
+
+def lying(seed: int) -> None:
+    """With three votes, on every test mesh."""
+    model, tests = dabs_model(seed), [face_labels(file) for file in sorted((vases() / "test").glob("*.obj"))]
+    for name, turn in (("y up", np.eye(3)), ("z up", np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]))):
+        shapes = [(Mesh(shape.vertices @ turn, shape.faces), labels) for shape, labels in tests]
+        noticing, blind = (
+            np.mean([np.mean(each.predict(shape, 3).labels == labels) for shape, labels in shapes])
+            for each in (model, replace(model, attitude=None))
+        )
+        print(f"{name}, seed {seed}: accuracy {noticing:.2%}; {blind:.2%} if never turned", flush=True)
 
 
 def compactness(seed: int) -> None:
@@ -61,6 +79,7 @@ if __name__ == "__main__":
         "dabs": dabs,
         "unlabelled": lambda seed: dabs(seed, 40),
         "dust": dust,
+        "lying": lying,
         "compactness": compactness,
     }
     for task in arguments.tasks or TASKS:

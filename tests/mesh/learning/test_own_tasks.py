@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from corpora.mesh_tasks import dabbed, dusty
-from corpora.surfaces import blocks, joined, moved, volume
+from corpora.surfaces import blocks, joined, moved, slab, volume
 from shapelift import ShapeliftError, mesh
 from shapelift.core.files import write_text
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, write_mesh
 from shapelift.mesh import nn
+from shapelift.mesh.learning.attitude import Attitude, described
 from shapelift.mesh.learning.network import Standardize
 from shapelift.mesh.learning.propagation import smoothed
 from shapelift.mesh.learning.regression import linear_fit
@@ -203,12 +204,49 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_a_class(segmentation_run, tm
         mesh.train(data, tmp_path / "other", init=folder / "run", depth=1)
 
 
+def test_fine_tuning_takes_up_colour_that_the_first_run_lacked(segmentation_run, tmp_path):
+    def speckled(seed):
+        shape = pebble(seed)
+        red = shape.face_centers @ np.random.default_rng(seed).normal(size=3) > 0
+        return MeshFile(shape, face_colors=np.outer(red, [1.0, -1, 0]) + np.array([0, 1, 0])), red
+
+    for seed in range(8):
+        write_mesh(tmp_path / f"data/m{seed}.ply", speckled(seed)[0])
+        write_lines(tmp_path / f"data/m{seed}.labels", 1 * speckled(seed)[1])
+    options = {"init": segmentation_run[0] / "run", "variants": 1, "votes": 2, "batch_size": 4, "jobs": 1}
+    mesh.train(tmp_path / "data", tmp_path / "run", epochs=30, **options)
+    assert np.mean(mesh.predict(tmp_path / "run", speckled(20)[0]).labels == speckled(20)[1]) > 0.9
+    with pytest.raises(ShapeliftError, match="has channels color"):
+        mesh.train(tmp_path / "data", tmp_path / "other", init=tmp_path / "run", channels="none")
+
+
+def test_a_mesh_with_another_axis_up_is_turned_only_where_the_network_is_then_surer():
+    def surface(seed, stretch):
+        return Surface.of(mesh.remesh(pebble(seed, stretch), 20, 1))
+
+    def doubt(surface):
+        return 1 / np.ptp(surface.vertices[:, 1])
+
+    attitude = Attitude.of([surface(seed, (1, 2 + seed / 8, 1)) for seed in range(8)], "y")
+    assert attitude.correction(surface(9, (1, 2.5, 1)), doubt) is None
+    assert described(attitude.correction(surface(9, (1, 1, 2.5)), doubt)).split(", ")[1] in ("z", "-z")
+    assert attitude.correction(surface(9, (1, 1, 2.5)), lambda _: 0.1) is None
+
+
 def test_dust_changes_nothing_and_takes_its_neighbours_labels(segmentation_run):
     model, shape = segmentation_run[1].model, pebble(41)
     both = dusty(shape, np.random.default_rng(0), 60)
     clean, found = model.predict(shape).labels, model.predict(both).labels
     assert np.mean(found[: len(clean)] == clean) > 0.97
     assert np.mean(found == halves(both.face_centers)) > 0.85
+
+
+def test_a_base_forced_far_past_its_limit_gets_fewer_votes_unless_they_are_asked_for(segmentation_run):
+    model, sieve = segmentation_run[1].model, slab(24, 0, 0)
+    one, usual, two = (model.predict(sieve, votes).outputs for votes in (1, None, 2))
+    np.testing.assert_array_equal(usual, one)
+    assert not np.array_equal(usual, two)
+    np.testing.assert_array_equal(*(model.predict(pebble(0), votes).outputs for votes in (None, 2)))
 
 
 def test_a_hidden_piece_with_a_label_of_its_own_is_kept(tmp_path):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface
 
-_QUARTER_TURNS = Rotation.create_group("O").as_matrix()
+QUARTER_TURNS = Rotation.create_group("O").as_matrix()
 _WAVES, _WAVE_NUMBER = 6, 4.0  # on a surface of area 1, a wave is about as long as the shape
 _AGREEING_COSINE, _AGREEING_SHARE = 0.5, 0.9
 LEAST_EVIDENCE = 6
@@ -23,7 +23,7 @@ def random_turn(rotation: str, rng: np.random.Generator) -> np.ndarray:
     if rotation == "any":
         return Rotation.from_quat(rng.normal(size=4)).as_matrix()
     if rotation == "quarter":
-        return rng.choice(_QUARTER_TURNS)
+        return rng.choice(QUARTER_TURNS)
     return (
         np.eye(3)
         if rotation == "none"

@@ -31,18 +31,18 @@ from shapelift.mesh.learning.survey import (
 
 _ENOUGH_REMESHINGS = 2400  # of a whole set: a run of the usual length sees each only a dozen times
 _PLAIN_COLOR = 0.01  # deviation, below which all meshes have an exporter's one colour
-_INHERITED = ("preset", "base", "depth", "features", "channels", "wrap", "keep_pieces", "shared")
+_INHERITED = ("preset", "base", "depth", "features", "wrap", "keep_pieces", "shared")
 _FINE_TUNING_RATE = 0.3  # of the usual learning rate, which would wipe out what was learnt
 # Meshes that agree along their principal axes hardly bend, and their fine detail tells the parts apart.
 _NEARLY_RIGID = {"scaling": 0.03, "warp": 0.05, "swelling": 0.0}
 
 
 def before_remeshing(
-    layout: Layout, cache: Cache, given: dict[str, Any], start: Model | None, notes: list[str]
+    layout: Layout, cache: Cache, given: dict[str, Any], start: Model | None, fixed: bool, notes: list[str]
 ) -> Settings:
-    """The settings, with what must be known before remeshing."""
+    """The settings, with what must be known before remeshing. `fixed` adds no input to `start`."""
     examples = [example for example in layout.examples if example.split != "test"]
-    given = given | (_inherited(start, given, layout) if start else {})
+    given = given | (_inherited(start, given, layout, fixed) if start else {})
     seen = survey(examples, Settings.of(**given))
     decided: dict[str, Any] = {
         "task": REGRESSION if seen.numbers and "task" not in given else layout.task,
@@ -54,6 +54,9 @@ def before_remeshing(
     if layout.per_face and "preset" not in given:
         decided["variants"] = int(np.clip(_ENOUGH_REMESHINGS // max(1, len(examples)), 3, Settings.variants))
     settings = Settings.of(**decided | given)
+    if start:  # it keeps its own channels, and may gain more
+        names = [*(channel.name for channel in start.channels), *channel_names(settings.channels)]
+        settings = replace(settings, channels=",".join(dict.fromkeys(names)) or "none")
     notes += seen.notes
     if seen.arrays and "channels" not in given:
         notes.append(
@@ -76,7 +79,7 @@ def before_remeshing(
     return replace(settings, base=settings.base or BASE, depth=depth)
 
 
-def _inherited(start: Model, given: dict[str, Any], layout: Layout) -> dict[str, Any]:
+def _inherited(start: Model, given: dict[str, Any], layout: Layout, fixed: bool) -> dict[str, Any]:
     """What a run takes over from the one that it fine-tunes."""
     if start.settings.per_face != layout.per_face:
         kinds = ("whole meshes", "faces")
@@ -87,13 +90,21 @@ def _inherited(start: Model, given: dict[str, Any], layout: Layout) -> dict[str,
             option="init",
         )
     inherited = {name: getattr(start.settings, name) for name in _INHERITED}
-    for name in ("preset", "depth", "features", "channels"):
+    for name in ("preset", "depth", "features"):
         if given.get(name, inherited[name]) != inherited[name]:
             raise ShapeliftError(
                 f"has {name} {inherited[name]}, and so must a run that starts from it. Leave `{name}` out.",
                 given["init"],
                 option=name,
             )
+    own, asked = ({*channel_names(Settings.of(**each).channels)} for each in (vars(start.settings), given))
+    if "channels" in given and (not own <= asked or (fixed and own != asked)):
+        raise ShapeliftError(
+            f"has channels {start.settings.channels}, and so must a run that starts from it. "
+            "Leave `channels` out.",
+            given["init"],
+            option="channels",
+        )
     return inherited | given
 
 
@@ -133,12 +144,17 @@ def is_scarce(labelled: list[Prepared]) -> bool:
 
 
 def chosen_channels(
-    train: list[Prepared], evidence: Evidence, settings: Settings, given: dict[str, Any], notes: list[str]
+    train: list[Prepared],
+    evidence: Evidence,
+    settings: Settings,
+    given: dict[str, Any],
+    kept: tuple[Channel, ...],
+    notes: list[str],
 ) -> tuple[Channel, ...]:
-    """Those that were asked for; or else colour if it varies, and size if the labels depend on it."""
+    """After the `kept`: those asked for; or else colour if it varies, and size if the labels depend on it."""
     chosen, channels = "channels" not in given, []
     names = channel_names(settings.channels) + [SIZE] * (chosen and evidence.size_matters())
-    for name in names:
+    for name in (each for each in names if each not in {channel.name for channel in kept}):
         if name == SIZE:
             sizes = [each.size for each in train]
             optional = chosen and not evidence.numbers
@@ -158,4 +174,4 @@ def chosen_channels(
             f"The network also sees {', and '.join(reasons[channel.name] for channel in channels)}. "
             "For shape alone, give `channels=none`."
         )
-    return tuple(channels)
+    return (*kept, *channels)

@@ -205,6 +205,11 @@ class Triangles:
         bending = [1 + (np.maximum(sign * bends, 0) * lengths).sum() for sign in (1, -1)]
         return np.log(np.array([volume, *spreads, *bending]) + 1e-6)
 
+    def stance(self) -> np.ndarray:
+        """(3, 3) along each axis: the logarithm of the spread, the area seen, and the third moment."""
+        spreads = np.log(self.centers**2 @ self.areas + 1e-6)
+        return np.array([spreads, np.abs(self.normals) @ self.areas, self.centers**3 @ self.areas])
+
     def _proportions(self) -> list[np.ndarray]:
         """`proportions`, and the spread along each axis."""
         spreads = np.log(self.centers**2 @ self.areas + 1e-6)

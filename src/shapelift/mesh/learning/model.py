@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.core.mesh_files.content import as_content
 from shapelift.core.networks import choose_device, load_weights, weights_of
 from shapelift.core.progress import report
+from shapelift.mesh.learning.attitude import Attitude, described, turned
 from shapelift.mesh.learning.channels import (
     COLOR,
     SIZE,
@@ -34,7 +36,7 @@ from shapelift.mesh.learning.prediction import Prediction
 from shapelift.mesh.learning.propagation import smoothed
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.settings import Settings
-from shapelift.mesh.learning.surfaces import Surface, hierarchies
+from shapelift.mesh.learning.surfaces import Surface, affordable_votes, hierarchies
 from shapelift.mesh.learning.transfer import Maps
 from shapelift.mesh.nn.tensor import MeshTensor
 
@@ -70,6 +72,8 @@ class Model:
     """Whether the network is the user's own."""
     template: Mesh | None = None
     """The mesh whose remeshings all share, if `settings.shared`."""
+    attitude: Attitude | None = None
+    """How the training meshes stood, if a segmenter found by itself that they share axes."""
 
     @property
     def task(self) -> str:
@@ -141,9 +145,13 @@ class Model:
         def views() -> Iterator[View]:
             variants = hierarchies(content, settings, count, seed, self.template)
             for done, hierarchy in enumerate(variants, 1):
-                notes.extend(hierarchy.notes if done == 1 else ())
+                if done == 1:
+                    notes.extend(hierarchy.notes)
+                    total = count if votes else min(count, affordable_votes(hierarchy, settings))
                 yield Surface.of(hierarchy), Maps.of(hierarchy) if self.needs_maps else None
-                report("Voting", done, count)
+                report("Voting", done, total)
+                if done == total:
+                    return
 
         found = self.vote(content, path, views(), seed, known, embeddings)
         return replace(found, notes=(*notes, *found.notes))
@@ -160,11 +168,15 @@ class Model:
         """The mean of the network's answers on the given remeshings of `content`."""
         names, rng = [channel.name for channel in self.channels], np.random.default_rng(seed)
         arrays, sums, count = read_arrays(names, content, path), dict[str, np.ndarray](), 0
+        turn = None
         for surface, maps in views:
             notes = check_channels(self.channels, content, surface)
             carried = carry_channels(names, content, arrays, maps) if maps else {}
             columns = channel_values(self.channels, carried, surface)
-            answers = self._answers(network_input(surface, self.settings, rng, False, columns), embeddings)
+            if self.attitude and count == 0:
+                turn = self.attitude.correction(surface, partial(self._doubt, columns))
+            faces = network_input(turned(surface, turn), self.settings, rng, False, columns)
+            answers = self._answers(faces, embeddings)
             if maps and self.labels_on:
                 if not self.scale:
                     answers["outputs"] = smoothed(surface, answers["outputs"], self.settings.smoothing or 0)
@@ -178,6 +190,10 @@ class Model:
                 answers = {name: links @ each for name, each in answers.items()} | extra
             answers |= {"squares": answers["outputs"] ** 2} if self.scale else {}
             sums, count = {name: sums.get(name, 0) + each for name, each in answers.items()}, count + 1
+        if turn is not None:
+            notes.append(
+                f"It does not stand as the training meshes did, so its axes were read as {described(turn)}."
+            )
         means = {name: each / count for name, each in sums.items()}
         found = Prediction(
             content,
@@ -190,6 +206,10 @@ class Model:
             self.label_names,
         )
         return found if known is None else with_paint(found, known, surface, maps)
+
+    def _doubt(self, columns: list[np.ndarray], surface: Surface) -> float:
+        faces = network_input(surface, self.settings, np.random.default_rng(0), False, columns)
+        return 1 - float(self._answers(faces, False)["outputs"].max(axis=1).mean())
 
     def _answers(self, faces: MeshTensor, embeddings: bool) -> dict[str, np.ndarray]:
         """Probabilities or numbers as "outputs", and perhaps "embeddings": a row, or one for each face."""
@@ -215,6 +235,7 @@ class Model:
             "scale": self.scale and asdict(self.scale),
             "label_names": list(self.label_names.items()),
             "custom": self.custom,
+            "attitude": self.attitude and asdict(self.attitude),
         }
         template = {"vertices": self.template.vertices, "faces": self.template.faces} if self.template else {}
         save_checkpoint(path, _KIND, _VERSION, weights_of(self.network) | template, info)
@@ -262,6 +283,7 @@ def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Bo
             dict(info["label_names"]),
             info["custom"],
             template,
+            Attitude(**info["attitude"]) if info.get("attitude") else None,
         )
 
 

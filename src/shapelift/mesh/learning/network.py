@@ -93,6 +93,12 @@ class Network(nn.Sequential):
     def baseline(self) -> LinearBaseline | None:
         return self[-1] if isinstance(self[-1], LinearBaseline) else None
 
+    @property
+    def input_weights(self) -> Tensor:
+        """(outputs, terms, inputs) a view of the weights of a preset's first convolution."""
+        first = next(each for each in self.modules() if isinstance(each, MeshConv))
+        return first.weight.data.unflatten(1, (-1, first.in_channels))
+
     def forward(self, faces: MeshTensor, *rows: Tensor) -> MeshTensor | Tensor:
         """`rows` are for a body that can answer for some faces alone."""
         outputs = self.body(self[0](faces), *rows)
@@ -115,6 +121,10 @@ class Network(nn.Sequential):
                     own[name][row] = theirs[name][their_row]
             elif own[name].shape == theirs[name].shape:
                 own[name].copy_(theirs[name])
+        if (known := len(other.standardize.mean)) < len(self.standardize.mean):  # further channels come last
+            self.standardize.mean[:known] = other.standardize.mean
+            self.standardize.scale[:known] = other.standardize.scale
+            self.input_weights[..., :known] = other.input_weights
 
     @contextmanager
     def embeddings(self, wanted: bool) -> Iterator[list[Tensor]]:

@@ -19,7 +19,6 @@ from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.preparation import Datasets
 from shapelift.mesh.learning.settings import MANY_CLASSES
 from shapelift.mesh.learning.survey import some
-from shapelift.mesh.nn.convolution import MeshConv
 from shapelift.mesh.nn.networks import HypercolumnSegmenter
 
 _EPOCHS = {False: 25, True: 80}  # by `per_face`, as is the smoothing
@@ -42,17 +41,14 @@ def fresh_network(datasets: Datasets, body: Body | None, start: Model | None) ->
     train, settings = datasets.train, datasets.settings
     torch.manual_seed(settings.seed)
     network = Network(settings, datasets.feature_count, len(datasets.classes), body)
+    probes = np.linspace(0, len(train) - 1, _STATISTICS_SAMPLES, dtype=int).tolist()
+    network.standardize.fit(torch.cat([train.sample(i, seed).faces.values for seed, i in enumerate(probes)]))
+    if body is None:
+        network.input_weights[..., feature_count(settings.features) :] *= _CHANNEL_GAIN[
+            bool(settings.per_face)
+        ]
     if start:
         network.start_from(start.network, datasets.classes, start.classes)
-    else:
-        probes = np.linspace(0, len(train) - 1, _STATISTICS_SAMPLES, dtype=int).tolist()
-        network.standardize.fit(
-            torch.cat([train.sample(i, seed).faces.values for seed, i in enumerate(probes)])
-        )
-    if body is None and not start:
-        first = next(each for each in network.modules() if isinstance(each, MeshConv))
-        columns = first.weight.data.unflatten(1, (-1, first.in_channels))
-        columns[..., feature_count(settings.features) :] *= _CHANNEL_GAIN[bool(settings.per_face)]
     if network.baseline is not None:
         _fit_baseline(network, train)
     if body is not None:

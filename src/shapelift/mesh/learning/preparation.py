@@ -19,16 +19,9 @@ from shapelift.mesh.learning.layouts import Example, Layout, find_examples
 from shapelift.mesh.learning.model import Model, load_model
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.relevance import Evidence
-from shapelift.mesh.learning.settings import (
-    REGRESSION,
-    Settings,
-)
+from shapelift.mesh.learning.settings import REGRESSION, Settings
 from shapelift.mesh.learning.splitting import hold_out
-from shapelift.mesh.learning.survey import (
-    SURVIVAL_OF_EACH_PART,
-    some,
-    survival_of,
-)
+from shapelift.mesh.learning.survey import SURVIVAL_OF_EACH_PART, some, survival_of
 
 _EVIDENCE_MESHES = {False: 600, True: 100}  # by `per_face`; a mesh with one label says less
 _MOST_UNUSABLE = 0.25  # beyond this share, the layout has been misread or the set is broken
@@ -105,7 +98,7 @@ def datasets_for(
     if asked.shared and not template:
         template = read_mesh(min(layout.examples, key=lambda each: each.split == "test").meshes[0]).mesh
     cache = Cache(folder, jobs, layout.remeshed is not None, template)
-    settings = before_remeshing(layout, cache, given, start, notes)
+    settings = before_remeshing(layout, cache, given, start, fixed, notes)
 
     results = prepare(examples, cache, settings)
     skipped = layout.problems + [result for result in results if isinstance(result, ShapeliftError)]
@@ -120,7 +113,9 @@ def datasets_for(
     classes = _classes(splits["train"] + splits["validation"], layout, settings, data)
     probes = some(splits["train"], _EVIDENCE_MESHES[layout.per_face])
     evidence = Evidence(probes, classes, layout.per_face, settings.task == REGRESSION)
-    channels = start.channels if start else chosen_channels(splits["train"], evidence, settings, given, notes)
+    channels = start.channels if start else ()
+    if not (start and fixed):
+        channels = chosen_channels(splits["train"], evidence, settings, given, channels, notes)
     settings = replace(settings, channels=",".join(channel.name for channel in channels) or "none")
     settings = after_remeshing(settings, given, splits["train"], evidence, start, fixed)
     scale = evidence.scale(SIZE in channel_names(settings.channels)) if evidence.numbers else None

@@ -82,8 +82,10 @@ class Evidence:
     def rotation(self, principal: bool) -> str:
         """The random turns that lose nothing. With `principal`, a set may be aligned by its own axes."""
         if not self.per_face:
-            posed = self.numbers and self._helps(self._poses(), self._questions(), given=self._sizes)
-            return "none" if posed else "any"
+            if not self.numbers:
+                return "any"
+            stances = np.array([triangles.stance().ravel() for triangles in self._triangles])
+            return "none" if self._helps(stances, self._questions(), given=self._sizes) else "any"
         centers = np.full((len(self.meshes), 2 * len(self.classes), 3), np.nan)
         for own, triangles, parts in zip(centers, self._triangles, self._parts(), strict=True):
             for column in np.atleast_2d(parts):
@@ -134,19 +136,6 @@ class Evidence:
             return [class_indices(self.classes, each.get("spread", each["targets"])) for each in annotations]
         offsets, fields = 2 * np.arange(len(self.classes)), map(np.ma.masked_invalid, self._targets)
         return [(offsets + (each > each.mean(axis=0))).filled(-1).T for each in fields]
-
-    def _poses(self) -> np.ndarray:
-        """(N, 9) along each axis: the extent, the area seen and the skew."""
-        return np.array(
-            [
-                [
-                    *np.log(t.centers**2 @ t.areas + 1e-6),
-                    *np.abs(t.normals) @ t.areas,
-                    *t.centers**3 @ t.areas,
-                ]
-                for t in self._triangles
-            ]
-        )
 
     def _fits_one_box(self) -> bool:
         """Whether the meshes were scaled to one box or ball, so that their areas tell only of shape."""

@@ -1,5 +1,6 @@
 """A remeshed mesh, reduced to what a network needs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -101,6 +102,11 @@ def hierarchies(
     else:
         own = _template_hierarchies(template.vertices.tobytes(), template.faces.tobytes(), settings)
         yield from (own[(seed + k) % len(own)].shared_with(content) for k in range(count))
+
+
+def affordable_votes(first: Hierarchy, settings: Settings) -> int:
+    """Handles and pieces can force a base far past its limit. Votes then share the usual faces."""
+    return math.ceil(settings.votes * _MOST_GROWTH * (settings.base or 1) / len(first.levels[0].faces))
 
 
 @lru_cache(maxsize=1)

@@ -17,16 +17,20 @@ from shapelift.core.images import write_image
 from shapelift.core.networks import choose_device
 from shapelift.core.pictures import contact_sheet, draw_curves
 from shapelift.mesh.learning import runs, self_training
+from shapelift.mesh.learning.attitude import Attitude
+from shapelift.mesh.learning.augmentation import LEAST_EVIDENCE
 from shapelift.mesh.learning.evaluation import Measured, measure
 from shapelift.mesh.learning.model import MODEL_FILE, Model, load_model
 from shapelift.mesh.learning.network import Body, Network
 from shapelift.mesh.learning.optimization import fresh_network, optimize, step_count
 from shapelift.mesh.learning.preparation import Datasets, datasets_for
+from shapelift.mesh.learning.settings import AXES, SEGMENTATION
 from shapelift.mesh.learning.smoothing import suitable_smoothing
 from shapelift.mesh.learning.suggestions import Suggestion
+from shapelift.mesh.learning.survey import some
 
 _ROUND = 2 / 3  # of the usual steps, for each of the two rounds of self-training
-_NAMED_SUGGESTIONS = 3
+_NAMED_SUGGESTIONS, _ATTITUDE_MESHES = 3, 100
 
 log = logging.getLogger("shapelift")
 
@@ -98,9 +102,11 @@ def train(
     given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items() if v is not None}
     given = runs.settings_for(folder, given, resume, overwrite)
     start = load_model(given["init"], "cpu", network=network) if "init" in given else None
-    fixed = isinstance(network, torch.nn.Module)
+    fixed = isinstance(network, torch.nn.Module) or bool(start and network)  # its input width is settled
     datasets = datasets_for(data, Path(cache or folder / "cache"), given, start, False, jobs, fixed)
     model = _model(fresh_network(datasets, network, start), datasets, start, network is not None)
+    if given.get("rotation", "auto") == "auto":
+        model = replace(model, attitude=_attitude(datasets, start))
     if loop.is_main_process():
         runs.begin(folder, given, datasets, resume)
         _announce(datasets)
@@ -136,6 +142,15 @@ def _model(network: Network, datasets: Datasets, start: Model | None, custom: bo
         custom,
         datasets.template,
     )
+
+
+def _attitude(datasets: Datasets, start: Model | None) -> Attitude | None:
+    settings, meshes = datasets.settings, some(datasets.train.prepared, _ATTITUDE_MESHES)
+    if settings.task != SEGMENTATION or settings.rotation not in (*AXES, "none"):
+        return None
+    if len(meshes) < LEAST_EVIDENCE:
+        return start.attitude if start else None
+    return Attitude.of([each.variants[0].surface() for each in meshes], settings.rotation)
 
 
 def _smoothing(model: Model, datasets: Datasets) -> Model:
