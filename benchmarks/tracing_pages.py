@@ -1,15 +1,20 @@
-"""Tracing real pages: python -m benchmarks.tracing_pages [--part tuned|held-out|all]."""
+"""Tracing real pages: python -m benchmarks.tracing_pages [--part tuned|held-out|all|speed]."""
 
 import argparse
+import resource
+import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw, ImageOps
 
 from corpora.pages import LabelledPage, LabelledView, real_pages
 from shapelift import ShapeliftError, read_image
-from shapelift.sketch import Page, Sketch, Tracing, read_page, trace_drawing
+from shapelift.sketch import Page, Sketch, Tracing, prepare_tracing, read_page, trace_drawing
 from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.measures import Score, primitive_score
 
@@ -73,10 +78,48 @@ def on_the_page(page: LabelledPage, figures: Figures) -> None:
         figures[f"{page.kind}: on the page"].append(view_f1(inside, view))
 
 
+def crosshatch(pitch: int) -> Image.Image:
+    """A plate of 12 megapixels, with diagonal lines both ways `pitch` pixels apart."""
+    plate = Image.new("L", (3200, 2200), 245)
+    pen = ImageDraw.Draw(plate)
+    for x in range(-2200, 3200, pitch):
+        pen.line([(x, 0), (x + 2200, 2200)], 40, 5)
+        pen.line([(x, 2200), (x + 2200, 0)], 40, 5)
+    return ImageOps.expand(ImageOps.expand(plate, 12, 20), 388, 245)
+
+
+def large_pictures() -> Iterator[tuple[str, Image.Image]]:
+    for pitch in (40, 100):
+        yield f"crosshatch {pitch}", crosshatch(pitch)
+    for page in real_pages():
+        if not page.held_out:
+            image = Image.fromarray(read_image(page.path).pixels)
+            yield page.path.stem, ImageOps.scale(image, (12e6 / image.width / image.height) ** 0.5)
+
+
+def speed() -> None:
+    print("CPU seconds from a 12-megapixel JPEG to the sketch, and its primitives")
+    prepare_tracing()
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, image in large_pictures():
+            image.save(path := Path(folder, "page.jpg"), quality=90)
+            start, outcome = time.process_time(), "refused"
+            with suppress(ShapeliftError):
+                outcome = str(len(trace_drawing(path).sketch.primitives))
+            seconds[name] = time.process_time() - start
+            print(f"  {name:16}{seconds[name]:6.1f}{outcome:>9}", flush=True)
+    pages = np.array([each for name, each in seconds.items() if "crosshatch" not in name])
+    print(f"Real pages: median {np.median(pages):.1f}, {(pages <= 3).sum()} of {len(pages)} within 3 s")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=("tuned", "held-out", "all"), default="all")
+    parser.add_argument("--part", choices=("tuned", "held-out", "all", "speed"), default="all")
     part = parser.parse_args().part
+    if part == "speed":
+        return speed()
     for name in ("tuned", "held-out") if part == "all" else (part,):
         figures: Figures = defaultdict(list)
         for page in real_pages():

@@ -106,7 +106,7 @@ def test_train_strokes_writes_weights_like_the_shipped_ones(cli, tmp_path):
         3,
     )
     assert outcome.status == 0
-    for name in ("strokes", "ink"):
+    for name in ("strokes", "ink", "roles"):
         arrays = load_checkpoint(tmp_path / "run" / f"{name}.safetensors", f"sketch-{name}", 1).arrays
         shipped = load_checkpoint(EMBEDDED / f"{name}.safetensors", f"sketch-{name}", 1).arrays
         assert {key: each.shape for key, each in arrays.items()} == {

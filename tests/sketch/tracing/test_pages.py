@@ -90,6 +90,44 @@ def test_a_perspective_view_is_refused_unless_it_is_asked_for():
     assert sum(each.length > 100 for each in trace(sheet.pixels, view=1).primitives) == 9
 
 
+def test_a_captioned_oblique_view_is_refused():
+    sheet, back = Sheet(), 110 - 110j
+    sheet.box(250 + 230j, 530 + 490j)
+    sheet.line(250 + 230j, 250 + 230j + back, 530 + 230j + back, 530 + 490j + back, 530 + 490j)
+    sheet.line(530 + 230j, 530 + 230j + back)
+    sheet.text("Housing, seen from the front", 430 + 570j)
+    with pytest.raises(ShapeliftError, match="perspective"):
+        trace(sheet.pixels)
+
+
+def test_underlined_notes_are_refused():
+    sheet = Sheet()
+    for row in range(13):
+        sheet.text(f"Order {row + 2} more bolts for the lid of the box", 380 + 1j * (50 + 43 * row))
+        if row % 4 == 0:
+            sheet.line(150 + 1j * (68 + 43 * row), 610 + 1j * (70 + 43 * row), width=2)
+    with pytest.raises(ShapeliftError, match="only writing"):
+        trace(sheet.pixels)
+
+
+def test_a_tangle_is_refused_unless_it_is_asked_for():
+    sheet, rng = Sheet(), np.random.default_rng(1)
+    sheet.text("wiring", 450 + 600j)
+    for start in 450 + 300j + rng.uniform(-150, 150, (20, 2)) @ [1, 1j]:
+        headings = rng.uniform(0, 7) + rng.normal(0, 0.4, 25).cumsum()
+        sheet.line(*start + 11 * np.exp(1j * headings).cumsum())
+    with pytest.raises(ShapeliftError, match=r"scraps|perspective"):
+        trace(sheet.pixels)
+    assert trace(sheet.pixels, view=1).primitives
+
+
+@pytest.mark.parametrize("digit", "69")
+def test_the_bowl_of_a_lone_digit_is_no_hole(digit):
+    sheet = Sheet().plate()
+    sheet.dimension(digit, 626 + 250j, 680 + 250j, 1e-3j)
+    assert kinds(trace(sheet.pixels)) == PLATE
+
+
 def test_a_form_with_tick_boxes_is_refused():
     sheet = Sheet()
     for row in range(14):

@@ -149,8 +149,12 @@ def train_strokes(
     handwriting: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Letters, as Omniglot's stroke files.")
     ] = None,
-    only: Annotated[str | None, typer.Option(metavar="NAME", help="Train just `ink` or `strokes`.")] = None,
-    drawings: Annotated[int, typer.Option(min=1, metavar="N", help="Drawings for the stroke scorer.")] = 5000,
+    only: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Train just `ink`, `roles` or `strokes`.")
+    ] = None,
+    drawings: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Simulated drawings to learn from.")
+    ] = 5000,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: as shipped]")] = None,
     credits: Annotated[
         str, typer.Option(metavar="TEXT", help="Whose data it is; stored with the weights.")
@@ -161,7 +165,7 @@ def train_strokes(
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Train the two networks with which trace labels a page and splits its strokes."""
+    """Train the networks with which trace labels a page and splits its strokes."""
 
     def work(report: Report) -> None:
         sketches = api.read_sketches(matches(data), permissive=True)

@@ -4,14 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from shapelift.core.errors import ShapeliftError
-from shapelift.sketch.autoconstrain.pipeline import constrain
+from shapelift.sketch.autoconstrain.pipeline import Inference, solved_start
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
-from shapelift.sketch.geometry.primitives import Arc, Circle, Point, as_xy
+from shapelift.sketch.geometry.primitives import Arc, Circle, Point, Primitive, as_xy
+from shapelift.sketch.solver import without_collection
 from shapelift.sketch.tracing.fit.vectorization import Tidied
 from shapelift.sketch.tracing.page.reading import Page
 from shapelift.sketch.tracing.text.consensus import Consensus
@@ -127,6 +129,7 @@ def with_extreme_points(sketch: Sketch, size: Constraint) -> tuple[Sketch, Const
     return sketch, replace(size, refs=tuple(refs))
 
 
+@without_collection()
 def constrained(
     sketch: Sketch,
     views: Sequence[TracedView],
@@ -134,17 +137,28 @@ def constrained(
     sizes: Sequence[Constraint],
     method: str,
 ) -> Sketch:
-    noise = min(
-        placement.scale
-        * view.fit.sketch.size
-        * (
-            _NETWORK_ROUGHNESS
-            if method == "network"
-            else float(np.interp(view.fit.looseness, (0, 1), _ROUGHNESS))
+    """Relations are sought within each view, at that view's own roughness, and the design on them all."""
+    inference, moved, inferred = Inference(), dict[str, Primitive](), list[Constraint]()
+    primitives = iter(sketch.primitives)
+    for view, placement in zip(views, placements, strict=True):
+        own = _with_only(sketch, {each.id for each in islice(primitives, len(view.fit.sketch.primitives))})
+        roughness = float(np.interp(view.fit.looseness, (0, 1), _ROUGHNESS))
+        noise = (
+            placement.scale
+            * view.fit.sketch.size
+            * (_NETWORK_ROUGHNESS if method == "network" else roughness)
         )
-        for view, placement in zip(views, placements, strict=True)
-    )
-    return constrain(sketch, rough=True, tolerance=noise / sketch.size, sizes=sizes)
+        related = inference.related(solved_start(own), noise, is_rough=True)
+        moved |= {each.id: each for each in related.primitives}
+        inferred += related.constraints[len(own.constraints) :]
+    tidy = replace(sketch, primitives=tuple(moved[each.id] for each in sketch.primitives))
+    return inference.designed(tidy.adding(*inferred), len(sketch.constraints), sizes)
+
+
+def _with_only(sketch: Sketch, ids: set[str]) -> Sketch:
+    """With these curves, and the points at their extremes."""
+    ids = ids | {f"{id}_{quadrant}" for id in ids for quadrant in QUADRANTS}
+    return sketch.without(*(each.id for each in sketch.primitives if each.id not in ids))
 
 
 def holds(sketch: Sketch, size: Constraint) -> bool:

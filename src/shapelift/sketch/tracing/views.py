@@ -10,8 +10,9 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.geometry.polylines import extent_of, values_at
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.threshold import BLANK, NO_DRAWING
+from shapelift.sketch.tracing.page.figures import Figure
 from shapelift.sketch.tracing.page.filters import closed, dilated
-from shapelift.sketch.tracing.page.layout import Figure, surroundings
+from shapelift.sketch.tracing.page.layout import surroundings
 from shapelift.sketch.tracing.page.reading import Page, corners_of
 from shapelift.sketch.tracing.page.silhouettes import outlines_of
 from shapelift.sketch.tracing.page.window import MOST_ENLARGEMENT
@@ -88,12 +89,12 @@ def view_ink(page: Page, number: int, choices: Sequence[tuple[complex, bool]], c
         )
 
     def roles_at(points: np.ndarray) -> np.ndarray:
-        total, weights = labels.roles_at(points), np.ones((len(points), 1))
+        total, weights = labels.roles_at(points), np.ones((*points.shape, 1))
         for other, corner, scale, trust in looks:
             there = (origin + points / zoom - corner) * scale
-            weight = trust * (values_at(other.line, there) > 40)[:, None]
+            weight = trust * (values_at(other.line, there) > 40)[..., None]
             total, weights = total + weight * other.roles_at(there), weights + weight
-        return log_softmax(total / weights, 1)
+        return log_softmax(total / weights, -1)
 
     def is_foreign(points: np.ndarray) -> np.ndarray:
         return values_at(foreign, origin + points / zoom) > 0.5

@@ -6,9 +6,9 @@ from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.primitives import Line
 
 _LEAN = 0.2  # radians within which lines share a direction
-_LEAST_OBLIQUE = 0.22  # of the length of all lines
+_LEAST_OBLIQUE = 0.14  # of the length of all lines
 _LEAST_CORNERS = 2
-_UNLIKELY, _LIKELY = 0.22, 0.5
+_UNLIKELY, _LIKELY = 0.1, 0.6
 
 
 def is_pictorial(sketch: Sketch, chance: float | None) -> bool:

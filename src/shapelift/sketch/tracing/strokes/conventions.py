@@ -23,6 +23,7 @@ _LONGEST_LEADER = 14  # text heights
 _LONGEST_HEAD = 24  # pixels
 _SWELLING = 1.45  # of the ink across the shaft
 _SURE_TIP = 0.3
+_BOWL = 0.8  # of a digit's height
 
 
 class _Path:
@@ -82,19 +83,18 @@ def objections(graph: Graph, labels: Labels, doubts: dict[Edge, float]) -> dict[
 
 
 def loose_signs(graph: Graph, labels: Labels) -> list[list[Edge]]:
-    """The marks that are the size of the writing, winding and open: lone digits that were taken for lines."""
+    """Winding marks of the size of the writing that are no rings: lone digits that were taken for lines."""
     heights = [each.height for each in labels.texts if each.half.real > 1.1 * each.half.imag]
     heights = heights or [each.height for each in labels.texts]
     signs = []
     for edges in graph.components() if heights else ():
         extent = extent_of(edge.points for edge in edges)
-        is_open = any(graph.is_free(end) for edge in edges for end in edge.ends)
-        if (
-            is_open
-            and 0.6 < extent / np.median(heights) < 1.3
-            and sum(edge.length for edge in edges) > 1.4 * extent
-        ):
-            signs.append(edges)
+        if 0.55 < extent / np.median(heights) < 1.3 and sum(edge.length for edge in edges) > 1.4 * extent:
+            bowl = graph.part(edges).core()
+            bowl.measure()  # a ring with a stray tail is as large as its mark, unlike the bowl of a 6 or a 9
+            written = any(each.distances(edges[0].points).min() == 0 for each in labels.texts)
+            if bowl.size < _BOWL * extent or (written and cycles_in(edges) > 1):
+                signs.append(edges)
     return signs
 
 

@@ -80,11 +80,20 @@ class Graph:
         self._new_nodes = count(-1, -1)
         self._turns: dict[tuple, float] = {}
 
-    def emptied(self) -> "Graph":
-        """A graph with the same tolerances and no edges, to which this one's may be added."""
+    def part(self, edges: Iterable[Edge]) -> "Graph":
+        """A graph of some of the edges, with the same tolerances."""
         other = Graph(self.pen)
         other.size, other._new_nodes = self.size, self._new_nodes
+        for edge in edges:
+            other.insert(edge)
         return other
+
+    def core(self) -> "Graph":
+        """The 2-core: the cycles and the paths between them."""
+        core = self.part(self.edges)
+        while core.remove([end.edge for end in core.free_ends()]):
+            pass
+        return core
 
     def measure(self) -> None:
         self.size = max(self.pen, extent_of(edge.points for edge in self.edges)) if self.edges else self.pen

@@ -14,8 +14,8 @@ _MOST_SCATTER = (
 _SMALL_HOLE = 0.065  # of the drawing: its radius
 
 
-def lone_rings(labels: Labels, outline: list[Stroke]) -> list[Stroke]:
-    """Within the outline, each text box that holds just a ring of ink."""
+def lone_rings(labels: Labels, outline: list[Stroke], signs: list[np.ndarray]) -> list[Stroke]:
+    """Within the outline, each text box that holds just a ring of ink, and none of the `signs`."""
     if not outline:
         return []
     (low, high), tree = (
@@ -28,6 +28,7 @@ def lone_rings(labels: Labels, outline: list[Stroke]) -> list[Stroke]:
         alone = all(
             other is text or other.distances(text.corners).min() > 0.6 * text.height for other in labels.texts
         )
+        alone = alone and all(text.distances(points).min() > 0 for points in signs)
         inside = low.real < center.real < high.real and low.imag < center.imag < high.imag
         if not (alone and inside and text.half.real < 1.4 * text.half.imag):
             continue
@@ -69,8 +70,9 @@ def with_dots(labels: Labels, outline: list[Stroke], pen: float) -> list[Stroke]
         area = np.count_nonzero(blots[rows, columns] == number)
         if 0.7 < area / (height * width) < 0.88 and blots[round(center.imag), round(center.real)] == number:
             radius = (area / np.pi) ** 0.5
-            outline = [each for each in outline if abs(each.points - center).max() > radius + 3]
-            outline.append(_ring(center, radius))
+            others = [each for each in outline if abs(each.points - center).max() > radius + 3]
+            if all(abs(each.points - center).min() > radius / 2 for each in others):  # else a knot in a line
+                outline = [*others, _ring(center, radius)]
     return outline
 
 

@@ -24,9 +24,12 @@ _SPUR = 3.5, 0.035
 _STUB = 3.5, 0.08  # a spur on an outline that goes on to both sides
 _OVERSHOOT = 7.0, 0.07
 _DOUBLING = 1.8, 0.022
+_TAIL = 0.3  # of the drawing
+_CLOSED_CORE = 0.8  # of the drawing: the extent of the cycles of an outline that closes
 _SLIVER = 2.0, 0.018  # the mean width of a face that tapers to a point at both ends
 _CUSP = 0.6  # radians
 _INKED_GAP, _MOST_ENDS = 0.4, 100
+_BREAK = 2.5  # pen widths
 _SLIVER_ROUNDS = 4
 _BROAD = 1.5  # the coarseness from which a loose tail is never meant
 _LOOP_GAP = 0.15  # of its length, by which a stroke may miss its own start
@@ -47,6 +50,17 @@ def join_ends(graph: Graph, boldly: bool) -> None:
             bridge = _bridge(graph, ends[first], ends[second], boldly)
             if bridge is not None:
                 graph.add(resampled(bridge, 1), ends[first].node, ends[second].node)
+    graph.dissolve()
+
+
+def join_breaks(graph: Graph) -> None:
+    """Bridge the breaks of a pen's width or two in a line, where the labeller wavered beside other ink."""
+    ends = [end for end in graph.free_ends() if end.edge.length > 2 * graph.pen]
+    tips = np.array([end.points[0] for end in ends], complex)
+    for a, b in sorted(tree_of(tips).query_pairs(_BREAK * graph.pen)):
+        first, second = ends[a], ends[b]
+        if graph.is_free(first) and graph.is_free(second) and graph.turn(first, second) < _CUSP:
+            graph.add(resampled(tips[[a, b]], 1), first.node, second.node)
     graph.dissolve()
 
 
@@ -198,6 +212,18 @@ def drop_slivers(graph: Graph, strength: np.ndarray, spared: Callable[[], set[Ed
             break
         graph.remove(faint)
         graph.dissolve()
+
+
+def drop_tails(graph: Graph) -> None:
+    """Where the outline closes, a short line that leads nowhere is left over from something else."""
+    core = graph.core()
+    core.measure()
+    if core.size < _CLOSED_CORE * graph.size:
+        return
+    for edges in graph.part(edge for edge in graph.edges if edge not in core.edges).components():
+        if extent_of(edge.points for edge in edges) < _TAIL * graph.size:
+            graph.remove(edges)
+    graph.dissolve()
 
 
 def drop_doubles(graph: Graph) -> None:

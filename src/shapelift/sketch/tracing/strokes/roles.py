@@ -1,46 +1,57 @@
 """Deciding which lines are the part's outline: a 0-1 program over the graph of all centre lines.
 
-The network gives each edge its odds. Since outlines close, each end that is left hanging has a price too, so
-a doubtful line is kept where it closes an outline, and dropped where it sticks out of one.
+The role network and the conventions of drafting give each edge its odds. Since outlines close, each end that
+is left hanging has a price too, so a doubtful line is kept where it closes an outline, and dropped where it
+sticks out of one.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.optimize import LinearConstraint, milp
+from scipy.special import expit
 
 from shapelift.sketch.geometry.polylines import tree_of, values_at, xy
+from shapelift.sketch.networks.weights import load_layers
 from shapelift.sketch.tracing.ink.labels import Labels
 from shapelift.sketch.tracing.ink.network import DASHED, DIMENSION, EDGE
 from shapelift.sketch.tracing.strokes.conventions import extension_lines, objections, radius_lines
+from shapelift.sketch.tracing.strokes.evidence import Evidence, evidence_of
 from shapelift.sketch.tracing.strokes.graph import Edge, End, Graph
-from shapelift.sketch.tracing.strokes.pens import pen_features, pen_odds
-from shapelift.sketch.tracing.strokes.rings import rings_in
+from shapelift.sketch.tracing.strokes.pens import pen_odds
+from shapelift.sketch.tracing.strokes.role_network import (
+    OUTLINE,
+    SOLID,
+    SUREST,
+    odds_of,
+    role_inputs,
+    role_logits,
+)
 
 Roles = Callable[[np.ndarray], np.ndarray]
-"""(N,) points -> (N, 3) log chances of each role."""
+"""(...,) points -> (..., 3) log chances of each role."""
 
-_SUREST = 4.0  # a logit is cut off here, since the network is too sure of itself on real ink
-_LEAST_DOUBT = 0.2  # the weight of the conventions against a line that the network is sure of
+_TRUST = np.array([0.6, 0.5])  # in the role network and in the conventions, which err on different lines
 _EVIDENCE = 0.1  # of the drawing: the length of line that counts as one observation
-_HANGING = 5.0  # in logits: the price of a loose end in an annotated drawing
-_UNFINISHED = 0.5  # and of one that can be mended, or is in a drawing with nothing else that it could be
-_CUT_SHORT = 2.0  # and of a line that crosses the outline, but is outline on one side only
-_STRAIGHT = 0.35  # radians
-_BENEFIT = 0.6  # of the doubt, since prices only ever count against a line
+_HANGING, _UNFINISHED = 4.0, 0.7  # in logits: the price of a loose end, and of one that can be mended
+_MENDABLE = 4.0, 0.05  # pen widths, and share of the drawing: the widest gap at such an end
+_BENEFIT = 0.5  # of the doubt, since prices only ever count against a line
+_LEAST_CLOSED = 0.5  # of the lines that are surely outline
+_LEAST_DOUBT = 0.2  # the weight of the conventions against a line that the labeller is sure of
 _ROUND, _SOLID = 1.5, 0.3  # for a line on a whole circle, if its chance of being dashed is below this
-_FAINT, _CLEAR = 5.0, 0.5  # against a line that the network hardly sees, down from this chance
+_FAINT, _CLEAR = 5.0, 128  # against a line that the labeller hardly sees, down from this strength
 _LEAST_OUTLINE, _LEAST_SURE = 0.25, 2.0  # a share of all lines, and the odds that they are raised to
 _MOST_SHIFT = 1.5  # by which they are raised
-_ANNOTATED = 0.15  # the share of all lines from which a drawing counts as annotated
-_MENDABLE = 4.0, 0.05  # pen widths, and share of the drawing: the widest gap at such an end
+_FORCED = 1e3
 _MOST_NODES = 200  # of the search tree; nearly every drawing is settled at its root
 
 
-def odds_of(roles: np.ndarray) -> np.ndarray:
-    """Log odds of the outline against the other roles."""
-    return (roles[:, EDGE] - np.logaddexp(roles[:, DIMENSION], roles[:, DASHED])).clip(-_SUREST, _SUREST)
+class Assignment(NamedTuple):
+    roles: dict[Edge, int]
+    pictorial: float | None = None
+    """The chance that the outline is a solid's, seen at an angle."""
 
 
 def split_where_roles_may_change(graph: Graph, roles_at: Roles) -> None:
@@ -67,9 +78,59 @@ def _sampled(edges: list[Edge], roles_at: Roles) -> list[np.ndarray]:
     return np.split(roles, np.cumsum([len(edge.points) for edge in edges])[:-1])
 
 
-def _mendable_ends(graph: Graph, odds: np.ndarray) -> set[End]:
+def assign_roles(
+    graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edge, bool], leniency: float = 0.0
+) -> Assignment:
+    """The role of each edge of a graph. `forced` says of some that they are outline, or are not.
+
+    `leniency` is added to the log odds of every edge.
+    """
+    edges = list(graph.edges)
+    if labels.plain:
+        return Assignment({edge: EDGE if forced.get(edge, True) else DIMENSION for edge in edges})
+    evidence = evidence_of(graph, labels)
+    seen, weights = roles_at(evidence.points), weights_of(evidence.lengths)
+    logits = role_logits(load_layers("roles"), *role_inputs(evidence, seen))
+    odds = _TRUST @ [logits[:, OUTLINE], _conventional_odds(graph, labels, evidence, seen)]
+    gains = (odds + _BENEFIT + leniency) * weights
+    gains += [_FORCED * (2 * forced[edge] - 1) if edge in forced else 0 for edge in edges]
+    outline = _closed_up(graph, gains)
+    if weights[outline].sum() < _LEAST_CLOSED * weights[gains > weights].sum():
+        outline |= gains > weights  # this outline is open
+    roles = np.where(outline, EDGE, 1 + np.exp(seen[..., 1:]).sum(1).argmax(1))
+    pictorial = np.average(expit(logits[:, SOLID]), weights=outline * weights + 1e-9)
+    return Assignment(dict(zip(edges, roles.tolist(), strict=True)), float(pictorial))
+
+
+def _conventional_odds(graph: Graph, labels: Labels, evidence: Evidence, seen: np.ndarray) -> np.ndarray:
+    """The labeller's log odds of each edge, after the conventions of drafting and the drawing's own pens."""
+    edges, odds, lengths = list(graph.edges), odds_of(seen).mean(1), evidence.lengths
+    # Some of a drawing is its outline, however unsure the labeller is of this hand.
+    surest = np.quantile(odds, 1 - _LEAST_OUTLINE, weights=lengths, method="inverted_cdf")
+    odds += np.clip(_LEAST_SURE - surest, 0, _MOST_SHIFT)
+    doubt = np.interp(odds, (1, SUREST), (1, _LEAST_DOUBT))
+    against = objections(graph, labels, dict(zip(edges, doubt, strict=True)))
+    odds -= [against.get(edge, 0.0) for edge in edges]
+    against = extension_lines(graph, dict(zip(edges, odds, strict=True)))
+    odds -= doubt * [against.get(edge, 0.0) for edge in edges]
+    odds -= _FAINT * (1 - values_at(labels.line, evidence.points).mean(1) / _CLEAR).clip(0)
+    odds += pen_odds(evidence.pens, odds, lengths)
+    numbers = {edge: number for number, edge in enumerate(edges)}
+    for ring in evidence.rings:  # one role for the whole of a circle, which is never a dimension
+        for edge in radius_lines(graph, ring.center, ring.radius) if labels.texts else ():
+            odds[numbers[edge]] -= SUREST
+        own = [numbers[edge] for edge in ring.edges(graph)]
+        if np.exp(seen[own, :, DASHED]).mean() < _SOLID:
+            odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
+    return odds
+
+
+def _mendable_ends(graph: Graph, gains: np.ndarray) -> set[End]:
     """The free ends that lie near another likely outline, but for the one that they branch from."""
-    likely, ends = [edge for edge, each in zip(graph.edges, odds, strict=True) if each > 0], graph.free_ends()
+    likely, ends = (
+        [edge for edge, each in zip(graph.edges, gains, strict=True) if each > 0],
+        graph.free_ends(),
+    )
     if not (likely and ends):
         return set()
     owners = np.repeat(np.arange(len(likely)), [len(edge.points[::3]) for edge in likely])
@@ -86,82 +147,31 @@ def _mendable_ends(graph: Graph, odds: np.ndarray) -> set[End]:
     }
 
 
-def assign_roles(
-    graph: Graph, roles_at: Roles, labels: Labels, forced: dict[Edge, bool], leniency: float = 0.0
-) -> dict[Edge, int]:
-    """The role of each edge of a graph. `forced` says of some that they are outline, or are not.
-
-    `leniency` is added to the log odds of every edge.
-    """
-    edges = list(graph.edges)
-    if labels.plain:
-        return {edge: EDGE if forced.get(edge, True) else DIMENSION for edge in edges}
-    samples = _sampled(edges, roles_at)
-    lengths = np.array([edge.length for edge in edges]) / (_EVIDENCE * graph.size)
-    odds = np.array([odds_of(each).mean() for each in samples])
-    # Some of a drawing is its outline, however unsure the network is of this hand.
-    odds += np.clip(
-        _LEAST_SURE - np.quantile(odds, 1 - _LEAST_OUTLINE, weights=lengths + 1e-9, method="inverted_cdf"),
-        0,
-        _MOST_SHIFT,
-    )
-    doubt = np.interp(odds, (1, _SUREST), (1, _LEAST_DOUBT))
-    against = objections(graph, labels, dict(zip(edges, doubt, strict=True)))
-    odds -= [against.get(edge, 0.0) for edge in edges]
-    against = extension_lines(graph, dict(zip(edges, odds, strict=True)))
-    odds -= doubt * [against.get(edge, 0.0) for edge in edges]
-    strengths = np.array([values_at(labels.line, edge.points).mean() for edge in edges]) / 255
-    odds -= _FAINT * (1 - strengths / _CLEAR).clip(0)
-    annotated = min(1.0, float(lengths @ (odds < -1) / (_ANNOTATED * lengths.sum())))
-    odds += pen_odds(pen_features(labels.pixels, [edge.points for edge in edges]), odds, lengths)
-    numbers = {edge: number for number, edge in enumerate(edges)}
-    for ring in rings_in(graph):  # one role for the whole of a circle, which is never a dimension
-        for edge in radius_lines(graph, ring.center, ring.radius) if labels.texts else ():
-            odds[numbers[edge]] -= _SUREST
-        own = [numbers[edge] for edge in ring.edges(graph)]
-        if np.exp(np.concatenate([samples[k][:, DASHED] for k in own])).mean() < _SOLID:
-            odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
-    gains = (odds + _BENEFIT + leniency) * np.minimum(lengths, np.sqrt(lengths))
-    nodes = [ends for ends in graph.at.values() if ends]
-
-    for edge, kept in forced.items():
-        gains[numbers[edge]] = 1e3 if kept else -1e3
-    hanging, mendable = _UNFINISHED + annotated * (_HANGING - _UNFINISHED), _mendable_ends(graph, odds)
-
-    # Each rule is a sum of signed edges, which must reach its bound unless the rule's price is paid.
-    rules: list[tuple[list[tuple[Edge, int]], int, float]] = []
-    for ends in nodes:
-        crossing = len(ends) == 4 and all(
-            min(graph.turn(a, b) for b in ends if b != a) < _STRAIGHT for a in ends
-        )
-        for end in ends:
-            others = [other.edge for other in ends if other != end]
-            rules.append(
-                (
-                    [(end.edge, -1), *((each, 1) for each in others)],
-                    0,
-                    _UNFINISHED if end in mendable else hanging,
-                )
-            )
-            if crossing:
-                rules.append(([(end.edge, 1), *((each, -1) for each in others)], -2, _CUT_SHORT))
+def _closed_up(graph: Graph, gains: np.ndarray) -> np.ndarray:
+    """The edges whose gains, less the price of their loose ends, are greatest."""
+    numbers = {edge: number for number, edge in enumerate(graph.edges)}
+    # An end is loose, and its slack variable 1, if its edge is chosen and no other at its node is.
     rows, columns, signs = np.array(
-        [(row, numbers[edge], sign) for row, rule in enumerate(rules) for edge, sign in rule[0]]
+        [
+            (2 * numbers[end.edge] + end.side, numbers[other.edge], -1 if other == end else 1)
+            for ends in graph.at.values()
+            for end in ends
+            for other in ends
+        ]
     ).T
-    matrix = sparse.hstack(
-        [sparse.csr_array((signs, (rows, columns)), (len(rules), len(edges))), sparse.eye_array(len(rules))]
-    )
+    count, mendable = len(gains), _mendable_ends(graph, gains)
+    prices = [_UNFINISHED if end in mendable else _HANGING for edge in graph.edges for end in edge.ends]
+    matrix = sparse.hstack([sparse.csr_array((signs, (rows, columns))), sparse.eye_array(2 * count)])
     result = milp(
-        np.append(-gains, [price for _, _, price in rules]),
-        integrality=np.arange(matrix.shape[1]) < len(edges),
+        np.append(-gains, prices),
+        integrality=np.arange(3 * count) < count,
         bounds=(0, 1),
-        constraints=LinearConstraint(matrix, [bound for _, bound, _ in rules]),
+        constraints=LinearConstraint(matrix, 0),
         options={"node_limit": _MOST_NODES},
     )
-    outline = gains > 0 if result.x is None else result.x[: len(edges)] > 0.5
-    if lengths[outline].sum() < 0.3 * lengths[(odds > 1) & (gains > 0)].sum():
-        outline |= (odds > 1) & (gains > 0)  # this outline is open
-    return {
-        edge: EDGE if kept else 1 + int(np.exp(roles[:, 1:]).sum(0).argmax())
-        for edge, kept, roles in zip(edges, outline, samples, strict=True)
-    }
+    return gains > 0 if result.x is None else result.x[:count] > 0.5
+
+
+def weights_of(lengths: np.ndarray) -> np.ndarray:
+    """How many observations lines of these shares of the drawing count as."""
+    return np.minimum(lengths / _EVIDENCE, np.sqrt(lengths / _EVIDENCE))

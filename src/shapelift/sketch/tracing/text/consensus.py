@@ -144,6 +144,11 @@ def consensus(
             verdicts[number] = Verdict(candidate, tie.kind, told, np.inf)
     if not chosen:
         return Consensus(verdicts)
+    number, first, *_ = pairs[chosen[0]]
+    if len(chosen) == 1 < len(lines) and len(first.text) == 1 and not first.told:
+        # Some digit always fits something. One that no other number bears out is a label or a scrap.
+        verdicts[number] = _first_verdict(lines[number][0], lines[number][1], looseness)
+        return Consensus(verdicts)
     scale = float(np.exp(np.average(scales[chosen], weights=drawn[chosen] ** 2)))
     return Consensus(verdicts, scale, float(_SPREADS[spread]), float(supports[spread, best]))
 
