@@ -11,6 +11,7 @@ from scipy import ndimage, spatial
 from shapelift.face.landmarks.crops import Crop
 
 LEVELS = 4
+VALIDATION_ENDINGS = ("07", "27")
 UNKNOWN = 255
 """Among `classes`, a pixel without a label."""
 _STORED_RADIUS = 112  # pixels of a face's crop: a little finer than an eye's close-up
@@ -37,7 +38,7 @@ class Example:
     @property
     def is_validation(self) -> bool:
         """Whether it is kept out of the batches, to watch their progress."""
-        return self.name.endswith(("07", "27"))
+        return self.name.endswith(VALIDATION_ENDINGS)
 
 
 @dataclass(frozen=True, eq=False)

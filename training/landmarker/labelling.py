@@ -23,7 +23,7 @@ from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model import dense_points as dense
 from shapelift.face.model.eyelids import with_lids_meeting
 from shapelift.face.model.morphable import FaceModel
-from training.landmarker.examples import Example, example_of, opaque, with_matte
+from training.landmarker.examples import VALIDATION_ENDINGS, Example, example_of, opaque, with_matte
 
 POINT_WEIGHTS = np.ones(dense.DENSE_POINTS)
 POINT_WEIGHTS[17:70], POINT_WEIGHTS[dense.SKIN_POINTS :] = 2.0, 1.3
@@ -107,10 +107,10 @@ class Labeller:
 
 
 def labelled_photos(labeller: Labeller, share: float = 1.0) -> dict[str, list[Example]]:
-    """Examples by kind: casual, portrait, studio and profile. They are of a `share` of the people."""
+    """Examples by kind: casual, portrait, studio and profile. Those that train are of a `share` of the people."""
     examples: dict[str, list[Example]] = {"casual": [], "portrait": [], "studio": [], "profile": []}
     for kind, name, path, mediapipe in _photos():
-        if crc32(name.encode()) % 1000 >= 1000 * share:
+        if crc32(name.encode()) % 1000 >= 1000 * share and not name.endswith(VALIDATION_ENDINGS):
             continue
         pixels = read_image(path).pixels
         if (labels := labeller(pixels, mediapipe)) is not None:

@@ -120,7 +120,8 @@ class Recipe:
         if renders:
             share = renders / (1 - renders) * sum(share for share, _ in groups)
             groups += [(0.55 * share, self.reenacted), (0.45 * share, self.renders)]
-        return Dataset(groups)
+        # A small set of photos may lack a kind, such as shut eyes.
+        return Dataset([(share, own) for share, own in groups if not all(each.is_validation for each in own)])
 
     def _task(self, name: str, dataset: Dataset) -> Task:
         mirror = mirror_of(self.labeller.head)
