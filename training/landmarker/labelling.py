@@ -107,7 +107,7 @@ class Labeller:
 
 
 def labelled_photos(labeller: Labeller, share: float = 1.0) -> dict[str, list[Example]]:
-    """Examples by kind: casual, portrait, studio and profile. Those that train are of a `share` of the people."""
+    """Examples by kind: casual, portrait, studio and profile. Only a `share` of the people train."""
     examples: dict[str, list[Example]] = {"casual": [], "portrait": [], "studio": [], "profile": []}
     for kind, name, path, mediapipe in _photos():
         if crc32(name.encode()) % 1000 >= 1000 * share and not name.endswith(VALIDATION_ENDINGS):
