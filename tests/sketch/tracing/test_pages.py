@@ -128,6 +128,14 @@ def test_the_bowl_of_a_lone_digit_is_no_hole(digit):
     assert kinds(trace(sheet.pixels)) == PLATE
 
 
+def test_radius_lines_are_no_part_of_a_hole():
+    sheet = Sheet().plate()
+    for way in np.exp([-2j, -2.9j]):
+        sheet.line(350 + 330j, 350 + 330j + 60 * way, width=1.5)
+        sheet.arrow(350 + 330j + 60 * way, -way)
+    assert kinds(trace(sheet.pixels)) == PLATE
+
+
 def test_a_form_with_tick_boxes_is_refused():
     sheet = Sheet()
     for row in range(14):

@@ -153,11 +153,18 @@ def _is_step(points: np.ndarray, grey: np.ndarray) -> bool:
 def radius_lines(graph: Graph, center: complex, radius: float) -> list[Edge]:
     """One or two straight lines from a circle's centre to its rim. More are spokes."""
     reach = 0.06 * radius + graph.pen
-    ends = [end for edge in graph.edges for end in edge.ends if abs(end.points[0] - center) < reach]
-    radii = [
-        end.edge for end in ends if abs(end.edge.length - radius) < 2 * reach and bulge_of(end.points) < 0.04
-    ]
-    return radii if len(radii) <= 2 else []
+    radii = []
+    for end in (end for edge in graph.edges for end in edge.ends if abs(end.points[0] - center) < reach):
+        run = [end]  # it may have been split where its odds change
+        while len(points_of(run)) < radius - 2 * reach and len(onward := graph.others(run[-1].far)) == 1:
+            run += onward
+        if (
+            abs(sum(each.edge.length for each in run) - radius) < 2 * reach
+            and bulge_of(points_of(run)) < 0.04
+        ):
+            radii.append(frozenset(each.edge for each in run))
+    radii = [each for each in set(radii) if not any(each < other for other in radii)]
+    return list({edge for each in radii for edge in each}) if len(radii) <= 2 else []
 
 
 def extension_lines(graph: Graph, odds: dict[Edge, float]) -> dict[Edge, float]:

@@ -41,6 +41,7 @@ _BENEFIT = 0.5  # of the doubt, since prices only ever count against a line
 _LEAST_CLOSED = 0.5  # of the lines that are surely outline
 _LEAST_DOUBT = 0.2  # the weight of the conventions against a line that the labeller is sure of
 _ROUND, _SOLID = 1.5, 0.3  # for a line on a whole circle, if its chance of being dashed is below this
+_RADIUS = 10.0  # against a radius line: enough to outvote the role network
 _FAINT, _CLEAR = 5.0, 128  # against a line that the labeller hardly sees, down from this strength
 _LEAST_OUTLINE, _LEAST_SURE = 0.25, 2.0  # a share of all lines, and the odds that they are raised to
 _MOST_SHIFT = 1.5  # by which they are raised
@@ -118,7 +119,7 @@ def _conventional_odds(graph: Graph, labels: Labels, evidence: Evidence, seen: n
     numbers = {edge: number for number, edge in enumerate(edges)}
     for ring in evidence.rings:  # one role for the whole of a circle, which is never a dimension
         for edge in radius_lines(graph, ring.center, ring.radius) if labels.texts else ():
-            odds[numbers[edge]] -= SUREST
+            odds[numbers[edge]] -= _RADIUS
         own = [numbers[edge] for edge in ring.edges(graph)]
         if np.exp(seen[own, :, DASHED]).mean() < _SOLID:
             odds[own] = np.maximum(odds[own], np.average(odds[own], weights=lengths[own]) + _ROUND)
