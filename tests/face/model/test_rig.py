@@ -77,8 +77,11 @@ def test_lips_seal_at_rest_and_over_an_open_jaw(seed, weight):
 @pytest.mark.parametrize(
     "name", ["mouthSmile", "mouthFrown", "mouthPucker", "mouthLeft", "cheekPuff", "mouthDimple"]
 )
-def test_what_does_not_part_the_lips_leaves_them_sealed(name):
-    head = someone(4, **{name: 1})
+@pytest.mark.parametrize(
+    "seed", [4, pytest.param(3, marks=pytest.mark.xfail(reason="its lips rest 0.55 mm apart", strict=True))]
+)
+def test_what_does_not_part_the_lips_leaves_them_sealed(name, seed):
+    head = someone(seed, **{name: 1})
     assert lip_gap(head) < 0.5 and sum(shown(head, face.Region.TEETH)) < 6
 
 

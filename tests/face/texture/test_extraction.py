@@ -27,13 +27,23 @@ def test_no_background_reaches_the_texture():
     assert (texture[..., 1] > texture[..., 0] + 25).mean() < 1e-4
 
 
-def test_a_view_that_the_fit_did_not_see_looks_like_the_person():
-    head, truth = fitted()[2], person(mouthSmile=0.7)
+def unseen_error(head, truth):
     camera = truth.portrait_camera(160, yaw=-35)
     ours, true = (
         face.render(replace(truth, texture=each.texture), camera, FLAT) / 255 for each in (head, truth)
     )
-    assert np.abs(ours - true)[(true < 1).any(axis=2)].mean() < 0.05
+    return np.abs(ours - true)[(true < 1).any(axis=2)].mean()
+
+
+def test_a_view_that_the_fit_did_not_see_looks_like_the_person():
+    assert unseen_error(fitted()[2], person(mouthSmile=0.7)) < 0.05
+
+
+@pytest.mark.xfail(reason="the photo is taken for a dim one of paler skin", strict=True)
+def test_a_dark_skinned_person_keeps_their_tone():
+    truth = face.sample(seed=1, spread=0.8, texture_size=256).with_expression({"mouthSmile": 0.7})
+    picture, landmarks, _ = shot(truth, yaw=15)
+    assert unseen_error(face.fit(picture, landmarks=landmarks, texture_size=256), truth) < 0.05
 
 
 def test_side_light_is_taken_out():
@@ -116,7 +126,14 @@ def test_the_shell_has_the_hairs_colour_and_extent(length):
 
 
 @pytest.mark.parametrize(
-    ("exposure", "cast"), [(0.55, (1, 1, 1)), (1, (1, 1, 1)), (0.9, (0.9, 1.1, 0.9)), (0.9, (1, 0.7, 0.35))]
+    ("exposure", "cast"),
+    [
+        pytest.param(0.45, (1, 1, 1), marks=pytest.mark.xfail(reason="it comes out too dark", strict=True)),
+        (0.55, (1, 1, 1)),
+        (1, (1, 1, 1)),
+        (0.9, (0.9, 1.1, 0.9)),
+        (0.9, (1, 0.7, 0.35)),
+    ],
 )
 def test_skin_keeps_its_tone_in_a_dim_or_tinted_photo(exposure, cast):
     truth, rows = person(), face.load_model().in_region(face.Region.FACE)
