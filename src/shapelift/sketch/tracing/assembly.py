@@ -12,6 +12,7 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.sketch.autoconstrain.pipeline import Inference, solved_start
 from shapelift.sketch.document.constraints import Constraint, owner
 from shapelift.sketch.document.sketch import Sketch
+from shapelift.sketch.edits.bodies import with_only
 from shapelift.sketch.geometry.primitives import Arc, Circle, Point, Primitive, as_xy
 from shapelift.sketch.solver import without_collection
 from shapelift.sketch.tracing.fit.vectorization import Tidied
@@ -141,7 +142,8 @@ def constrained(
     inference, moved, inferred = Inference(), dict[str, Primitive](), list[Constraint]()
     primitives = iter(sketch.primitives)
     for view, placement in zip(views, placements, strict=True):
-        own = _with_only(sketch, {each.id for each in islice(primitives, len(view.fit.sketch.primitives))})
+        ids = [each.id for each in islice(primitives, len(view.fit.sketch.primitives))]
+        own = with_only(sketch, ids, [f"{id}_{quadrant}" for id in ids for quadrant in QUADRANTS])
         roughness = float(np.interp(view.fit.looseness, (0, 1), _ROUGHNESS))
         noise = (
             placement.scale
@@ -153,12 +155,6 @@ def constrained(
         inferred += related.constraints[len(own.constraints) :]
     tidy = replace(sketch, primitives=tuple(moved[each.id] for each in sketch.primitives))
     return inference.designed(tidy.adding(*inferred), len(sketch.constraints), sizes)
-
-
-def _with_only(sketch: Sketch, ids: set[str]) -> Sketch:
-    """With these curves, and the points at their extremes."""
-    ids = ids | {f"{id}_{quadrant}" for id in ids for quadrant in QUADRANTS}
-    return sketch.without(*(each.id for each in sketch.primitives if each.id not in ids))
 
 
 def holds(sketch: Sketch, size: Constraint) -> bool:

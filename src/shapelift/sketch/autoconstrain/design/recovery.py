@@ -115,8 +115,10 @@ def _plainer(part: PartDesign) -> Growth:
 
 def _scaling_notes(parts: Sequence[PartDesign]) -> list[str]:
     scaled = [each.ids[0] for each in parts if each.growth == Growth.SCALED and each.part.features]
-    where = f"{counted(len(scaled), 'part')}, such as that with {scaled[0]}" if scaled else ""
-    return [f"Holes and cut-outs scale with the overall size in {where}."] if scaled else []
+    if not scaled:
+        return []
+    where = f"{counted(len(scaled), 'part')}, such as that with {scaled[0]}"
+    return [f"Holes and cut-outs scale with the overall size in {where}."]
 
 
 def _shared_centers(part: PartDesign) -> list[str]:
