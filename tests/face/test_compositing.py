@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from skimage import data as pictures
 
-from shapelift import ShapeliftError, face
+from shapelift import ShapeliftError, face, read_image, write_image
 from shapelift.face.compositing.alignment import align
 from shapelift.face.compositing.extension import extended
 from shapelift.face.compositing.onto import render_onto
@@ -65,6 +65,29 @@ def test_another_photo_or_a_neutral_head_is_posed_anew(head):
         aligned.named_points()["nose_tip"], np.add(head.named_points()["nose_tip"], (60, 0)), atol=3
     )
     assert align(head.with_expression({}), PHOTO).views[0].controls["mouthSmileLeft"] > 0.3
+
+
+def test_a_small_face_beside_a_large_one_is_fitted_and_edited_in_its_place():
+    canvas = Image.new("RGB", (1600, 1100), "grey")
+    canvas.paste(Image.fromarray(PHOTO).resize((1190, 1050)))
+    canvas.paste(Image.fromarray(PHOTO).resize((204, 180)), (1300, 300))
+    small = face.fit(canvas, face=2, texture_size=None)
+    aligned = align(small, canvas)
+    assert not aligned.notes and aligned.named_points()["nose_tip"][0] > 1300
+
+
+def test_a_cut_out_stays_transparent_and_its_outline_follows_the_jaw(head, tmp_path):
+    y, x = np.indices(PHOTO.shape[:2])
+    chin = np.array(head.named_points()["chin"])
+    cut_out = np.dstack([PHOTO, np.uint8(255 * ((y < chin[1] + 1) & (np.abs(x - chin[0]) < 90)))])
+    same = render_onto(head, cut_out)
+    np.testing.assert_array_equal(same[..., 3], cut_out[..., 3])
+    np.testing.assert_array_equal(same[cut_out[..., 3] > 0], cut_out[cut_out[..., 3] > 0])
+    wide = render_onto(head, cut_out, head.with_expression({"jawOpen": 0.9}))
+    assert (wide[:, int(chin[0]), 3] > 127).sum() > chin[1] + 4
+    assert render_onto(head, cut_out, size=170).shape == (150, 170, 4)
+    write_image(tmp_path / "wide.jpg", wide)
+    assert read_image(tmp_path / "wide.jpg").pixels[-9:].min() > 250
 
 
 def test_a_large_turn_is_refused(head):

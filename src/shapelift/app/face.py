@@ -206,7 +206,7 @@ class Edit(BaseModel):
             head = head.with_expression({**head.views[self.view].controls, **self.controls})
         return head
 
-    def drawn_onto(self, photo: "np.ndarray") -> "np.ndarray":
+    def drawn_onto(self, photo: "np.ndarray | shapelift.Photo") -> "np.ndarray":
         fitted, scene = self.fit.head, self.scene
         moved: dict[str, Any] = {name: scene[name] for name in ("azimuth", "elevation") if name in scene}
         light = replace(fitted.views[self.view].light, **moved) if moved else None
@@ -240,6 +240,6 @@ def export(request: Export) -> str:
 @routes.post("/export-picture")
 def export_picture(request: Export) -> str:
     def write(path: Path) -> None:
-        shapelift.write_image(path, request.drawn_onto(_read(request.fit.files[request.view]).pixels))
+        shapelift.write_image(path, request.drawn_onto(_read(request.fit.files[request.view])))
 
     return jobs.start(lambda _: exported(request.name, write))

@@ -135,13 +135,17 @@ def decode_image(image: Image.Image, max_side: int | None = None) -> Photo:
     alpha = None
     if image.mode == "RGBA":
         alpha = np.array(image.getchannel("A"))
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+        image = _on_white(image)
     return Photo(
         pixels=np.array(image),
         full_size=(height, width) if turned else (width, height),
         alpha=alpha if alpha is not None and alpha.min() < 255 else None,
         focal_length_35mm=focal_length,
     )
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
 def _in_srgb(image: Image.Image, profile: bytes, mode: str) -> Image.Image:
@@ -187,10 +191,13 @@ def to_uint8(pixels: np.ndarray) -> np.ndarray:
 
 
 def encode_image(pixels: np.ndarray, extension: str = "png") -> bytes:
-    """The file for (H, W), (H, W, 3) or (H, W, 4) pixels."""
+    """The file for (H, W), (H, W, 3) or (H, W, 4) pixels. JPEG and BMP show what is transparent white."""
     buffer = io.BytesIO()
     encoder = Image.registered_extensions()[f".{extension}"]
-    Image.fromarray(to_uint8(pixels)).save(buffer, encoder, **_ENCODER_OPTIONS.get(encoder, {}))
+    image = Image.fromarray(to_uint8(pixels))
+    if image.mode == "RGBA" and encoder in ("JPEG", "BMP"):
+        image = _on_white(image)
+    image.save(buffer, encoder, **_ENCODER_OPTIONS.get(encoder, {}))
     return buffer.getvalue()
 
 

@@ -55,7 +55,7 @@ def _find(
 
     photo, find = face.as_photo(source), face.find_landmarks
     with report.timing():
-        faces = find(photo)
+        faces = find(photo, rank or 1)
     report.figures["faces"] = len(faces)
     found, notes = face.choose_face(faces, rank)
     report.notes += notes

@@ -7,10 +7,12 @@ import numpy as np
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.face.head.head import Head
-from shapelift.face.landmarks import find_faces
+from shapelift.face.landmarks.detection import face_at, find_faces
 from shapelift.face.landmarks.inputs import PhotoLike, as_photo
+from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import anchors
+from shapelift.face.rendering.camera import Camera
 from shapelift.face.tracking.solving import LandmarkRig
 
 _FEATURES = np.r_[17:68]
@@ -25,13 +27,16 @@ def align(head: Head, photo: PhotoLike) -> Head:
     and for a head whose expression was changed, pose and expression are found anew.
     """
     picture = as_photo(photo)
-    size, faces = picture.full_size, [face.scaled(picture.scale) for face in find_faces(picture.pixels)]
+    size, pyramid = picture.full_size, Pyramid(picture.pixels)
     views = [
         replace(view, camera=replace(view.camera.resized(max(size) / max(view.camera.size)), size=size))
         for view in head.views
         if abs(math.log(size[0] / size[1] * view.camera.size[1] / view.camera.size[0])) < _SAME_ASPECT
     ]
     candidates = [replace(head, views=(view,), notes=()) for view in views]
+    expected = [dense_points(each, each.views[0].camera) / picture.scale for each in candidates]
+    found = [*find_faces(picture.pixels), *(face_at(pyramid, points) for points in expected)]
+    faces = [face.scaled(picture.scale) for face in found if face]
     if not faces:  # it may have been fitted with the user's own landmarks
         if len(candidates) != 1:
             raise ShapeliftError("no face was found. Give the photo that the head was fitted to.")
@@ -52,6 +57,12 @@ def align(head: Head, photo: PhotoLike) -> Head:
     rig = LandmarkRig.of(best, replace(camera.resized(max(size) / max(camera.size)), size=size))
     assert face.sigma is not None
     return replace(head, views=(rig.view_for(rig.solve(face.points, face.sigma), best),), notes=notes)
+
+
+def dense_points(head: Head, camera: Camera) -> np.ndarray:
+    """(L, 2) pixels of the landmarker's points on the head; those that its model lacks are in the middle."""
+    places = anchors(head.model, "dense").positions(head.posed().vertices)
+    return camera.project(np.where(np.isnan(places), np.nanmean(places, axis=0), places))
 
 
 def _has_expression(head: Head) -> bool:

@@ -1,9 +1,11 @@
 """Applying the layers to the photo, at its own resolution."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from shapelift.core.images import to_uint8
 from shapelift.core.jit import fast_kernel
 from shapelift.face.compositing.extension import resized
 from shapelift.face.compositing.layers import Layers
@@ -25,6 +27,15 @@ def compose(
     noise = grain * np.random.default_rng(0).standard_normal((_NOISE_SIDE, _NOISE_SIDE))
     photo = np.require(pixels, requirements=["C", "W"])
     _compose(out, photo, int(corner[0]), int(corner[1]), table, noise)
+
+
+def with_alpha(on_white: np.ndarray, alpha: np.ndarray, box: np.ndarray, layers: Layers) -> np.ndarray:
+    """(H, W, 4) from the changed photo over white and the old `alpha`, which moves with it inside the box."""
+    (left, top), (right, bottom), old = *box, np.dstack([alpha] * 3)
+    new, moves = old.copy(), replace(layers, gain=np.ones_like(layers.gain), patch=layers.patch[..., [3] * 4])
+    compose(new[top:bottom, left:right], old, (left, top), moves, 0)
+    shares = np.maximum(new, 1) / np.float32(255)
+    return np.dstack([to_uint8(1 - (255 - on_white) / (255 * shares)), new[..., 0]])
 
 
 @fast_kernel

@@ -11,19 +11,16 @@ from threadpoolctl import threadpool_limits
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.images import Photo, PhotoLike, as_photo
 from shapelift.core.mesh import Mesh
-from shapelift.face.compositing.composing import compose
+from shapelift.face.compositing.alignment import dense_points
+from shapelift.face.compositing.composing import compose, with_alpha
 from shapelift.face.compositing.layers import change_layers
 from shapelift.face.compositing.scene import Scene, snapped, turned
 from shapelift.face.head.head import Head
 from shapelift.face.landmarks import find_masks
-from shapelift.face.landmarks.crops import crop_around
-from shapelift.face.landmarks.detection import same_face, settle
-from shapelift.face.landmarks.locating import embedded_layers, refine
+from shapelift.face.landmarks.detection import face_at
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.landmarks import Landmarks
-from shapelift.face.model.schemes import anchors
 from shapelift.face.pixels import Window
-from shapelift.face.rendering.camera import Camera
 from shapelift.face.rendering.light import Light
 
 MOST_TURN = 30.0
@@ -50,6 +47,7 @@ def render_onto(
 
     `changed` is that head with another expression or attribute; `light` replaces the view's, and the angles
     turn the head by so many degrees. `size` limits the longer side. See `align` for other photos.
+    A photo with transparent parts gives (H, W, 4).
     """
     picture, changed = _opened(photo, size), changed or head
     _check(head, changed, picture, view, math.hypot(yaw, pitch, roll))
@@ -59,7 +57,8 @@ def render_onto(
     pixels, seen = picture.pixels, head.views[0]
     camera = replace(seen.camera.resized(max(pixels.shape) / max(seen.camera.size)), size=pixels.shape[1::-1])
     changed, faces = _with_gaze_of(head, changed), head.neutral.faces
-    found = _landmarks(head, camera, pixels)
+    own = dense_points(head, camera)
+    found = face_at(Pyramid(pixels), own) or Landmarks("dense", own, np.ones(len(own)))
     before, after = snapped(head, changed, camera, found)
     aimed = replace(camera, yaw=camera.yaw + yaw, pitch=camera.pitch + pitch, roll=camera.roll + roll)
     rigid, after = (turned(head, each, camera, aimed) for each in (before, after))
@@ -73,7 +72,7 @@ def render_onto(
     layers = change_layers(old, new, rigid, window.cut(plain) / np.float32(255), find_masks(plain, found))
     result = pixels.copy()
     compose(result[top:bottom, left:right], pixels, (left, top), layers, _grain(pixels, found))
-    return result
+    return result if picture.alpha is None else with_alpha(result, picture.alpha, box, layers)
 
 
 def _opened(photo: PhotoLike, size: int | None) -> Photo:
@@ -82,7 +81,8 @@ def _opened(photo: PhotoLike, size: int | None) -> Photo:
         return picture
     image = Image.fromarray(picture.pixels)
     image.thumbnail((size, size))
-    return replace(picture, pixels=np.array(image))
+    alpha = None if picture.alpha is None else np.array(Image.fromarray(picture.alpha).resize(image.size))
+    return replace(picture, pixels=np.array(image), alpha=alpha)
 
 
 def _check(head: Head, changed: Head, picture: Photo, view: int, turn: float) -> None:
@@ -111,20 +111,6 @@ def _with_gaze_of(head: Head, changed: Head) -> Head:
     if not gaze or not controls or any(controls[name] for name in controls if name.startswith("eyeLook")):
         return changed
     return changed.with_expression({**controls, **gaze})
-
-
-def _landmarks(head: Head, camera: Camera, pixels: np.ndarray) -> Landmarks:
-    """Those that the landmarker finds on this face; where it fails, the head's own."""
-    layers, pyramid = embedded_layers(), Pyramid(pixels)
-    places = anchors(head.model, "dense").positions(head.posed().vertices)
-    own = camera.project(np.where(np.isnan(places), np.nanmean(places, axis=0), places))
-    crop = crop_around(own, layers.arrays["head"])
-    face = settle(layers, pyramid, crop)
-    return (
-        refine(layers, pyramid, face).landmarks
-        if face and same_face(face.crop, crop)
-        else Landmarks("dense", own, np.ones(len(own)))
-    )
 
 
 def _box(points: np.ndarray, margin: float, size: tuple[int, int]) -> np.ndarray:

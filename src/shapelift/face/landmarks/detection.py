@@ -6,7 +6,7 @@ import numpy as np
 
 from shapelift.core.inference import NumpyLayers
 from shapelift.face.landmarks import networks
-from shapelift.face.landmarks.crops import Crop
+from shapelift.face.landmarks.crops import Crop, crop_around
 from shapelift.face.landmarks.locating import Detection, embedded_layers, locate, refine
 from shapelift.face.landmarks.pyramid import Pyramid
 from shapelift.face.model.landmarks import Landmarks
@@ -24,14 +24,24 @@ _MOST_UNCERTAINTY = 0.045
 _MOST_ZOOM, _SETTLED = 2.5, 0.35  # how much a pass may change a crop's size, and its move over its radius
 
 
-def find_faces(pixels: np.ndarray) -> list[Landmarks]:
+def find_faces(pixels: np.ndarray, at_least: int = 1) -> list[Landmarks]:
     """The "dense" points of each face in (H, W, 3) uint8 pixels, largest face first."""
     layers, pyramid = embedded_layers(), Pyramid(pixels)
-    return [refine(layers, pyramid, face).landmarks for face in detect(layers, pyramid)]
+    return [refine(layers, pyramid, face).landmarks for face in detect(layers, pyramid, at_least=at_least)]
 
 
-def detect(layers: NumpyLayers, pyramid: Pyramid, most_area: float = np.inf) -> list[Detection]:
-    """The faces, largest first. The search grows finer while it finds none, or some near its limit."""
+def face_at(pyramid: Pyramid, expected: np.ndarray) -> Landmarks | None:
+    """The face whose "dense" points are near the `expected` ones, however small it is beside others."""
+    layers = embedded_layers()
+    crop = crop_around(expected, layers.arrays["head"])
+    face = settle(layers, pyramid, crop)
+    return refine(layers, pyramid, face).landmarks if face and same_face(face.crop, crop) else None
+
+
+def detect(
+    layers: NumpyLayers, pyramid: Pyramid, most_area: float = np.inf, at_least: int = 1
+) -> list[Detection]:
+    """The faces, largest first. The search grows finer while it finds too few, or some near its limit."""
     faces: list[Detection] = []
     area, searched = _FIRST_SEARCH_AREA, 0.0
     while area <= most_area and (zoom := pyramid.zoom_for(area)) > searched:
@@ -41,7 +51,8 @@ def detect(layers: NumpyLayers, pyramid: Pyramid, most_area: float = np.inf) -> 
         for logit, crop in proposals[:1] if not faces else ():
             turned = [(logit, Crop(crop.center, crop.axis * turn)) for turn in (-1, 1j, -1j)]
             faces = _confirm(layers, pyramid, turned, [])
-        if faces and (zoom >= 1 or min(abs(face.crop.axis) for face in faces) * zoom > _CROWD_RADIUS):
+        smallest = min((abs(face.crop.axis) for face in faces), default=0)
+        if len(faces) >= max(at_least, 1) and (zoom >= 1 or smallest * zoom > _CROWD_RADIUS):
             break
         area, searched = 4 * area, zoom
     return sorted(faces, key=lambda face: -abs(face.crop.axis))

@@ -92,7 +92,8 @@ def found_landmarks(photo: Photo, face: int | None) -> tuple[Landmarks, list[str
     """The landmarks of the largest face, or of the one with that rank by size (from 1), and what to say."""
     from shapelift.face.landmarks import find_faces
 
-    return choose_face([found.scaled(photo.scale) for found in find_faces(photo.pixels)], face)
+    faces = find_faces(photo.pixels, face or 1)
+    return choose_face([found.scaled(photo.scale) for found in faces], face)
 
 
 def given_landmarks(photo: Photo, given: LandmarksLike) -> tuple[Landmarks, list[str]]:

@@ -13,13 +13,14 @@ _PREVIEW_SIDE = 1600
 _USUAL, _OTHER = (40, 255, 90), (70, 170, 255)
 
 
-def find_landmarks(photo: PhotoLike) -> list[Landmarks]:
+def find_landmarks(photo: PhotoLike, at_least: int = 1) -> list[Landmarks]:
     """The "dense" points of each face in the upright photo's pixels, largest face first; [] if it has none.
 
-    The first 68 points are the usual 68, and the next two the right and the left pupil.
+    The first 68 points are the usual 68, and the next two the right and the left pupil. The search goes
+    from large faces to small ones, and passes over much smaller ones once it has found `at_least`.
     """
     opened = as_photo(photo)
-    return [face.scaled(opened.scale) for face in find_faces(opened.pixels)]
+    return [face.scaled(opened.scale) for face in find_faces(opened.pixels, at_least)]
 
 
 def draw_landmarks(photo: PhotoLike, faces: Sequence[Landmarks]) -> np.ndarray:

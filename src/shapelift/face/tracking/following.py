@@ -183,7 +183,7 @@ class _Follower:
             side, self.searched_at = _SEARCH_SIDE, frame.time
         pixels = frame.pixels(side, exact_colors=False)
         pyramid, scale = Pyramid(pixels), max(frame.size) / max(pixels.shape[:2])
-        faces = detect(embedded_layers(), pyramid, side**2)
+        faces = detect(embedded_layers(), pyramid, side**2, self.rank or 1)
         looks = [appearance_of(pyramid, face) for face in faces]
         self.most_faces = max(self.most_faces, len(faces))
         chosen = self._recognise(looks, frame, self.last) if self.last else self._first_choice(len(faces))
