@@ -12,8 +12,8 @@ from shapelift.core.mesh_files import MeshFile
 from shapelift.mesh import Settings, face_features, remesh
 from shapelift.mesh.learning import heat
 from shapelift.mesh.learning.augmentation import suitable_rotation
-from shapelift.mesh.learning.dataset import network_input
 from shapelift.mesh.learning.features import GROUP_SIZES, Triangles
+from shapelift.mesh.learning.inputs import network_input
 from shapelift.mesh.learning.surfaces import Surface
 from shapelift.mesh.learning.transfer import Maps
 from tests.labelled_shapes import pebble
@@ -74,7 +74,7 @@ def test_a_mirror_image_differs_only_in_the_two_handed_features(surface):
 def test_augmentation_never_mirrors_unasked(surface, rotation):
     for seed in range(10):
         chosen = Settings(rotation=rotation, features="pose")
-        pose = network_input(surface, chosen, np.random.default_rng(seed), augment=True).values.numpy()
+        pose = network_input(surface, chosen, np.random.default_rng(seed), augment=True)
         original = surface.vertices[surface.faces].mean(axis=1)
         assert np.linalg.det(np.linalg.lstsq(original, pose[:, :3])[0]) > 0
 

@@ -1,15 +1,24 @@
 import json
+import subprocess
+import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapelift import ShapeliftError, mesh
+from shapelift import Mesh, ShapeliftError, mesh
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
+from shapelift.core.networks import weights_of
 from shapelift.mesh import nn
+from shapelift.mesh.learning.network import Network
+from shapelift.mesh.learning.numpy_network import NumpyNetwork
+from shapelift.mesh.learning.surfaces import Surface
+from shapelift.mesh.nn.compact import COMPACT
 from tests.labelled_shapes import pebble
 
 SAMPLE = Path(__file__).with_name("model-v1.safetensors")
@@ -41,6 +50,37 @@ def test_a_saved_model_predicts_the_same(segmentation_run):
     folder, training = segmentation_run
     before, after = (mesh.predict(model, pebble(60)) for model in (training.model, folder / "run"))
     np.testing.assert_array_equal(before.probabilities, after.probabilities)
+
+
+@pytest.mark.parametrize("numbers", [False, True])
+@pytest.mark.parametrize("preset", COMPACT)
+def test_numpy_answers_as_pytorch_does(preset, numbers):
+    task = "regression" if numbers else "classification" if "classifier" in preset else "segmentation"
+    settings = mesh.Settings(task=task, preset=preset, depth=2)
+    torch.manual_seed(0)
+    network = Network(settings, 5, 3).eval()
+    for statistic in network.buffers():
+        statistic.copy_(0.5 + torch.rand(statistic.shape))
+    ball = pebble(0)
+    surface = Surface.of(mesh.remesh(Mesh(ball.vertices, ball.faces[1:]), 65, 2))
+    values = np.random.default_rng(0).normal(1, 4, (len(surface.faces), 5)).astype(np.float32)
+    found = NumpyNetwork(settings, 5, 3, weights_of(network)).answer(values, surface, True)
+    for ours, expected in zip(found, network.answer(values, surface, True), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_predicting_and_measuring_leave_torch_unloaded(segmentation_run):
+    script = """import sys; from shapelift import mesh
+found = mesh.predict(sys.argv[1] + "/run", sys.argv[2]); found.preview(); found.suggest()
+mesh.evaluate(sys.argv[1] + "/run", sys.argv[1] + "/data", jobs=1); sys.exit("torch" in sys.modules)"""
+    folder = segmentation_run[0]
+    subprocess.run([sys.executable, "-c", script, folder, min(folder.glob("data/**/*.obj"))], check=True)
+
+
+def test_weights_of_another_size_are_refused_on_loading(segmentation_run, tmp_path):
+    replace(segmentation_run[1].model, classes=list(range(9))).save(tmp_path / "model.safetensors")
+    with pytest.raises(ShapeliftError, match=r"model\.safetensors: the weights do not fit"):
+        mesh.load_model(tmp_path)
 
 
 def test_a_cut_off_model_is_named(tmp_path):

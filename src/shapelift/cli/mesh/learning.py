@@ -173,7 +173,7 @@ def predict(
     model = _loaded(run, device, stamp)
     if model.labels_on or embeddings:
         output = output or "predictions"
-    if model.device.type != "cpu":
+    if model.device != "cpu":
         batch = replace(batch, jobs=1)  # each worker would open a context of its own on the accelerator
     destination = Destination(output, list(model.result_files) or ["labels", "ply"]) if output else None
     job = partial(_predict, run, device, stamp, votes, seed, embeddings)

@@ -13,12 +13,12 @@ from torch.utils.data import Dataset
 
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import read_mesh
-from shapelift.mesh.learning.augmentation import deform, random_turn
 from shapelift.mesh.learning.cache import CHANNEL_PREFIX, Prepared, Variant
 from shapelift.mesh.learning.channels import Channel, channel_values
-from shapelift.mesh.learning.features import feature_count, feature_groups
+from shapelift.mesh.learning.inputs import network_input
+from shapelift.mesh.learning.labels import class_indices
 from shapelift.mesh.learning.regression import TargetScale
-from shapelift.mesh.learning.settings import AXES, Settings
+from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface
 from shapelift.mesh.nn.tensor import MeshTensor, Topology, join_faces
 
@@ -116,36 +116,7 @@ def collate(samples: Sequence[Batch]) -> Batch:
     return Batch(faces, targets, weights, per_face, tuple(each for s in samples for each in s.meshes))
 
 
-def input_count(settings: Settings, channels: Sequence[Channel]) -> int:
-    return feature_count(settings.features) + sum(channel.columns for channel in channels)
-
-
-def network_input(
-    surface: Surface,
-    settings: Settings,
-    rng: np.random.Generator,
-    augment: bool,
-    columns: Sequence[np.ndarray] = (),
-) -> MeshTensor:
-    """The features of `surface`, turned at random as in training; with `augment`, deformed too.
-
-    `columns` are the (F, C) values of its channels.
-    """
-    axes = (
-        surface.triangles(surface.vertices).principal_axes if settings.rotation == "principal" else np.eye(3)
-    )
-    deformed, groups = (
-        deform(surface, settings, rng) if augment else surface,
-        feature_groups(settings.features),
-    )
-    turn = (random_turn(settings.rotation, rng) @ axes).T.astype(np.float32)
-    mirror = augment and settings.mirror and rng.random() < 0.5
-    triangles = deformed.triangles(deformed.vertices @ turn, mirror)
-    if "axial" in groups:
-        axis = AXES.get(settings.rotation, AXES["y"])
-        triangles.axial = surface.triangles(surface.vertices @ turn, mirror).cylindrical(axis)
-    values = triangles.features(groups)
-    values = np.hstack([values, *columns]) if columns else values
+def on_faces(values: np.ndarray, surface: Surface) -> MeshTensor:
     topology = Topology.of_twins(surface.twins, faces=surface.faces)
     return MeshTensor(torch.from_numpy(values), topology, len(surface.twins) - 1)
 
@@ -191,7 +162,8 @@ class MeshDataset(Dataset[Batch]):
         surface, annotations = variant.surface(), variant.annotations()
         carried = {n.removeprefix(CHANNEL_PREFIX): a for n, a in annotations.items() if CHANNEL_PREFIX in n}
         columns = channel_values(self.channels, carried, surface, rng if self.augment else None)
-        faces, example = network_input(surface, self.settings, rng, self.augment, columns), prepared.example
+        faces = on_faces(network_input(surface, self.settings, rng, self.augment, columns), surface)
+        example = prepared.example
         if not self.settings.per_face:
             targets, weights = np.array([example.values]), np.ones(1)
         elif "spread" in annotations and self.spreads(prepared) and not variant.guess:
@@ -206,10 +178,3 @@ class MeshDataset(Dataset[Batch]):
             targets = np.array([self._indices.get(example.class_name, -1)])
         parts = torch.from_numpy(targets), torch.tensor(weights, dtype=torch.float32)
         return Batch(faces, *parts, bool(self.settings.per_face), (BatchMesh(example.name, variant),))
-
-
-def class_indices(classes: Sequence[str] | Sequence[int], labels: np.ndarray) -> np.ndarray:
-    """The position of each label in the sorted `classes`, or -1."""
-    names = np.asarray(classes)
-    indices = np.minimum(np.searchsorted(names, labels), len(names) - 1)
-    return np.where(names[indices] == labels, indices, -1)

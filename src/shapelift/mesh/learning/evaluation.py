@@ -15,10 +15,9 @@ from shapelift.core.files import StrPath
 from shapelift.core.text import counted
 from shapelift.mesh.learning.cache import fingerprint, read_example
 from shapelift.mesh.learning.labels import is_known, read_raw_labels
-from shapelift.mesh.learning.layouts import Example, Layout, find_examples
+from shapelift.mesh.learning.layouts import Example, Layout, check_usable, find_examples
 from shapelift.mesh.learning.measures import Evaluation, RegressionEvaluation, Residuals
 from shapelift.mesh.learning.model import Model, load_model
-from shapelift.mesh.learning.preparation import check_usable
 from shapelift.mesh.learning.splitting import hold_out
 from shapelift.mesh.learning.surfaces import Surface, own_hierarchy
 from shapelift.mesh.learning.transfer import Maps
@@ -69,7 +68,7 @@ def measure(
 ) -> Measured:
     """The files of a `remeshed` set vote as they are."""
     # Workers would each need their own copy of the network on the accelerator.
-    jobs = jobs if model.device.type == "cpu" else 1
+    jobs = jobs if model.device == "cpu" else 1
     results = run_batch(
         partial(_compare, model, remeshed, votes, seed), examples, jobs=jobs, task="Evaluating"
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -216,3 +216,10 @@ def _onto_polygons(values: np.ndarray, content: MeshFile, on: str) -> np.ndarray
     # Where three corners of a quad agree, so do two of its first triangle's.
     firsts = np.searchsorted(content.face_polygons, np.arange(content.polygon_count))
     return triangles[np.minimum(firsts, len(triangles) - 1)]
+
+
+def class_indices(classes: Sequence[str] | Sequence[int], labels: np.ndarray) -> np.ndarray:
+    """The position of each label in the sorted `classes`, or -1."""
+    names = np.asarray(classes)
+    indices = np.minimum(np.searchsorted(names, labels), len(names) - 1)
+    return np.where(names[indices] == labels, indices, -1)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +25,8 @@ from shapelift.mesh.learning.settings import CLASSIFICATION, REGRESSION, SEGMENT
 from shapelift.mesh.learning.split_lists import LIST_FORMATS, folders_down_to, given_splits, split_folders
 from shapelift.mesh.subdivision import find_levels
 
+_MOST_UNUSABLE = 0.25  # beyond this share, the layout has been misread or the set is broken
+_MOST_NAMED = 10
 _LABEL_SUFFIX = re.compile(
     r"(^|[-_. ])((face|vertex)[-_. ]?)?(labels?|seg|segmentation|gt|values|shape|func)$"
 )
@@ -276,3 +278,11 @@ def _join_variants(examples: list[Example]) -> list[Example]:
         )
         for name, variants in shapes.items()
     ]
+
+
+def check_usable(problems: Sequence[ShapeliftError], total: int, data: StrPath) -> None:
+    """A few bad files are left out, and named; many stop the work."""
+    if len(problems) > _MOST_UNUSABLE * total:
+        named = "".join(f"\n  {problem}" for problem in problems[:_MOST_NAMED])
+        more = f"\n  and {len(problems) - _MOST_NAMED} more" if len(problems) > _MOST_NAMED else ""
+        raise ShapeliftError(f"{len(problems)} of its {total} meshes cannot be used:{named}{more}", data)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
@@ -16,7 +16,6 @@ from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.core.mesh_files.content import as_content
-from shapelift.core.networks import choose_device, load_weights, weights_of
 from shapelift.core.progress import report
 from shapelift.mesh.learning.attitude import Attitude, described, turned
 from shapelift.mesh.learning.channels import (
@@ -28,17 +27,22 @@ from shapelift.mesh.learning.channels import (
     check_channels,
     read_arrays,
 )
-from shapelift.mesh.learning.dataset import input_count, network_input
+from shapelift.mesh.learning.inputs import input_count, network_input
 from shapelift.mesh.learning.labels import check_class_count
-from shapelift.mesh.learning.network import Body, Network
+from shapelift.mesh.learning.numpy_network import NumpyNetwork
 from shapelift.mesh.learning.painting import with_paint
 from shapelift.mesh.learning.prediction import Prediction
-from shapelift.mesh.learning.propagation import smoothed
+from shapelift.mesh.learning.propagation import smoothed, softmax
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface, affordable_votes, hierarchies
 from shapelift.mesh.learning.transfer import Maps
-from shapelift.mesh.nn.tensor import MeshTensor
+from shapelift.mesh.nn.compact import COMPACT
+
+if TYPE_CHECKING:
+    import torch
+
+    from shapelift.mesh.learning.network import Body, Network
 
 MODEL_FILE = "model.safetensors"
 _KIND, _VERSION = "mesh-model", 2
@@ -51,7 +55,7 @@ View = tuple[Surface, Maps | None]
 class Model:
     """Gives raw meshes, or their faces, a class or numbers."""
 
-    network: Network
+    weights: Mapping[str, np.ndarray] = field(repr=False)
     classes: list[str] | list[int]
     """Class names, the training data's label numbers, or the names of the numbers."""
     settings: Settings
@@ -68,20 +72,44 @@ class Model:
     """Only in regression."""
     label_names: Mapping[int, str] = field(default_factory=dict)
     """What the training data called its label numbers."""
-    custom: bool = False
-    """Whether the network is the user's own."""
+    body: "Body | None" = None
+    """The user's own network, if it is no preset."""
     template: Mesh | None = None
     """The mesh whose remeshings all share, if `settings.shared`."""
     attitude: Attitude | None = None
     """How the training meshes stood, if a segmenter found by itself that they share axes."""
+    device: str = "cpu"
 
     @property
     def task(self) -> str:
         return str(self.settings.task)
 
     @property
-    def device(self) -> torch.device:
-        return self.network.standardize.mean.device
+    def custom(self) -> bool:
+        return self.body is not None
+
+    @cached_property
+    def network(self) -> "Network":
+        """A PyTorch module with a copy of the weights."""
+        import torch
+
+        from shapelift.core.networks import load_weights
+        from shapelift.mesh.learning.network import Network
+
+        with torch.random.fork_rng([]):
+            network = Network(self.settings, *self._widths, self.body)
+        load_weights(network, self.weights)
+        return network.to(self.device).eval()
+
+    @cached_property
+    def _runner(self) -> "NumpyNetwork | Network":
+        if self.device == "cpu" and _is_compact(self.settings, self.custom):
+            return NumpyNetwork(self.settings, *self._widths, self.weights)
+        return self.network
+
+    @property
+    def _widths(self) -> tuple[int, int]:
+        return input_count(self.settings, self.channels), len(self.classes)
 
     @property
     def needs_maps(self) -> bool:
@@ -175,8 +203,7 @@ class Model:
             columns = channel_values(self.channels, carried, surface)
             if self.attitude and count == 0:
                 turn = self.attitude.correction(surface, partial(self._doubt, columns))
-            faces = network_input(turned(surface, turn), self.settings, rng, False, columns)
-            answers = self._answers(faces, embeddings)
+            answers = self._answers(turned(surface, turn), columns, rng, embeddings)
             if maps and self.labels_on:
                 if not self.scale:
                     answers["outputs"] = smoothed(surface, answers["outputs"], self.settings.smoothing or 0)
@@ -208,18 +235,18 @@ class Model:
         return found if known is None else with_paint(found, known, surface, maps)
 
     def _doubt(self, columns: list[np.ndarray], surface: Surface) -> float:
-        faces = network_input(surface, self.settings, np.random.default_rng(0), False, columns)
-        return 1 - float(self._answers(faces, False)["outputs"].max(axis=1).mean())
+        chances = self._answers(surface, columns, np.random.default_rng(0), False)["outputs"]
+        return 1 - float(chances.max(axis=1).mean())
 
-    def _answers(self, faces: MeshTensor, embeddings: bool) -> dict[str, np.ndarray]:
+    def _answers(
+        self, surface: Surface, columns: list[np.ndarray], rng: np.random.Generator, embeddings: bool
+    ) -> dict[str, np.ndarray]:
         """Probabilities or numbers as "outputs", and perhaps "embeddings": a row, or one for each face."""
-        with torch.no_grad(), self.network.embeddings(embeddings) as seen:
-            scores = self.network(faces.to(self.device))
-        scores = scores.values if isinstance(scores, MeshTensor) else scores
-        outputs = self.scale.decode(scores.cpu().numpy()) if self.scale else scores.softmax(1).cpu().numpy()
-        answers = {"outputs": outputs}
-        for values in seen:  # a coarser level's are repeated for its descendants
-            answers["embeddings"] = np.tile(values.cpu().numpy(), (len(outputs) // len(values), 1))
+        values = network_input(surface, self.settings, rng, False, columns)
+        scores, *seen = self._runner.answer(values, surface, embeddings)
+        answers = {"outputs": self.scale.decode(scores) if self.scale else softmax(scores)}
+        for each in seen:  # a coarser level's are repeated for its descendants
+            answers["embeddings"] = np.tile(each, (len(scores) // len(each), 1))
         return answers if self.labels_on else {name: each[0] for name, each in answers.items()}
 
     def save(self, path: StrPath) -> tuple[str, ...]:
@@ -238,18 +265,20 @@ class Model:
             "attitude": self.attitude and asdict(self.attitude),
         }
         template = {"vertices": self.template.vertices, "faces": self.template.faces} if self.template else {}
-        save_checkpoint(path, _KIND, _VERSION, weights_of(self.network) | template, info)
+        save_checkpoint(path, _KIND, _VERSION, {**self.weights, **template}, info)
         return ("The file holds your network's weights, not its code: give it to load_model.",) * self.custom
 
 
-def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Body | None = None) -> Model:
+def load_model(
+    run: StrPath, device: "str | torch.device" = "auto", *, network: "Body | None" = None
+) -> Model:
     """Load a run folder, or the model.safetensors from one. A `network` of your own must be given again."""
     path = Path(run) / MODEL_FILE if Path(run).is_dir() else Path(run)
     if Path(run).is_dir() and not path.exists():
         raise ShapeliftError(
             f"holds no {MODEL_FILE}. Give a folder that training made; if that was cut short, resume it.", run
         )
-    saved, target = load_checkpoint(path, _KIND, _VERSION), choose_device(device)
+    saved = load_checkpoint(path, _KIND, _VERSION)
     with parsing(path, "a mesh model"):
         info = saved.info
         if saved.version == 1:
@@ -265,13 +294,9 @@ def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Bo
             )
         check_class_count(len(classes) + bool(info["scale"]), path)
         channels = tuple(Channel(**each) for each in info["channels"])
-        with torch.random.fork_rng([]):
-            body = network if info["custom"] else None
-            whole = Network(settings, input_count(settings, channels), len(classes), body)
         template = Mesh(saved.arrays.pop("vertices"), saved.arrays.pop("faces")) if settings.shared else None
-        load_weights(whole, saved.arrays)
-        return Model(
-            whole.to(target).eval(),
+        model = Model(
+            saved.arrays,
             classes,
             settings,
             info["labels_on"],
@@ -281,10 +306,26 @@ def load_model(run: StrPath, device: str | torch.device = "auto", *, network: Bo
             channels,
             info["scale"] and TargetScale(**info["scale"]),
             dict(info["label_names"]),
-            info["custom"],
+            network if info["custom"] else None,
             template,
             Attitude(**info["attitude"]) if info.get("attitude") else None,
+            _device(str(device), _is_compact(settings, info["custom"])),
         )
+        _ = model._runner  # weights that do not fit are refused now
+        return model
+
+
+def _is_compact(settings: Settings, custom: bool) -> bool:
+    return not custom and settings.preset in COMPACT
+
+
+def _device(name: str, compact: bool) -> str:
+    """A compact network takes a tenth of a prediction's time, so a GPU would not repay loading PyTorch."""
+    if compact and name.lower() in ("auto", "cpu"):
+        return "cpu"
+    from shapelift.core.networks import choose_device
+
+    return str(choose_device(name))
 
 
 def predict(

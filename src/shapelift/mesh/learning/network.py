@@ -7,8 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shapelift.mesh.learning.regression import linear_fit
+from shapelift.mesh.learning.dataset import on_faces
+from shapelift.mesh.learning.inputs import standardized
+from shapelift.mesh.learning.regression import linear_fit, with_baseline
 from shapelift.mesh.learning.settings import REGRESSION, Settings
+from shapelift.mesh.learning.surfaces import Surface
 from shapelift.mesh.nn.convolution import MeshConv
 from shapelift.mesh.nn.layers import GlobalPool, PerFace
 from shapelift.mesh.nn.networks import NETWORKS
@@ -17,11 +20,9 @@ from shapelift.mesh.nn.tensor import MeshTensor
 Body = nn.Module | Callable[[int, int, int], nn.Module]
 """A network, or what makes one from the numbers of features and of outputs, and the depth."""
 
-_MOST_DEVIATIONS = 8.0
-
 
 class Standardize(nn.Module):
-    """Gives each feature the mean 0 and deviation 1 on the training data, and tames slivers' outliers."""
+    """Gives each feature the mean 0 and deviation 1 on the training data."""
 
     mean: Tensor
     scale: Tensor
@@ -37,7 +38,7 @@ class Standardize(nn.Module):
         self.scale = torch.where(deviation > 1e-9, 1 / deviation, 0)
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean).mul_(self.scale).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        return standardized(values, self.mean, self.scale)
 
 
 class LinearBaseline(nn.Module):
@@ -67,7 +68,7 @@ class LinearBaseline(nn.Module):
 
     def forward(self, inputs: Tensor, outputs: MeshTensor | Tensor) -> MeshTensor | Tensor:
         with torch.autocast(inputs.device.type, enabled=False):
-            return outputs.float() * self.residual + (inputs @ self.weight + self.bias)
+            return with_baseline(outputs.float(), inputs, self.weight, self.bias, self.residual)
 
 
 class Network(nn.Sequential):
@@ -104,6 +105,13 @@ class Network(nn.Sequential):
         outputs = self.body(self[0](faces), *rows)
         return outputs if self.baseline is None else self.baseline(self.baseline_inputs(faces), outputs)
 
+    def answer(self, values: np.ndarray, surface: Surface, embeddings: bool) -> tuple[np.ndarray, ...]:
+        """The scores for one mesh's (F, C) `values`; and with `embeddings`, what the last layer was given."""
+        with torch.no_grad(), self._embeddings(embeddings) as seen:
+            scores = self(on_faces(values, surface).to(self.standardize.mean.device))
+        scores = scores.values if isinstance(scores, MeshTensor) else scores
+        return tuple(each.cpu().numpy() for each in (scores, *seen))
+
     def baseline_inputs(self, faces: MeshTensor) -> Tensor:
         """A row for each face or mesh. A mesh's are not clamped, so that its size can be extrapolated."""
         return self.standardize(faces.values) if self.per_face else GlobalPool()(faces)
@@ -127,7 +135,7 @@ class Network(nn.Sequential):
             self.input_weights[..., :known] = other.input_weights
 
     @contextmanager
-    def embeddings(self, wanted: bool) -> Iterator[list[Tensor]]:
+    def _embeddings(self, wanted: bool) -> Iterator[list[Tensor]]:
         """After each pass, the list holds what the last linear layer was given, if that is `wanted`."""
         seen: list[Tensor] = []
 

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files.content import as_content
-from shapelift.mesh.learning.dataset import class_indices
-from shapelift.mesh.learning.labels import check_class_count, element_of
+from shapelift.mesh.learning.labels import check_class_count, class_indices, element_of
 from shapelift.mesh.learning.prediction import Prediction
 from shapelift.mesh.learning.propagation import spread
 from shapelift.mesh.learning.settings import Settings

@@ -1,6 +1,5 @@
 """From a data folder to data sets: find, remesh, split, and decide what the network is given."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,11 @@ from shapelift.core.mesh_files import read_mesh
 from shapelift.core.text import counted
 from shapelift.mesh.learning.cache import Cache, Prepared, prepare
 from shapelift.mesh.learning.channels import SIZE, channel_names
-from shapelift.mesh.learning.dataset import MeshDataset, input_count
+from shapelift.mesh.learning.dataset import MeshDataset
 from shapelift.mesh.learning.decisions import after_remeshing, before_remeshing, chosen_channels, is_scarce
+from shapelift.mesh.learning.inputs import input_count
 from shapelift.mesh.learning.labels import check_class_count
-from shapelift.mesh.learning.layouts import Example, Layout, find_examples
+from shapelift.mesh.learning.layouts import Example, Layout, check_usable, find_examples
 from shapelift.mesh.learning.model import Model, load_model
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.relevance import Evidence
@@ -24,7 +24,6 @@ from shapelift.mesh.learning.splitting import hold_out
 from shapelift.mesh.learning.survey import SURVIVAL_OF_EACH_PART, some, survival_of
 
 _EVIDENCE_MESHES = {False: 600, True: 100}  # by `per_face`; a mesh with one label says less
-_MOST_UNUSABLE = 0.25  # beyond this share, the layout has been misread or the set is broken
 _MOST_NAMED = 10
 _UNLABELLED_PER_LABELLED, _LEAST_UNLABELLED, _UNLABELLED_VARIANTS = 4, 40, 3
 _POOR_MEAN_ERROR, _POOR_MAX_ERROR = 0.5, 5.0  # % of the diagonal: five and two times a sound remeshing's
@@ -132,14 +131,6 @@ def datasets_for(
     fits = _worst_fits(usable, notes)
     found = survival, overall, skipped, tuple(notes), cache.remeshed, unlabelled, fits, template
     return Datasets(sets[0], sets[1], sets[2], classes, settings, *found)
-
-
-def check_usable(problems: Sequence[ShapeliftError], total: int, data: StrPath) -> None:
-    """A few bad files are left out, and named; many stop the work."""
-    if len(problems) > _MOST_UNUSABLE * total:
-        named = "".join(f"\n  {problem}" for problem in problems[:_MOST_NAMED])
-        more = f"\n  and {len(problems) - _MOST_NAMED} more" if len(problems) > _MOST_NAMED else ""
-        raise ShapeliftError(f"{len(problems)} of its {total} meshes cannot be used:{named}{more}", data)
 
 
 def _split(

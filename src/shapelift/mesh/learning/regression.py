@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -94,3 +95,8 @@ def ridge(
         weights = right.T @ (singular / (singular**2 + penalty) * projected) * gains
         fits.append(Ridge(weights, targets.mean() - mean @ weights, targets - residuals / (1 - leverages)))
     return min(fits, key=lambda fit: fit.error(targets))
+
+
+def with_baseline(outputs: Any, inputs: Any, weight: Any, bias: Any, residual: Any) -> Any:
+    """A linear fit to `inputs`, plus `outputs` in units of what it leaves; as arrays or tensors."""
+    return outputs * residual + (inputs @ weight + bias)

@@ -14,7 +14,7 @@ import torch
 from shapelift.core import training as loop
 from shapelift.core.files import StrPath, together, write_text
 from shapelift.core.images import write_image
-from shapelift.core.networks import choose_device
+from shapelift.core.networks import choose_device, weights_of
 from shapelift.core.pictures import contact_sheet, draw_curves
 from shapelift.mesh.learning import runs, self_training
 from shapelift.mesh.learning.attitude import Attitude
@@ -104,24 +104,30 @@ def train(
     start = load_model(given["init"], "cpu", network=network) if "init" in given else None
     fixed = isinstance(network, torch.nn.Module) or bool(start and network)  # its input width is settled
     datasets = datasets_for(data, Path(cache or folder / "cache"), given, start, False, jobs, fixed)
-    model = _model(fresh_network(datasets, network, start), datasets, start, network is not None)
-    if given.get("rotation", "auto") == "auto":
-        model = replace(model, attitude=_attitude(datasets, start))
+    learner = fresh_network(datasets, network, start)
+    attitude = _attitude(datasets, start) if given.get("rotation", "auto") == "auto" else None
     if loop.is_main_process():
         runs.begin(folder, given, datasets, resume)
         _announce(datasets)
 
-    meshes, steps = datasets.train, step_count(datasets.train, model.network)
+    meshes, steps = datasets.train, step_count(datasets.train, learner)
     if self_training.is_worthwhile(datasets):
         steps = max(1, round(_ROUND * steps))
-        optimize(model.network, meshes, datasets.validation, steps, folder / runs.FIRST_ROUND, resume, target)
-        meshes = meshes.of(self_training.pseudo_labelled(_smoothing(model, datasets), datasets), augment=True)
-    history = optimize(model.network, meshes, datasets.validation, steps, folder, resume, target)
-    training = Training(_smoothing(model, datasets), datasets, history, None)
+        optimize(learner, meshes, datasets.validation, steps, folder / runs.FIRST_ROUND, resume, target)
+        first = _model(learner, network, datasets, start, attitude)
+        meshes = meshes.of(self_training.pseudo_labelled(first, datasets), augment=True)
+    history = optimize(learner, meshes, datasets.validation, steps, folder, resume, target)
+    training = Training(_model(learner, network, datasets, start, attitude), datasets, history, None)
     return _finish(training, folder, jobs) if loop.is_main_process() else training
 
 
-def _model(network: Network, datasets: Datasets, start: Model | None, custom: bool) -> Model:
+def _model(
+    network: Network, body: Body | None, datasets: Datasets, start: Model | None, attitude: Attitude | None
+) -> Model:
+    """With the network's present weights, and the smoothing that suits them unless one was given."""
+    settings = datasets.settings
+    if settings.smoothing is None:
+        settings = replace(settings, smoothing=suitable_smoothing(network, datasets.train))
     train, validation = datasets.train.prepared, datasets.validation.prepared
     forms = Counter(
         (p.labels.on, f.suffix[1:].lower()) for p in train if p.labels for f in p.example.label_files
@@ -129,9 +135,9 @@ def _model(network: Network, datasets: Datasets, start: Model | None, custom: bo
     labels_on, label_format = max(forms, key=lambda form: forms[form], default=(None, None))
     trained_on, validated_on = (frozenset(each.fingerprint for each in own) for own in (train, validation))
     return Model(
-        network,
+        weights_of(network),
         datasets.classes,
-        datasets.settings,
+        settings,
         labels_on,
         label_format,
         trained_on.union(start.trained_on if start else ()),
@@ -139,8 +145,10 @@ def _model(network: Network, datasets: Datasets, start: Model | None, custom: bo
         tuple(datasets.train.channels),
         datasets.scale,
         {number: name for each in train if each.labels for number, name in each.labels.names.items()},
-        custom,
+        None if body is None else network.body,
         datasets.template,
+        attitude,
+        str(network.standardize.mean.device),
     )
 
 
@@ -151,14 +159,6 @@ def _attitude(datasets: Datasets, start: Model | None) -> Attitude | None:
     if len(meshes) < LEAST_EVIDENCE:
         return start.attitude if start else None
     return Attitude.of([each.variants[0].surface() for each in meshes], settings.rotation)
-
-
-def _smoothing(model: Model, datasets: Datasets) -> Model:
-    """`model`, with the smoothing that suits its weights unless one was given."""
-    if model.settings.smoothing is not None:
-        return model
-    reach = suitable_smoothing(model.network, datasets.train)
-    return replace(model, settings=replace(model.settings, smoothing=reach))
 
 
 def _announce(datasets: Datasets) -> None:

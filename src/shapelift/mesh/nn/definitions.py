@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from shapelift.mesh.nn.patterns import convolution_terms
+
 
 def convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
     """The definition: W0 e + W1 Σ e_j + W2 Σ |e_(j+1) - e_j| + W3 Σ |e - e_j|.
@@ -11,10 +13,7 @@ def convolve(values: Tensor, pattern: Tensor, weight: Tensor) -> Tensor:
     `weight` is (D, 4 C), the four matrices side by side. The result is (N, D).
     """
     center, *ring = (values.index_select(0, column) for column in pattern.long().T.contiguous())
-    total = sum(ring[1:], ring[0])
-    around = sum(((ring[j] - ring[j - 1]).abs() for j in range(1, len(ring))), (ring[0] - ring[-1]).abs())
-    across = sum(((center - face).abs() for face in ring[1:]), (center - ring[0]).abs())
-    return nn.functional.linear(torch.cat([center, total, around, across], dim=1), weight)
+    return nn.functional.linear(torch.cat(convolution_terms(center, ring), dim=1), weight)
 
 
 def normalize_and_rectify(

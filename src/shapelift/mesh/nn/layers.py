@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.mesh.nn import fusion
+from shapelift.mesh.nn.compact import NORM_EPSILON
 from shapelift.mesh.nn.tensor import MeshTensor, join_faces
 
 _NORM_STATE = ("weight", "bias", "running_mean", "running_var", "num_batches_tracked")
@@ -113,7 +114,7 @@ class BatchNorm(nn.Module):
     """As for `MeshConv`."""
 
     def __init__(
-        self, channels: int, *, relu: bool = False, eps: float = 1e-5, momentum: float = 0.1
+        self, channels: int, *, relu: bool = False, eps: float = NORM_EPSILON, momentum: float = 0.1
     ) -> None:
         super().__init__()
         self.norm, self.relu = nn.BatchNorm1d(channels, eps, momentum), relu

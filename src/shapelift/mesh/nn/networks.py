@@ -7,6 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from shapelift.mesh.nn.compact import COMPACT, Kit, descent, level_width, stem
 from shapelift.mesh.nn.convolution import MeshConv
 from shapelift.mesh.nn.layers import BatchNorm, GlobalPool, MaxPool, PerFace, SelfAttention, Upsample
 from shapelift.mesh.nn.tensor import MeshTensor
@@ -58,48 +59,18 @@ class WholeMesh(nn.Sequential):
         return faces.spread(super().forward(faces))
 
 
-def _compact_width(level: int, base: int = 128) -> int:
-    """Halving the channels where the faces quadruple gives each level the same arithmetic."""
-    return max(16, base >> level)
-
-
-def _compact_base(width: int) -> nn.Sequential:
-    """Dilation and global context stand in for the coarser levels that a base of 256 faces lacks."""
-    return nn.Sequential(
-        Residual(block(width, width, dilation=2)),
-        Residual(block(width, width, dilation=4)),
-        Residual(WholeMesh(MeanAndMax(), nn.Linear(2 * width, width))),
-        Residual(block(width, width, dilation=2)),
-        Residual(block(width, width)),
-    )
-
-
-def _compact_stem(features: int, width: int) -> nn.Sequential:
-    return nn.Sequential(block(features, width, 1), block(width, width))
-
-
-def compact_classifier(features: int, classes: int, depth: int) -> nn.Module:
-    """The default: sized to train in minutes on a CPU."""
-    widths = [_compact_width(level) for level in range(depth, -1, -1)]
-    levels = [
-        nn.Sequential(MaxPool(), block(fine, coarse), Residual(block(coarse, coarse)))
-        for fine, coarse in pairwise(widths)
-    ]
-    head = [block(widths[-1], 256, 1), MeanAndMax(), nn.Dropout(0.2), nn.Linear(512, classes)]
-    return nn.Sequential(_compact_stem(features, widths[0]), *levels, _compact_base(widths[-1]), *head)
-
-
-def compact_segmenter(features: int, classes: int, depth: int, *, base: int = 128) -> nn.Module:
-    """The default: a U-Net whose skips add, with `base` channels at the bottom, for minutes on a CPU."""
-    inner: nn.Module = _compact_base(base)
-    for level in range(1, depth + 1):
-        fine, coarse = _compact_width(level, base), _compact_width(level - 1, base)
-        down_and_up = nn.Sequential(MaxPool(), block(fine, coarse), inner, block(coarse, fine, 1), Upsample())
-        inner = nn.Sequential(Residual(down_and_up), block(fine, fine))
-        if level < depth:
-            inner.insert(0, Residual(block(fine, fine)))
-    width = _compact_width(depth, base)
-    return nn.Sequential(_compact_stem(features, width), inner, MeshConv(width, classes, 1))
+_TORCH = Kit(
+    sequence=nn.Sequential,
+    residual=Residual,
+    block=block,
+    face_linear=partial(MeshConv, kernel_size=1),
+    max_pool=MaxPool,
+    upsample=Upsample,
+    mean_and_max=MeanAndMax,
+    linear=nn.Linear,
+    dropout=nn.Dropout,
+    whole_mesh=WholeMesh,
+)
 
 
 class HypercolumnSegmenter(nn.Module):
@@ -111,13 +82,10 @@ class HypercolumnSegmenter(nn.Module):
 
     def __init__(self, features: int, classes: int, depth: int) -> None:
         super().__init__()
-        widths = [_compact_width(level) for level in range(depth, -1, -1)]
+        widths = [level_width(level) for level in range(depth, -1, -1)]
         width, hidden = widths[-1], 32 if classes <= 16 else 128
-        self.stem = _compact_stem(features, widths[0])
-        self.down = nn.ModuleList(
-            nn.Sequential(MaxPool(), block(fine, coarse), Residual(block(coarse, coarse)))
-            for fine, coarse in pairwise(widths)
-        )
+        self.stem = stem(_TORCH, features, widths[0])
+        self.down = nn.ModuleList(descent(_TORCH, fine, coarse) for fine, coarse in pairwise(widths))
         self.base = nn.Sequential(
             Residual(block(width, width, dilation=2)),
             Residual(SelfAttention(width)),
@@ -239,9 +207,7 @@ class DeepLab(nn.Module):
 
 
 NETWORKS: dict[str, Callable[[int, int, int], nn.Module]] = {
-    "compact-classifier": compact_classifier,
-    "compact-segmenter": compact_segmenter,
-    "small-segmenter": partial(compact_segmenter, base=64),
+    **{name: partial(assemble, _TORCH) for name, assemble in COMPACT.items()},
     "hypercolumn-segmenter": HypercolumnSegmenter,
     "authors-classifier": authors_classifier,
     "two-block": two_block_classifier,

@@ -1,6 +1,6 @@
-"""Which faces a convolution reads.
+"""Which faces a convolution reads, and what it makes of them.
 
-The walks use only indexing and arithmetic, so they run on NumPy arrays and on tensors alike.
+The walks and the terms use only indexing and arithmetic, so they run on NumPy arrays and on tensors alike.
 """
 
 from typing import Any
@@ -46,6 +46,14 @@ def pattern_columns(twins: Any, centers: Any, kernel_size: int, dilation: int) -
 
     edges = range(3 if kernel_size > 1 else 0)
     return [centers] + [face for k in edges for face in beyond(3 * centers + k, kernel_size // 2)]
+
+
+def convolution_terms(center: Any, ring: list[Any]) -> list[Any]:
+    """e, Σ e_j, Σ |e_(j+1) - e_j| and Σ |e - e_j|, from the values e and those round it in cyclic order."""
+    total = sum(ring[1:], ring[0])
+    around = sum((abs(ring[j] - ring[j - 1]) for j in range(1, len(ring))), abs(ring[0] - ring[-1]))
+    across = sum((abs(center - face) for face in ring[1:]), abs(center - ring[0]))
+    return [center, total, around, across]
 
 
 def footprint(mesh: Mesh, face: int, kernel_size: int = 3, dilation: int = 1) -> np.ndarray:
