@@ -21,8 +21,7 @@ from shapelift.sketch.measures import shapes_match
 from shapelift.sketch.networks import tokens
 from shapelift.sketch.networks.decoding import decode
 from shapelift.sketch.networks.fingerprints import fingerprint
-from shapelift.sketch.networks.loading import load_model
-from shapelift.sketch.networks.primitive_model import PrimitiveModel, normalised_drawing
+from shapelift.sketch.networks.primitive_model import load_primitive_model, normalised_drawing
 from shapelift.sketch.training.evaluation import completion_f1, first_part, sketch_bits
 
 TRAINING_SETS = ("freecad_permissive", "sketchgraphs_t16_ops", "sketchgraphs_sample_json")
@@ -113,7 +112,7 @@ def main(limit: int = 200) -> None:
     folders = [data.unpacked(f"sketch/{name}") for name in TRAINING_SETS]
     training = [shapes_of(each.primitives) for each in read_sketches(folders, permissive=True)]
     training = [each for each in training if len(each) <= 48]
-    designs, model = held_out_sketches(limit), load_model("primitives", PrimitiveModel, None, "cpu")
+    designs, model = held_out_sketches(limit), load_primitive_model(None, "cpu")
     compare_completion(designs)
     describe_samples(training)
 

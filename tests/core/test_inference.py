@@ -46,6 +46,15 @@ def test_numpy_computes_what_torch_trained(trained, inputs, band, monkeypatch):
         np.testing.assert_allclose(ours, theirs.detach(), atol=1e-5)
 
 
+@pytest.mark.parametrize("causal", [False, True])
+def test_numpy_attends_as_the_fused_kernel_does(causal):
+    query, key, value = parts = torch.randn(3, 2, 4, 7, 8)
+    present = None if causal else torch.arange(7) < torch.tensor([[7], [4]])
+    fused = Trainable(lambda _: None).attention(query, key, value, present, causal)
+    ours = NumpyLayers({}).attention(*parts.numpy(), None if causal else present.numpy(), causal)
+    np.testing.assert_allclose(ours, fused, atol=1e-5)
+
+
 def convolutions(layers, image):
     fine = layers.relu(layers.conv("stem", image, 8, size=5))
     coarse = inference.residual_block(layers, "block", layers.conv("down", fine, 8, stride=2), dilation=2)

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -83,9 +85,23 @@ def test_a_single_line_can_be_completed():
     assert np.all([len(each.checked().primitives) > 1 for each in results])
 
 
+def test_the_commands_do_not_import_torch(tmp_path):
+    Sketch(chain((4, 0), (0, 0), (0, 3))).save(tmp_path / "half.json")
+    for command in ("complete half.json -o endings -n 2", "sample -o samples -n 1 --device cpu"):
+        python = [sys.executable, "-X", "importtime", "-m", "shapelift", "sketch"]
+        done = subprocess.run(
+            [*python, *command.split()], cwd=tmp_path, capture_output=True, text=True, check=True
+        )
+        imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+        assert "numpy" in imported
+        assert "torch" not in imported
+
+
 def test_bad_requests_are_explained():
     with pytest.raises(ShapeliftError, match="Ask for 1 to"):
         sample(0)
+    with pytest.raises(ShapeliftError, match="device 'abacus' is not available"):
+        sample(1, device="abacus")
     with pytest.raises(ShapeliftError, match="empty"):
         complete(Sketch())
 

@@ -37,11 +37,26 @@ class Layers(Protocol):
     def table(self, name: str, *shape: int) -> Array:
         """A learned constant."""
 
+    def constant(self, array: np.ndarray) -> Array:
+        """The array, where the layers compute."""
+
+    def empty(self, like: Array, *shape: int) -> Array:
+        """Unfilled room of the same type as `like`, in the same place."""
+
+    def numpy(self, x: Array) -> np.ndarray:
+        """The inverse of `constant`."""
+
     def relu(self, x: Array) -> Array:
         """The rectifier, in place."""
 
-    def layer_norm(self, x: Array) -> Array:
+    def layer_norm(self, x: Array, epsilon: float = NORM_EPSILON) -> Array:
         """The last axis brought to mean 0 and variance 1."""
+
+    def softmax(self, x: Array) -> Array:
+        """Along the last axis."""
+
+    def attention(self, query: Array, key: Array, value: Array, present: Array | None, causal: bool) -> Array:
+        """`plain_attention`, by a fused kernel where there is one."""
 
     def dropout(self, x: Array, rate: float) -> Array:
         """Dropout in training, and `x` itself otherwise."""
@@ -76,6 +91,18 @@ def residual_block(layers: Layers, name: str, x: Array, dilation: int = 1) -> Ar
     """ResNet's basic block."""
     inner = layers.relu(layers.conv(f"{name}.first", x, x.shape[-1], dilation=dilation))
     return layers.relu(x + layers.conv(f"{name}.second", inner, x.shape[-1], dilation=dilation))
+
+
+def plain_attention(
+    layers: Layers, query: Array, key: Array, value: Array, present: Array | None, causal: bool
+) -> Array:
+    """Scaled dot-product attention of (B, heads, T, D) arrays. `present` (B, S) is False at padding keys."""
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    if causal:
+        scores += layers.constant(np.triu(np.full(scores.shape[2:], -np.inf, np.float32), 1))
+    if present is not None:
+        scores.swapaxes(1, 3)[~present] = -np.inf
+    return layers.softmax(scores) @ value
 
 
 def space_to_depth(x: Array, side: int = 2) -> Array:
@@ -139,13 +166,30 @@ class NumpyLayers:
             )
         return array
 
+    def constant(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def empty(self, like: np.ndarray, *shape: int) -> np.ndarray:
+        return np.empty(shape, like.dtype)
+
+    def numpy(self, x: np.ndarray) -> np.ndarray:
+        return x
+
     def relu(self, x: np.ndarray) -> np.ndarray:
         return np.maximum(x, 0, out=x)
 
-    def layer_norm(self, x: np.ndarray) -> np.ndarray:
+    def layer_norm(self, x: np.ndarray, epsilon: float = NORM_EPSILON) -> np.ndarray:
         centred = x - x.mean(axis=-1, keepdims=True)
         variance = np.einsum("...c,...c->...", centred, centred)[..., None] / x.shape[-1]
-        return centred * (variance + NORM_EPSILON) ** -0.5
+        return centred * (variance + epsilon) ** -0.5
+
+    def softmax(self, x: np.ndarray) -> np.ndarray:
+        shares = x - x.max(axis=-1, keepdims=True)
+        np.exp(np.maximum(shares, _LEAST_EXPONENT, out=shares), out=shares)
+        shares /= np.einsum("...c->...", shares)[..., None]
+        return shares
+
+    attention = plain_attention
 
     def dropout(self, x: np.ndarray, rate: float) -> np.ndarray:
         return x
@@ -160,6 +204,8 @@ class NumpyLayers:
         return rows.take(indices, axis=0)
 
     def scatter_sum(self, rows: np.ndarray, indices: np.ndarray, count: int) -> np.ndarray:
+        if rows.shape[1] == 1:  # for few rows, making the sparse matrix would take most of the time
+            return np.bincount(indices, rows[:, 0], count).astype(rows.dtype)[:, None]
         from scipy.sparse import csc_array  # slow to load, and only graph networks need it
 
         ones = np.ones(len(rows), rows.dtype)

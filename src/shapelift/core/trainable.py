@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shapelift.core.inference import NORM_EPSILON, cell_centers
+from shapelift.core.inference import NORM_EPSILON, cell_centers, plain_attention
 from shapelift.core.muon import muon
 from shapelift.core.training import Optimizers, Schedule
 
@@ -18,15 +18,15 @@ _TABLE_SPREAD = 0.05
 class Trainable(nn.Module):
     """A network written over `Layers`. A first call, on the `example` inputs, creates its parameters."""
 
-    def __init__(self, network: Callable[..., Any], *example: Any) -> None:
+    def __init__(self, network: Callable[..., Any], *example: Any, **options: Any) -> None:
         super().__init__()
         self.network = network
         self.filters, self.tables, self.norms = nn.ParameterDict(), nn.ParameterDict(), nn.ModuleDict()
         with torch.no_grad():
-            self.eval()(*example)
+            self.eval()(*example, **options)
 
-    def forward(self, *inputs: Any) -> Any:
-        return self.network(self, *inputs)
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        return self.network(self, *inputs, **options)
 
     def conv(
         self, name: str, x: Tensor, width: int, size: int = 3, stride: int = 1, dilation: int = 1
@@ -50,11 +50,32 @@ class Trainable(nn.Module):
         device = table.device.type
         return table.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else table
 
+    def constant(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(next(self.parameters(), torch.empty(0)).device)
+
+    def empty(self, like: Tensor, *shape: int) -> Tensor:
+        return like.new_empty(shape)
+
+    def numpy(self, x: Tensor) -> np.ndarray:
+        return x.detach().cpu().numpy()
+
     def relu(self, x: Tensor) -> Tensor:
         return x.relu_()
 
-    def layer_norm(self, x: Tensor) -> Tensor:
-        return functional.layer_norm(x, x.shape[-1:], eps=NORM_EPSILON)
+    def layer_norm(self, x: Tensor, epsilon: float = NORM_EPSILON) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], eps=epsilon)
+
+    def softmax(self, x: Tensor) -> Tensor:
+        return x.softmax(-1)
+
+    def attention(
+        self, query: Tensor, key: Tensor, value: Tensor, present: Tensor | None, causal: bool
+    ) -> Tensor:
+        if query.is_cpu and query.requires_grad and query.dtype == torch.bfloat16:
+            # The fused kernel's backward pass is several times slower in this one case.
+            return plain_attention(self, query, key, value, present, causal)
+        mask = None if present is None else present[:, None, None, :]
+        return functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
 
     def dropout(self, x: Tensor, rate: float) -> Tensor:
         return functional.dropout(x, rate, self.training)

@@ -4,13 +4,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shapelift.core.inference import NumpyLayers
+from shapelift.core.networks import weights_of
 from shapelift.sketch import Circle, Line, Sketch, generate_part
 from shapelift.sketch.document.entities import EntityTable
 from shapelift.sketch.geometry.shapes import POINTS, primitives_of, shapes_of
 from shapelift.sketch.networks import pointer, tokens
 from shapelift.sketch.networks.decoding import decode
+from shapelift.sketch.networks.modules import PrimitiveModule, Stack
 from shapelift.sketch.networks.primitive_model import Board, PrimitiveModel, batch_of, normalised_drawing
-from shapelift.sketch.networks.transformer import Stack, StackSize, nucleus_sample
+from shapelift.sketch.networks.transformer import StackSize, nucleus_sample
 from shapelift.sketch.solver.linear import errors
 from shapelift.sketch.training.sequence_models import PRESETS
 
@@ -23,6 +26,10 @@ def scrambled(model):
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
     return model.eval()
+
+
+def in_numpy(module):
+    return PrimitiveModel(NumpyLayers(weights_of(module)), TINY)
 
 
 @given(seeds)
@@ -69,30 +76,45 @@ def test_hints_do_not_see_the_future(seed, data):
 
 
 @pytest.mark.parametrize("contexts", [0, 1, 6])
-def test_the_cache_changes_nothing_and_even_random_weights_draw_valid_sketches(contexts):
-    model = scrambled(PrimitiveModel(TINY, context_width=8 * bool(contexts)))
+def test_neither_cache_nor_library_changes_anything_and_even_random_weights_draw_valid_sketches(contexts):
+    module = scrambled(PrimitiveModule(TINY, context_width=8 * bool(contexts))).requires_grad_(False)
     context = torch.randn(contexts, 5, 8) if contexts else None
     primer = normalised_drawing(shapes_of(generate_part(0).primitives[:3]), 3)
-    cached, plain = (
-        decode(model, 6, primer, context=context, most=5, use_cache=each) for each in (True, False)
+    cached, *others = (
+        decode(model, 6, primer, context=given, most=5, use_cache=use_cache)
+        for model, given in (
+            (module.model, context),
+            (in_numpy(module), context.numpy() if contexts else None),
+        )
+        for use_cache in (True, False)
     )
-    assert [each.log_probability for each in cached] == pytest.approx(
-        [each.log_probability for each in plain], abs=1e-3
-    )
+    for other in others:
+        assert [each.log_probability for each in other] == pytest.approx(
+            [each.log_probability for each in cached], abs=1e-3
+        )
     for each in cached:
         sketch = Sketch(primitives_of(each.shapes)).checked()
         assert (shapes_of(sketch.primitives)["kind"] == each.shapes["kind"]).all()
         assert all(primitive.length > 0 or primitive.type == "point" for primitive in sketch.primitives)
 
 
-def test_padding_changes_no_logits():
-    model = scrambled(PrimitiveModel(TINY))
+def test_neither_padding_nor_library_changes_the_logits():
+    model = scrambled(PrimitiveModule(TINY))
     short, long = sorted(
         (normalised_drawing(shapes_of(generate_part(seed).primitives)) for seed in (0, 1)),
         key=lambda each: len(each.shapes),
     )
     alone = model(batch_of([short]))
     torch.testing.assert_close(model(batch_of([long, short]))[-len(alone) :], alone, atol=1e-4, rtol=0)
+    np.testing.assert_allclose(in_numpy(model).logits(batch_of([short])), alone.detach(), atol=1e-5)
+
+
+def test_parameters_keep_the_order_that_stored_optimiser_states_are_numbered_in():
+    names = [name for name, _ in PrimitiveModule(StackSize(1, 8, 2, 8), context_width=4).named_parameters()]
+    assert " ".join(name.split(".")[-2] for name in names if name.endswith("weight")) == (
+        "value slot position features attention_norm query_key_value attention_out context_norm "
+        "context_query context_key_value context_out feed_norm feed_in feed_out norm head"
+    )
 
 
 @pytest.mark.parametrize("causal", [False, True])
@@ -105,12 +127,11 @@ def test_attention_in_bfloat16_training_matches_the_fused_kernel(causal):
 
 
 def test_nucleus_sampling_cuts_the_tail():
-    logits, generator = (
-        torch.tensor([0.15, 0.5, 0.05, 0.3]).log().expand(500, -1),
-        torch.Generator().manual_seed(0),
-    )
-    assert set(nucleus_sample(logits, 0.7, generator).tolist()) == {1, 3}
-    assert set(nucleus_sample(logits, 0, generator).tolist()) == {1}
+    logits, rng = np.tile(np.log([0.15, 0.5, 0.05, 0.3]), (4000, 1)), np.random.default_rng(0)
+    assert set(nucleus_sample(logits, 0.7, rng).tolist()) == {1, 3}
+    assert set(nucleus_sample(logits, 0, rng).tolist()) == {1}
+    shares = np.bincount(nucleus_sample(logits, 0.9, rng)) / len(logits)
+    assert shares == pytest.approx(np.array([0.15, 0.5, 0, 0.3]) / 0.95, abs=0.02)
 
 
 def test_the_pointer_grammar_admits_designers_constraints_and_only_valid_ones():

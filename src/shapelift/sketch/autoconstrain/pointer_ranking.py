@@ -9,7 +9,7 @@ from shapelift.core.limits import check_limit
 from shapelift.sketch.autoconstrain.candidate_set import CandidateSet
 from shapelift.sketch.autoconstrain.ranker import Ranking
 from shapelift.sketch.document.constraints import Constraint
-from shapelift.sketch.networks.loading import load_model
+from shapelift.sketch.networks.modules import load_module
 from shapelift.sketch.networks.pointer import PointerModel
 from shapelift.sketch.networks.primitive_model import MAX_PRIMITIVES
 
@@ -30,7 +30,7 @@ def rank_by_pointer(found: CandidateSet, run: StrPath | None, seed: int, device:
         joint = constraint.type == "coincident"
         return constraint.type, frozenset(refs if joint else found.vertices[refs].tolist())
 
-    samples = load_model("pointer", PointerModel, run, device).propose(entities, _SAMPLES, seed)
+    samples = load_module("pointer", PointerModel, run, device).propose(entities, _SAMPLES, seed)
     votes = Counter(key for sample in samples for key in set(map(meaning, sample)))
     shares = np.array([votes[meaning(each)] / _SAMPLES for each in found.constraints])
     # One sample words an intent in only one of its many ways, so a quarter of the votes is an even chance.

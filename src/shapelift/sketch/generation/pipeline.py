@@ -22,8 +22,7 @@ from shapelift.sketch.generation.reranking import best_continuations, best_sampl
 from shapelift.sketch.geometry.primitives import FreeCurve, Primitive
 from shapelift.sketch.geometry.shapes import primitives_of, shapes_of, transformed
 from shapelift.sketch.measures import shapes_match
-from shapelift.sketch.networks.loading import load_model
-from shapelift.sketch.networks.primitive_model import PrimitiveModel
+from shapelift.sketch.networks.primitive_model import PrimitiveModel, load_primitive_model
 from shapelift.sketch.networks.tokens import BINS_PER_UNIT
 from shapelift.sketch.networks.weights import runs_for
 from shapelift.sketch.solver import diagnose, without_collection
@@ -46,7 +45,8 @@ def sample(
 ) -> list[Sketch]:
     """New sketches about 100 mm across, solved and fully constrained, best first.
 
-    `method` is that of `constrain`, and `model` a training run's folder.
+    `method` is that of `constrain`, and `model` a training run's folder. The network that draws uses a GPU
+    only if `device` names one.
     """
     _check_count(count, _MOST_SAMPLES)
     inference, network = _models(method, model, seed, device)
@@ -123,7 +123,7 @@ def _models(method: str, run: StrPath | None, seed: int, device: str) -> tuple[I
     """A run may hold the network that draws, the one that constrains, or both."""
     inference = Inference(method=method, seed=seed, device=device)
     drawing, ranking = runs_for(("primitives", method), run) if method != "rules" else (run, None)
-    return replace(inference, model=ranking), load_model("primitives", PrimitiveModel, drawing, device)
+    return replace(inference, model=ranking), load_primitive_model(drawing, device)
 
 
 def contact_sheet(sketches: Sequence[Sketch], given: int = 0, size: int = 280) -> np.ndarray:

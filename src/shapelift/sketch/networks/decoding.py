@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from shapelift.core.inference import Array
 from shapelift.core.progress import report
-from shapelift.sketch.geometry.shapes import ARC, SHAPE
+from shapelift.sketch.geometry.shapes import ARC
 from shapelift.sketch.networks import tokens
 from shapelift.sketch.networks.hints import Hints
 from shapelift.sketch.networks.primitive_model import (
+    EMPTY,
     MAX_PRIMITIVES,
     Batch,
     Board,
@@ -32,13 +32,12 @@ class Decoded:
     log_probability: float
 
 
-@torch.inference_mode()
 def decode(
     model: PrimitiveModel,
     count: int,
-    primer: Drawing | None = None,
+    primer: Drawing = EMPTY,
     *,
-    context: Tensor | None = None,
+    context: Array | None = None,
     top_p: float = TOP_P,
     least: int = 1,
     most: int = MAX_PRIMITIVES,
@@ -49,29 +48,29 @@ def decode(
 
     `context` is [1, S, C] or [count, S, C]. `use_cache=False` gives the same result, and is the baseline.
     """
-    primer = primer or Drawing(np.zeros(0, SHAPE))
     given = len(primer.shapes)
     most = min(most, MAX_PRIMITIVES - given)
-    device, generator = model.grammar.device, torch.Generator().manual_seed(seed)
+    rng = np.random.default_rng(seed)
     board, cache = Board([primer] * count, most), Cache() if use_cache else None
     positions, steps = np.full(count, given), np.full(count, tokens.KIND)
     log_probability, rows = np.zeros(count), np.arange(count)
 
     # The primer is the same in every row, so it passes through the network once for each context.
     copies = 1 if context is None else len(context)
-    batch = batch_of([primer] * copies).to(device)
-    logits = model(batch, context, cache).unflatten(0, (copies, -1))[:, -1]
-    kept = torch.arange(count, device=device) % copies
-    logits, hints = logits[kept], board.hints(rows, positions, steps)
+    batch = batch_of([primer] * copies)
+    logits = model.layers.numpy(model.logits(batch, context, cache)).reshape(copies, -1, tokens.VALUES)
+    kept = rows % copies
+    logits, hints = logits[kept, -1], board.hints(rows, positions, steps)
     while True:
         at, step = positions[rows], steps[rows]
         exact = np.where(hints.channels != 0, hints.exact, tokens.BIN_CENTERS + complex(0, np.nan))
         forbidden = _degenerate(board.shapes[rows, at], step, exact)
         forbidden[at < given + least, tokens.STOP] = True
         forbidden[at == given + most, tokens.STOP + 1 :] = True
-        logits = logits.cpu().masked_fill(torch.from_numpy(forbidden), -torch.inf)
-        values, each = nucleus_sample(logits, top_p, generator).numpy(), np.arange(len(rows))
-        log_probability[rows] += logits.log_softmax(-1).numpy()[each, values]
+        logits[forbidden] = -np.inf
+        logits -= logits.max(1, keepdims=True)
+        values, each = nucleus_sample(logits, top_p, rng), np.arange(len(rows))
+        log_probability[rows] += logits[each, values] - np.log(np.exp(logits).sum(1))
         board.shapes[rows, at] = _written(board.shapes[rows, at], step, values, exact[each, values])
         positions[rows] += step == tokens.FLAG
         steps[rows] = tokens.NEXT_STEP[board.shapes["kind"][rows, at], step]
@@ -81,16 +80,16 @@ def decode(
         report("Drawing", count - len(rows), count)
         if not len(rows):
             break
-        kept = kept[torch.from_numpy(going).to(device)]
+        kept = kept[going]
         hints = board.hints(rows, positions[rows], steps[rows])
-        following = _next_batch(board, rows, positions[rows], steps[rows], hints, values, followed).to(device)
+        following = _next_batch(board, rows, positions[rows], steps[rows], hints, values, followed)
         if len(kept) != copies or len(rows) < len(each):
             context = None if context is None else context[kept]
             if cache:
                 cache.select(kept)
         batch = following if cache else _appended(batch, kept, following)
-        logits = model(batch, context, cache)
-        kept, copies = torch.arange(len(rows), device=device), len(rows)
+        logits = model.layers.numpy(model.logits(batch, context, cache))
+        kept, copies = np.arange(len(rows)), len(rows)
     return [
         Decoded(board.shapes[row, given : positions[row]].copy(), float(log_probability[row]))
         for row in range(count)
@@ -114,15 +113,15 @@ def _next_batch(
     followed: np.ndarray,
 ) -> Batch:
     slots = tokens.slots_of(board.shapes["kind"][rows, positions], steps)
-    grids = (each[:, None] for each in (values, slots, positions, hints.features(followed)))
+    grids = values[:, None], slots[:, None], positions[:, None], hints.features(followed)[:, None]
     flat = np.arange(len(rows)), steps, board.anchors(rows, positions, steps), hints.entries(), values
-    return Batch(*map(torch.from_numpy, (*grids, *flat)))
+    return Batch(*grids, *flat)
 
 
-def _appended(batch: Batch, kept: Tensor, following: Batch) -> Batch:
+def _appended(batch: Batch, kept: np.ndarray, following: Batch) -> Batch:
     """The whole sequences, asking for the logits of their last tokens."""
     grids = {
-        name: torch.cat([getattr(batch, name)[kept], getattr(following, name)], dim=1)
+        name: np.concatenate([getattr(batch, name)[kept], getattr(following, name)], axis=1)
         for name in ("values", "slots", "positions", "features")
     }
     return replace(following, places=(following.places + 1) * grids["values"].shape[1] - 1, **grids)

@@ -19,9 +19,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shapelift.sketch.document.constraints import DIMENSIONS, SIGNATURES, Constraint
 from shapelift.sketch.document.entities import PARTS, EntityTable
-from shapelift.sketch.networks.primitive_model import MAX_PRIMITIVES, waves
+from shapelift.sketch.networks.modules import Stack, waves
+from shapelift.sketch.networks.primitive_model import MAX_PRIMITIVES
 from shapelift.sketch.networks.tokens import BIN_CENTERS, BINS_PER_UNIT, quantise
-from shapelift.sketch.networks.transformer import Cache, Stack, StackSize, nucleus_sample
+from shapelift.sketch.networks.transformer import Cache, StackSize, nucleus_sample
 
 TOP_P = 0.7
 TYPES = tuple(type for type in SIGNATURES if type not in DIMENSIONS)
@@ -181,7 +182,7 @@ class PointerModel(nn.Module):
         self, entities: EntityTable, count: int, seed: int = 0, top_p: float = TOP_P
     ) -> list[list[Constraint]]:
         """`count` sampled sets of constraints."""
-        generator, cache, device = torch.Generator().manual_seed(seed), Cache(), self.moves.device
+        rng, cache, device = np.random.default_rng(seed), Cache(), self.moves.device
         one = self.encode([example_of(entities)])
         encoding = Encoding(*(each.expand(count, *each.shape[1:]) for each in vars(one).values()))
         values = recent = torch.full((count, 1), STOP, device=device)
@@ -189,7 +190,8 @@ class PointerModel(nn.Module):
         drawn: list[Tensor] = []
         while not stopped.all() and len(drawn) < _MOST_TOKENS_EACH * len(entities):
             before, logits = values, self.logits(encoding, values, recent, states, cache)[:, 0]
-            values = nucleus_sample(logits, top_p, generator).to(device)[:, None].masked_fill(stopped, STOP)
+            values = torch.from_numpy(nucleus_sample(logits.cpu().numpy(), top_p, rng))
+            values = values.to(device)[:, None].masked_fill(stopped, STOP)
             recent = values.where((values >= POINTERS) & (before < POINTERS), recent)
             states, stopped = self.moves[states, encoding.classes.gather(1, values)], values == STOP
             drawn.append(torch.cat([values, states], dim=1))

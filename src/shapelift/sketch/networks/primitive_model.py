@@ -5,23 +5,29 @@ and by the hints that suggest it. B is the batch, T the longest sequence and K t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
+from shapelift.core.errors import parsing
+from shapelift.core.files import StrPath
+from shapelift.core.inference import Array, Layers
 from shapelift.sketch.geometry.shapes import SHAPE, chained, frame_of, transformed
 from shapelift.sketch.networks import tokens as vocabulary
-from shapelift.sketch.networks.hints import CHANNELS, FEATURES, Hints, hints_for
-from shapelift.sketch.networks.tokens import BINS, BINS_PER_UNIT, FIRST_BIN, GRAMMAR, SLOTS, VALUES
-from shapelift.sketch.networks.transformer import Cache, Stack, StackSize
+from shapelift.sketch.networks.hints import CHANNELS, Hints, hints_for
+from shapelift.sketch.networks.tokens import BINS_PER_UNIT, FIRST_BIN, GRAMMAR, SLOTS, VALUES
+from shapelift.sketch.networks.transformer import Cache, StackSize, projected, stack
+from shapelift.sketch.networks.weights import load_layers, weights_file
 
 MAX_PRIMITIVES = 64
 """In one sequence."""
 _OFFSETS = 33  # bins, either way, that have a logit of their own
 _HINT_GAIN = 4.0  # hints need large logits, which this lets a short run reach
+_SCORES = VALUES + 2 * _OFFSETS + 1 + CHANNELS  # for each value, each offset and each kind of hint
+_BY_OFFSET = VALUES + _OFFSETS + (np.arange(VALUES) - np.arange(VALUES)[:, None]).clip(-_OFFSETS, _OFFSETS)
+"""By anchor and value, the place of their offset's score."""
+_BY_OFFSET[:, :FIRST_BIN] = VALUES
+_FORBIDDEN = np.where(GRAMMAR, 0, -np.inf).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,9 @@ class Drawing:
     def tolerance(self) -> float:
         """Whole sketches are known to the bin; the start of one comes from the user, exactly."""
         return (0.55 if self.whole else 0.05) / BINS_PER_UNIT
+
+
+EMPTY = Drawing(np.zeros(0, SHAPE))
 
 
 def whole_drawing(shapes: np.ndarray) -> Drawing:
@@ -55,26 +64,23 @@ def normalised_drawing(shapes: np.ndarray, given: int | None = None) -> Drawing:
 class Batch:
     """At each place, the token before it and what is known of the token to come."""
 
-    values: Tensor
+    values: np.ndarray
     """[B, T]"""
-    slots: Tensor
+    slots: np.ndarray
     """[B, T], of the token to come, as are the fields below."""
-    positions: Tensor
-    features: Tensor
+    positions: np.ndarray
+    features: np.ndarray
     """[B, T, FEATURES]"""
-    places: Tensor
+    places: np.ndarray
     """[K], flat indices into [B, T]."""
-    steps: Tensor
+    steps: np.ndarray
     """[K]"""
-    anchors: Tensor
+    anchors: np.ndarray
     """[K], the values that offsets count from."""
-    entries: Tensor
+    entries: np.ndarray
     """[2, E], see `Hints.entries`."""
-    targets: Tensor
+    targets: np.ndarray
     """[K]"""
-
-    def to(self, device: torch.device) -> "Batch":
-        return replace(self, **{each.name: getattr(self, each.name).to(device) for each in fields(self)})
 
 
 class Board:
@@ -121,56 +127,49 @@ def batch_of(drawings: Sequence[Drawing]) -> Batch:
         grid[present] = flat
         return grid
 
-    grids = map(padded, (values, slots, positions, hints.features(followed)))
+    grids = padded(values), padded(slots), padded(positions), padded(hints.features(followed))
     flat = np.flatnonzero(present), steps, board.anchors(rows, positions, steps), hints.entries(), targets
-    return Batch(*map(torch.from_numpy, (*grids, *flat)))
+    return Batch(*grids, *flat)
 
 
-class PrimitiveModel(nn.Module):
-    """With `context_width`, the decoder also attends to a sequence such as an encoded picture."""
+@dataclass(frozen=True, eq=False)
+class PrimitiveModel:
+    layers: Layers
+    size: StackSize
 
-    grammar: Tensor
-    offset_index: Tensor
+    def logits(self, batch: Batch, context: Array | None = None, cache: Cache | None = None) -> Array:
+        """[K, VALUES], -inf where the grammar forbids. `context` [B, S, any] is attended to as well."""
+        layers, width, count = self.layers, self.size.width, len(batch.places)
 
-    def __init__(self, size: StackSize, context_width: int = 0) -> None:
-        super().__init__()
-        self.size = size
-        self.value = nn.Embedding(VALUES, size.width)
-        self.slot = nn.Embedding(SLOTS, size.width)
-        self.position = nn.Embedding(MAX_PRIMITIVES + 1, size.width)
-        self.features = nn.Linear(FEATURES, size.width, bias=False)
-        self.stack = Stack(size, causal=True, context_width=context_width)
-        self.head = nn.Linear(size.width, VALUES + 2 * _OFFSETS + 1 + CHANNELS)
-        with torch.no_grad():
-            self.value.weight *= 0.3
-            self.value.weight[FIRST_BIN:] = 0.4 * waves(torch.linspace(-1, 1, BINS), size.width)
-            self.slot.weight *= 0.3
-            self.position.weight.copy_(0.2 * waves(torch.linspace(-1, 1, MAX_PRIMITIVES + 1), size.width))
-            self.head.weight.zero_()
-        offsets = torch.arange(VALUES) - torch.arange(VALUES)[:, None]
-        offset_index = offsets.clamp(-_OFFSETS, _OFFSETS) + _OFFSETS
-        offset_index[:, :FIRST_BIN] = 0
-        self.register_buffer("offset_index", offset_index, persistent=False)
-        self.register_buffer("grammar", torch.where(torch.tensor(GRAMMAR), 0.0, -torch.inf), persistent=False)
+        def taken(rows: Array, indices: np.ndarray) -> Array:
+            return layers.gather(rows, layers.constant(indices.ravel())).reshape(
+                *indices.shape, *rows.shape[1:]
+            )
 
-    def forward(self, batch: Batch, context: Tensor | None = None, cache: Cache | None = None) -> Tensor:
-        """[K, VALUES] logits, -inf where the grammar forbids. `context` is [B, S, context_width]."""
-        hidden = self.value(batch.values) + self.slot(batch.slots) + self.position(batch.positions)
-        hidden = self.stack(hidden + self.features(batch.features), context=context, cache=cache)
-        scores = self.head(hidden.flatten(0, 1).index_select(0, batch.places)).float()
-        logits, by_offset, trust = scores.split([VALUES, 2 * _OFFSETS + 1, CHANNELS], dim=1)
-        logits = logits + by_offset.gather(1, self.offset_index[batch.anchors]) + self.grammar[batch.steps]
+        hidden = (
+            taken(layers.table("value.weight", VALUES, width), batch.values)
+            + taken(layers.table("slot.weight", SLOTS, width), batch.slots)
+            + taken(layers.table("position.weight", MAX_PRIMITIVES + 1, width), batch.positions)
+            + projected(layers, "features", layers.constant(batch.features), width)
+        )
+        hidden = stack(layers, "stack.", self.size, hidden, causal=True, context=context, cache=cache)
+        scores = projected(layers, "head", taken(hidden.reshape(-1, width), batch.places), _SCORES)
+        scores = scores + layers.table("head.bias", _SCORES)
+        by_offset = taken(scores.reshape(-1), _BY_OFFSET[batch.anchors] + _SCORES * np.arange(count)[:, None])
         suggested, channel = batch.entries
-        hinted = (_HINT_GAIN * trust).flatten().gather(0, channel)
-        return logits.flatten().scatter_add(0, suggested, hinted).view_as(logits)
+        trust = _HINT_GAIN * taken(scores[:, -CHANNELS:].reshape(-1, 1), channel)
+        hinted = layers.scatter_sum(trust, layers.constant(suggested), count * VALUES).reshape(count, VALUES)
+        return scores[:, :VALUES] + by_offset + hinted + layers.constant(_FORBIDDEN[batch.steps])
 
 
-def token_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """Mean cross-entropy, in nats a token."""
-    return functional.cross_entropy(logits, batch.targets)
+def load_primitive_model(run: StrPath | None, device: str) -> PrimitiveModel:
+    """The embedded network, or a training run's. Unless a GPU is named, NumPy runs it."""
+    if str(device).lower() not in ("auto", "cpu"):
+        from shapelift.sketch.networks.modules import PrimitiveModule, load_module  # torch is slow to import
 
-
-def waves(coordinates: Tensor, width: int) -> Tensor:
-    """[...] in -1 to 1 -> [..., width]: sines and cosines, so that near coordinates look alike."""
-    phases = coordinates[..., None] * torch.logspace(0, 2, width // 2, device=coordinates.device)
-    return torch.cat([phases.sin(), phases.cos()], dim=-1)
+        return load_module("primitives", PrimitiveModule, run, device).model
+    layers = load_layers("primitives", run)
+    with parsing(weights_file("primitives", run), "a sketch-primitives file"):
+        model = PrimitiveModel(layers, StackSize(**layers.info["size"]))
+        model.logits(batch_of([EMPTY]))  # finds weights that belie their settings
+    return model

@@ -19,8 +19,9 @@ from shapelift.sketch.geometry.primitives import Point, Primitive
 from shapelift.sketch.geometry.rasterization import inked
 from shapelift.sketch.geometry.shapes import primitives_of, transformed
 from shapelift.sketch.networks.decoding import decode
-from shapelift.sketch.networks.primitive_model import Batch, PrimitiveModel, waves
-from shapelift.sketch.networks.transformer import Stack, StackSize
+from shapelift.sketch.networks.modules import PrimitiveModule, Stack, waves
+from shapelift.sketch.networks.primitive_model import Batch
+from shapelift.sketch.networks.transformer import StackSize
 from shapelift.sketch.networks.weights import EMBEDDED, load_network
 
 SIDE, PATCH = 128, 16
@@ -56,7 +57,7 @@ class ImageModel(nn.Module):
         self.patch_norm = nn.LayerNorm(width)
         self.encoder = Stack(size.encoder, causal=False)
         self.vertices = nn.Linear(width, CELLS * CELLS)
-        self.decoder = PrimitiveModel(size.decoder, context_width=width)
+        self.decoder = PrimitiveModule(size.decoder, context_width=width)
         middles = waves(((torch.arange(count) + 0.5) * PATCH - SIDE / 2) / UNIT / 4, width // 2)
         places = torch.cat([middles[:, None].expand(-1, count, -1), middles.expand(count, -1, -1)], dim=2)
         self.register_buffer("places", places.flatten(0, 1), persistent=False)
@@ -95,7 +96,7 @@ def proposed(polylines: list[np.ndarray], run: StrPath | None, device: str) -> l
     center, size = sum(box_of(polylines)) / 2, extent_of(polylines)
     picture = torch.tensor(picture_of([(points - center) / size for points in polylines]))
     context = model.encode(picture[None].to(model.places.device))
-    samples = decode(model.decoder, _SAMPLES, context=context, top_p=0.8, most=MOST_PRIMITIVES)
+    samples = decode(model.decoder.model, _SAMPLES, context=context, top_p=0.8, most=MOST_PRIMITIVES)
     ink = np.concatenate(polylines)[::3]
     ink_tree = tree_of(ink)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import torch
+from scipy.special import log_softmax
 
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath
@@ -19,8 +19,12 @@ from shapelift.sketch.generation.pipeline import complete
 from shapelift.sketch.geometry.primitives import Primitive
 from shapelift.sketch.geometry.shapes import shapes_of
 from shapelift.sketch.measures import Score, intent_score, primitive_score
-from shapelift.sketch.networks.loading import load_model
-from shapelift.sketch.networks.primitive_model import PrimitiveModel, batch_of, normalised_drawing, token_loss
+from shapelift.sketch.networks.primitive_model import (
+    PrimitiveModel,
+    batch_of,
+    load_primitive_model,
+    normalised_drawing,
+)
 from shapelift.sketch.networks.weights import holds, weights_file
 from shapelift.sketch.solver import diagnose
 from shapelift.sketch.synthetic.noise import roughened
@@ -113,7 +117,7 @@ def evaluate(
             endings = [each.primitives[len(start.primitives) :] for each in complete(start, **settings)]
             completions += completion_f1(endings, design)
         if "bits" in tasks:
-            bits += sketch_bits(load_model("primitives", PrimitiveModel, model, device), design)
+            bits += sketch_bits(load_primitive_model(model, device), design)
             primitives += len(design.primitives)
     if not count:
         raise ShapeliftError("there is no sketch of 6 to 40 primitives to measure on. Give other data.")
@@ -137,11 +141,11 @@ def completion_f1(endings: Sequence[Sequence[Primitive]], design: Sketch) -> lis
     return [max(score.f1 for score in scores)] if scores[0].wanted else []
 
 
-@torch.inference_mode()
 def sketch_bits(model: PrimitiveModel, sketch: Sketch) -> float:
     """The length of the sketch's tokens under the model's code."""
-    batch = batch_of([normalised_drawing(shapes_of(sketch.primitives))]).to(model.grammar.device)
-    return token_loss(model(batch), batch).item() * len(batch.targets) / math.log(2)
+    batch = batch_of([normalised_drawing(shapes_of(sketch.primitives))])
+    nats = -log_softmax(model.layers.numpy(model.logits(batch)), 1)
+    return float(nats[np.arange(len(nats)), batch.targets].sum()) / math.log(2)
 
 
 def _reservoir(sketches: Iterable[Sketch], count: int, rng: np.random.Generator) -> list[Sketch]:

@@ -13,8 +13,9 @@ from shapelift.core.training import History, Schedule, Step
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.polylines import box_of, extent_of, polyline_of, xy
 from shapelift.sketch.geometry.shapes import CIRCLE, shapes_of, transformed
-from shapelift.sketch.networks.primitive_model import Batch, batch_of, token_loss, whole_drawing
-from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize, muon_and_adamw
+from shapelift.sketch.networks.modules import muon_and_adamw, token_loss
+from shapelift.sketch.networks.primitive_model import Batch, batch_of, whole_drawing
+from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize
 from shapelift.sketch.synthetic.pen import Hand, hand_strokes
 from shapelift.sketch.tracing import image_model as network
 from shapelift.sketch.tracing.image_model import ImageModel, ImageSize, picture_of
@@ -112,7 +113,7 @@ def _batch(
     pictures, targets = zip(
         *(view for seed in seeds for view in _views(corpus, np.random.default_rng(seed))), strict=True
     )
-    batch = batch_of([whole_drawing(each) for each in targets]).to(device)
+    batch = batch_of([whole_drawing(each) for each in targets])
     return torch.from_numpy(np.stack(pictures)).to(device), batch, _vertex_cells(targets).to(device)
 
 

@@ -17,15 +17,10 @@ from shapelift.sketch.document.entities import EntityTable
 from shapelift.sketch.document.sketch import Sketch
 from shapelift.sketch.geometry.shapes import LINE, POINTS, frame_of, shapes_of, transformed
 from shapelift.sketch.networks import pointer
-from shapelift.sketch.networks.primitive_model import (
-    Drawing,
-    PrimitiveModel,
-    batch_of,
-    normalised_drawing,
-    token_loss,
-)
+from shapelift.sketch.networks.modules import PrimitiveModule, muon_and_adamw, token_loss
+from shapelift.sketch.networks.primitive_model import Drawing, batch_of, normalised_drawing
 from shapelift.sketch.networks.tokens import REACH
-from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize, muon_and_adamw
+from shapelift.sketch.networks.transformer import PAPER_SIZE, StackSize
 from shapelift.sketch.synthetic.noise import roughened
 from shapelift.sketch.training import ranker as learning
 from shapelift.sketch.training.driver import TrainingOptions, check_run, resumed_state, train_network
@@ -76,11 +71,10 @@ def train_primitives(sources: Sources, run: StrPath, options: TrainingOptions | 
 
     def loss(model: nn.Module, examples: Sequence[np.ndarray], rng: np.random.Generator) -> Tensor:
         batch = batch_of([_drawing(each, rng, model.training) for each in examples])
-        batch = batch.to(next(model.parameters()).device)
         return token_loss(model(batch), batch)
 
     return _train(
-        "primitives", PrimitiveModel, lambda s, *_: [shapes_of(s.primitives)], loss, sources, run, options
+        "primitives", PrimitiveModule, lambda s, *_: [shapes_of(s.primitives)], loss, sources, run, options
     )
 
 
