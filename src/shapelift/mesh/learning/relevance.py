@@ -12,8 +12,8 @@ import numpy as np
 
 from shapelift.mesh.learning.augmentation import LEAST_EVIDENCE, suitable_rotation
 from shapelift.mesh.learning.cache import Prepared
-from shapelift.mesh.learning.dataset import class_indices
 from shapelift.mesh.learning.features import Triangles
+from shapelift.mesh.learning.labels import class_indices
 from shapelift.mesh.learning.regression import EVIDENCE, TargetScale, linear_fit, ridge
 from shapelift.mesh.learning.surfaces import Surface
 
