@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from corpora.surfaces import grid
-from shapelift.core.mesh import unit
+from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files.colors import sample_texture, to_bytes
 from shapelift.core.mesh_files.gltf.document import Document
+from shapelift.core.mesh_files.material_maps import Finish
 from shapelift.core.nearest import SurfaceIndex
 from shapelift.core.surface import SurfacePoints, sample_surface
 from shapelift.mesh import MeshFile, load, load_hierarchy, remesh
@@ -63,7 +64,9 @@ def test_the_inputs_own_maps_survive_a_saved_hierarchy(tmp_path, mirror):
     ramp = np.tile(np.arange(256, dtype=np.uint8)[:, None], (2, 1, 3))
     maps = {"normal": np.tile(to_bytes(tilt / 2 + 0.5), (2, 2, 1)), "orm": ramp, "opacity": ramp[:1, 99:100]}
     uv = 0.5 + 0.8 * (sheet.vertices[:, :2] - 0.5) * (mirror, 1)
-    MeshFile(sheet, uv=uv, uv_faces=sheet.faces, material_maps=maps, blends=True).save(tmp_path / "in.glb")
+    MeshFile(sheet, uv=uv, uv_faces=sheet.faces, material_maps=maps, finishes=(Finish("BLEND"),)).save(
+        tmp_path / "in.glb"
+    )
     remesh(tmp_path / "in.glb", 20, 1).save(tmp_path / "a.safetensors")
     assert load_hierarchy(tmp_path / "a.safetensors").save(tmp_path / "a.glb") == ()
 
@@ -71,4 +74,38 @@ def test_the_inputs_own_maps_survive_a_saved_hierarchy(tmp_path, mirror):
     saved = load(tmp_path / "a.glb")
     roughness = sample_texture(saved.material_maps["orm"], saved.uv)[:, 1]
     np.testing.assert_allclose(roughness, 0.5 + 0.8 * mirror * (saved.vertices[:, 0] - 0.5), atol=0.02)
-    assert (saved.blends, saved.material_maps["opacity"].ravel().tolist()) == (True, [99] * 3)
+    assert (saved.finishes[0].alpha_mode, saved.material_maps["opacity"].ravel().tolist()) == (
+        "BLEND",
+        [99] * 3,
+    )
+
+
+def test_glass_and_a_map_with_its_own_coordinates_stay_in_place(tmp_path):
+    sheet = grid(lambda u, v: (u, v, 0 * u), 12, 12)
+    ramp, uv = np.tile(np.arange(256, dtype=np.uint8)[:, None], (2, 1, 3)), 0.1 + 0.8 * sheet.vertices[:, :2]
+    glass = Finish(extensions={"KHR_materials_transmission": {"transmissionFactor": 1}})
+    source = MeshFile(
+        sheet,
+        uv=uv,
+        uv_faces=sheet.faces,
+        texture=ramp,
+        material_maps={"occlusion": ramp},
+        map_uv={"occlusion": uv[sheet.faces, ::-1]},
+        finishes=(Finish(), glass),
+        face_finishes=(sheet.face_centers[:, 0] > 0.5).astype(int),
+    )
+    remesh(source, 20, 2).save(tmp_path / "a.safetensors")
+    load_hierarchy(tmp_path / "a.safetensors").save(tmp_path / "a.glb")
+    saved = load(tmp_path / "a.glb")
+    clear, x = saved.finish_numbers == saved.finishes.index(glass), saved.face_centers[:, 0]
+    assert clear[x > 0.55].all() and not clear[x < 0.45].any()
+    shade = sample_texture(saved.material_maps["orm"], saved.uv[saved.uv_faces.ravel()])[:, 0]
+    np.testing.assert_allclose(shade, 0.1 + 0.8 * saved.vertices[saved.faces.ravel(), 1], atol=0.02)
+
+
+@pytest.mark.parametrize("backed", [False, True])
+def test_a_pane_shows_from_the_sides_that_it_did(backed):
+    sheet = grid(lambda u, v: (u, v, 0 * u), 4, 4)
+    pane = Mesh(sheet.vertices, np.vstack([sheet.faces, sheet.faces[:, ::-1]])) if backed else sheet
+    result = remesh(MeshFile(pane, finishes=(Finish("BLEND", double_sided=False),)), 20, 1)
+    assert result.content.finishes[0].double_sided == backed

@@ -10,7 +10,7 @@ from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files import MeshFile
 from shapelift.core.mesh_files.colors import sample_texture, to_bytes
 from shapelift.core.mesh_files.gltf.writing import shaded_vertices
-from shapelift.core.mesh_files.material_maps import is_constant, largest
+from shapelift.core.mesh_files.material_maps import is_constant
 from shapelift.core.mesh_files.materials import pack_shelves
 from shapelift.core.progress import report
 from shapelift.core.raster import rasterize
@@ -43,12 +43,12 @@ def bake(
         result, uv=texels / (width, height), uv_faces=uv_faces, vertex_colors=None, face_colors=None
     )
     painters: dict[str, Painter] = {
-        kind: _copier(source, picture)
+        kind: _copier(source.with_uv_of(kind), picture)
         for kind, picture in source.material_maps.items()
         if not is_constant(picture)
     }
     if normals or "normal" in painters:
-        painters["normal"] = _normal_painter(result, source)
+        painters["normal"] = _normal_painter(result, source.with_uv_of("normal"))
     if source.is_colored:
         painters["color"] = lambda _, on_source: source.colors_at(on_source)
     pictures = {kind: np.empty((height * width, 3), np.uint8) for kind in painters}
@@ -75,12 +75,13 @@ def _sampled(source: MeshFile, picture: np.ndarray, on_source: SurfacePoints) ->
 
 
 def _texel_density(source: MeshFile) -> np.ndarray:
-    """Texels of the input's texture for each unit of area, on each of its triangles."""
+    """Texels of the input's finest picture for each unit of area, on each of its triangles."""
     if source.texture is None or source.uv is None:
         return np.zeros(len(source.faces))
-    a, b, c = (source.uv @ (1, 1j))[source.uv_faces].T
-    texels = np.abs((np.conj(b - a) * (c - a)).imag) / 2
-    texels *= largest(source.texture, *source.material_maps.values())[..., 0].size
+    texels, corners = np.zeros(len(source.faces)), source.uv[source.uv_faces]
+    for kind, picture in (source.material_maps | {"color": source.texture}).items():
+        a, b, c = (source.map_uv.get(kind, corners) @ (1, 1j)).T
+        texels = np.maximum(texels, np.abs((np.conj(b - a) * (c - a)).imag) / 2 * picture[..., 0].size)
     return texels / np.maximum(source.mesh.face_areas, 1e-9 * source.mesh.face_areas.mean())
 
 

@@ -11,7 +11,7 @@ from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import StrPath, format_of
 from shapelift.core.mesh import Mesh, read_only
 from shapelift.core.mesh_files import MESH_FORMATS, MeshFile, as_content, format_holds, write_mesh
-from shapelift.core.mesh_files.material_maps import is_constant
+from shapelift.core.mesh_files.material_maps import Finish, is_constant
 from shapelift.core.surface import SurfacePoints
 from shapelift.mesh.remeshing.accuracy import SurfaceError, surface_error
 from shapelift.mesh.remeshing.correspondence import Correspondence
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Element = Literal["faces", "vertices"]
 
 _MOST_FLOAT_LABELS = 1000  # whole numbers of more kinds than this are measurements
+_MOST_TURNED = 0.2  # of a one-sided material's area
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -240,7 +241,22 @@ class Hierarchy:
             vertex_properties={name: self._carried_array(a) for name, a in source.vertex_properties.items()},
             face_properties={name: self.from_source(a) for name, a in source.face_properties.items()},
             material_maps={kind: each for kind, each in source.material_maps.items() if is_constant(each)},
-            blends=source.blends,
+            finishes=self._finishes(),
+            face_finishes=None if source.face_finishes is None else source.face_finishes[self.face_sources],
+        )
+
+    def _finishes(self) -> tuple[Finish, ...]:
+        """A pane that was two one-sided faces back to back is one face now, and must show from both sides."""
+        source = self.source
+        if all(each.double_sided for each in source.finishes):
+            return source.finishes
+        against = np.einsum("fx,fx->f", source.face_normals, self.mesh.face_normals[self.source_faces]) < 0
+        excess = np.bincount(
+            source.finish_numbers, source.face_areas * (against - _MOST_TURNED), len(source.finishes)
+        )
+        return tuple(
+            replace(each, double_sided=True) if over > 0 else each
+            for each, over in zip(source.finishes, excess, strict=True)
         )
 
     def _carried_array(self, values: np.ndarray) -> np.ndarray:

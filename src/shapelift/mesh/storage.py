@@ -1,6 +1,6 @@
 """A whole hierarchy in one file: its levels, its input and its maps."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from shapelift.core.errors import parsing
 from shapelift.core.files import StrPath
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile
+from shapelift.core.mesh_files.material_maps import Finish
 from shapelift.mesh.connectivity import find_pieces
 from shapelift.mesh.hierarchy import Hierarchy
 from shapelift.mesh.remeshing.correspondence import Correspondence, Target
@@ -18,7 +19,7 @@ from shapelift.mesh.remeshing.surface import normalize
 from shapelift.mesh.remeshing.walking import adjacency_mesh
 from shapelift.mesh.repairing import Repaired
 
-_KIND, _VERSION = "hierarchy", 1
+_KIND, _VERSION = "hierarchy", 2
 _SOURCE_ARRAYS = (
     "polygon_sizes",
     "vertex_colors",
@@ -27,8 +28,9 @@ _SOURCE_ARRAYS = (
     "uv_faces",
     "texture",
     "shading_normals",
+    "face_finishes",
 )
-_PROPERTIES = ("vertex_properties", "face_properties", "material_maps")
+_PROPERTIES = ("vertex_properties", "face_properties", "material_maps", "map_uv")
 
 
 def save_hierarchy(path: StrPath, hierarchy: Hierarchy) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ def save_hierarchy(path: StrPath, hierarchy: Hierarchy) -> tuple[str, ...]:
         "vertex_counts": [len(level.vertices) for level in hierarchy.levels],
     }
     info |= {"wrapped": bool(target.wrapped), "even": maps.goals == EVEN, "tinted": source.tinted}
-    info["blends"] = source.blends
+    info["finishes"] = list(map(asdict, source.finishes))
     save_checkpoint(path, _KIND, _VERSION, arrays, info)
     return (f"Only arrays of numbers are kept, so not: {', '.join(lost)}.",) if lost else ()
 
@@ -77,10 +79,13 @@ def load_hierarchy(path: StrPath) -> Hierarchy:
     checkpoint = load_checkpoint(path, _KIND, _VERSION)
     arrays, info = checkpoint.arrays, checkpoint.info
     with parsing(path, "a hierarchy"):
+        if checkpoint.version == 1:
+            mode = "BLEND" if info.get("blends") else "MASK"
+            info["finishes"] = [{"alpha_mode": mode} if "material_maps.opacity" in arrays else {}]
         source = MeshFile(
             Mesh(arrays["source.vertices"], arrays["source.faces"]),
             tinted=info["tinted"],
-            blends=info.get("blends", False),
+            finishes=tuple(Finish(**each) for each in info["finishes"]),
         )
         source = replace(source, **{name: arrays.get(f"source.{name}") for name in _SOURCE_ARRAYS})  # type: ignore[arg-type]
         for key, values in arrays.items():

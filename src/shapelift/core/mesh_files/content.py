@@ -1,12 +1,13 @@
 """What a mesh file holds."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 
 import numpy as np
 
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files.colors import sample_texture, to_linear, to_srgb
+from shapelift.core.mesh_files.material_maps import Finish
 from shapelift.core.surface import SurfacePoints
 
 
@@ -38,10 +39,14 @@ class MeshFile(Mesh):
     face_properties: dict[str, np.ndarray] = field(default_factory=dict)
     """Named (P,) or (P, C) arrays."""
     material_maps: dict[str, np.ndarray] = field(default_factory=dict)
-    """(H, W, 3) uint8 pictures over the same `uv`: "normal", "orm" (occlusion, roughness and metalness),
-    "emission" and "opacity". One of a single texel is a constant, and needs no `uv`."""
-    blends: bool = False
-    """Whether opacity is by degrees, as in glass. Otherwise what is under a half is cut out, as in leaves."""
+    """(H, W, 3) uint8 pictures over the same `uv`, such as "normal", "emission", "opacity" and "orm"
+    (occlusion, roughness and metalness). One of a single texel is a constant, and needs no `uv`."""
+    map_uv: dict[str, np.ndarray] = field(default_factory=dict)
+    """(F, 3, 2) for those maps that have texture coordinates of their own."""
+    finishes: tuple[Finish, ...] = (Finish(),)
+    """What else its materials differ in, as glass does from a frame."""
+    face_finishes: np.ndarray | None = None
+    """(F,) indices into `finishes`; None if there is one."""
     shading_normals: np.ndarray | None = None
     """(V, 3) the file's own, kept only where a normal map is relative to them."""
     tinted: bool = False
@@ -77,6 +82,18 @@ class MeshFile(Mesh):
     def is_colored(self) -> bool:
         return self.is_textured or self.vertex_colors is not None or self.face_colors is not None
 
+    @property
+    def finish_numbers(self) -> np.ndarray:
+        """(F,) `face_finishes`, also where there is only one."""
+        return np.zeros(len(self.faces), int) if self.face_finishes is None else self.face_finishes
+
+    def with_uv_of(self, kind: str) -> "MeshFile":
+        """The mesh with the texture coordinates that one of its maps uses as `uv`."""
+        if kind not in self.map_uv:
+            return self
+        uv, uv_faces = indexed_uv(self.map_uv[kind])
+        return replace(self, uv=uv, uv_faces=uv_faces)
+
     def colors_at(self, points: SurfacePoints) -> np.ndarray | None:
         """(N, 3) the colour that shows at each point, from 0 to 1; None if the mesh has no colour."""
         if self.texture is not None and self.uv is not None and self.uv_faces is not None:
@@ -89,6 +106,12 @@ class MeshFile(Mesh):
         if self.vertex_colors is not None:
             return points.interpolate(self.faces, self.vertex_colors)
         return None if self.face_colors is None else self.face_colors[points.faces]
+
+
+def indexed_uv(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct (U, 2) coordinates among (F, 3, 2) `corners`, and their (F, 3) rows."""
+    uv, rows = np.unique(corners.reshape(-1, 2) @ (1, 1j), return_inverse=True)
+    return np.column_stack([uv.real, uv.imag]), rows.reshape(-1, 3)
 
 
 def as_content(mesh: Mesh) -> MeshFile:

@@ -7,7 +7,7 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.mesh_files.colors import to_bytes
 from shapelift.core.mesh_files.content import MeshFile
-from shapelift.core.mesh_files.material_maps import WORDS, is_constant
+from shapelift.core.mesh_files.material_maps import in_words, is_constant
 from shapelift.core.surface import SurfacePoints
 
 _MAX_MATERIALS = 1000  # more colours than this are a gradient, which vertices hold better
@@ -33,11 +33,11 @@ def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple
             content = replace(content, vertex_colors=_at_vertices(content))
         if not shows_face_colors(content):
             notes.append(f"{kind} gets colours on its vertices only. Save as PLY to keep those of the faces.")
-    shown = [
-        WORDS[name] for name, each in content.material_maps.items() if name != "orm" or not is_constant(each)
-    ]
-    if shown and "material_maps" not in holds:
-        notes.append(f"{kind} is written without its {', '.join(shown)}. Save as GLB to keep that.")
+    content, dropped = _reduce_materials(content, holds)
+    if dropped:
+        notes.append(f"{kind} is written without its {', '.join(dropped)}. Save as GLB to keep that.")
+    if "material_maps" in holds and _is_scattered(content.finish_numbers):
+        notes.append(f"{kind} groups its faces by material. Save as OBJ or PLY to keep their order.")
     lost = [
         name
         for field in ("vertex_properties", "face_properties")
@@ -51,6 +51,23 @@ def reduce_to(content: MeshFile, holds: frozenset[str], extension: str) -> tuple
         for field in ("vertex_properties", "face_properties")
     )
     return replace(content, vertex_properties=on_vertices, face_properties=on_faces), tuple(notes)
+
+
+def _reduce_materials(content: MeshFile, holds: frozenset[str]) -> tuple[MeshFile, list[str]]:
+    """With only the maps that `holds` names, and in words what else would have shown."""
+    if "material_maps" in holds:
+        return content, []
+    maps, held = content.material_maps, holds - content.map_uv.keys()
+    kinds = [kind for kind, each in maps.items() if kind != "orm" or not is_constant(each)]
+    for finish in content.finishes:
+        kinds += [*(kind for kind in finish.constants if kind != "orm"), *finish.extensions]
+    kept = replace(content, material_maps={kind: maps[kind] for kind in maps.keys() & held})
+    return kept, sorted({in_words(kind) for kind in kinds if kind not in held})
+
+
+def _is_scattered(numbers: np.ndarray) -> bool:
+    """Whether some number has more than one run."""
+    return bool(np.count_nonzero(np.diff(numbers)) >= np.count_nonzero(np.bincount(numbers)))
 
 
 def _holds_face_colors(content: MeshFile, holds: frozenset[str]) -> bool:
@@ -94,7 +111,11 @@ def _check_lengths(content: MeshFile) -> None:
     for arrays, count, elements in (
         (on_vertices, len(content.vertices), "vertices"),
         (content.face_properties, content.polygon_count, "faces"),
-        ({"face_colors": content.face_colors}, len(content.faces), "triangles"),
+        (
+            {"face_colors": content.face_colors, "face_finishes": content.face_finishes},
+            len(content.faces),
+            "triangles",
+        ),
     ):
         for name, values in arrays.items():
             if values is not None and np.shape(values)[:1] != (count,):

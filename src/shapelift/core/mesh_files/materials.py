@@ -15,8 +15,8 @@ import numpy as np
 
 from shapelift.core.files import companion, read_bytes
 from shapelift.core.mesh_files.colors import to_bytes, to_linear, to_srgb
-from shapelift.core.mesh_files.content import MeshFile
-from shapelift.core.mesh_files.material_maps import WORDS, Maps, is_constant, largest, plain, resized, scaled
+from shapelift.core.mesh_files.content import MeshFile, indexed_uv
+from shapelift.core.mesh_files.material_maps import Finish, Maps, is_constant, largest, plain, resized, scaled
 
 Wrap = Literal["wrap", "edge", "symmetric"]
 """How a picture goes on past its border, in the words of `np.pad`."""
@@ -36,7 +36,7 @@ class Material:
     wraps: tuple[Wrap, Wrap] = ("wrap", "wrap")
     """Along u and v."""
     maps: Maps = field(default_factory=dict)
-    blends: bool = False
+    finish: Finish = field(default_factory=Finish)
 
     @property
     def finest(self) -> np.ndarray:
@@ -45,10 +45,6 @@ class Material:
     @property
     def has_picture(self) -> bool:
         return self.picture is not None or not is_constant(self.finest)
-
-    @property
-    def is_glass(self) -> bool:
-        return self.blends and "opacity" in self.maps
 
     def map(self, kind: str) -> np.ndarray:
         return self.maps.get(kind, plain(kind))
@@ -65,19 +61,18 @@ def with_materials(content: MeshFile, materials: Sequence[Material], face_materi
     """`content` with a texture if any face has a picture, and otherwise with the colours of its faces."""
     used, face_materials = np.unique(face_materials, return_inverse=True)
     materials = [materials[index] for index in used]
-    if _mixes_glass(materials):
-        note = "Its see-through materials became opaque like the rest."
-        content, materials = replace(content, notes=(*content.notes, note)), list(map(_opaque, materials))
     shared = _shared_constants(materials)
-    content = replace(content, material_maps=shared, blends=any(each.is_glass for each in materials))
-    kinds = [kind for kind in WORDS if kind not in shared and any(kind in each.maps for each in materials)]
+    kinds = sorted({kind for each in materials for kind in each.maps} - shared.keys())
+    content = replace(content, material_maps=shared)
     if content.uv is None or content.uv_faces is None or not any(each.has_picture for each in materials):
         colors = np.array([each.color for each in materials], float)
-        content = _with_commonest(content, materials, face_materials, kinds)
+        content = _with_finishes(content, [_finish_with(each, kinds) for each in materials], face_materials)
         return content if colors.min() >= 1 else replace(content, face_colors=colors[face_materials])
+    content = _with_finishes(content, [each.finish for each in materials], face_materials)
+    assert content.uv is not None
     inside = content.uv.min() >= 0 and content.uv.max() <= 1
     if len(materials) == 1 and (inside or materials[0].wraps == ("wrap", "wrap")):
-        return replace(content, texture=materials[0].pixels(), material_maps=materials[0].maps)
+        return replace(content, texture=materials[0].pixels(), material_maps=dict(materials[0].maps))
     corners = content.uv[content.uv_faces] * (1, -1) + (0, 1)  # (F, 3, 2), v down like the rows
     groups = np.split(np.argsort(face_materials, kind="stable"), np.cumsum(np.bincount(face_materials))[:-1])
     for faces, material in zip(groups, materials, strict=True):
@@ -94,27 +89,16 @@ def with_materials(content: MeshFile, materials: Sequence[Material], face_materi
     for own, (x, y), (width, height) in zip(tiles, origins, sizes, strict=True):
         atlases[:, y : y + height, x : x + width] = own
     corners = (corners + origins[face_materials, None]) / atlas.shape[1::-1] * (1, -1) + (0, 1)
-    uv, uv_faces = np.unique(corners.reshape(-1, 2) @ (1, 1j), return_inverse=True)
+    uv, uv_faces = indexed_uv(corners)
     reduced = (f"Its textures are reduced to {share**0.5:.0%} of their width, to fit one picture.",)
     return replace(
         content,
-        uv=np.column_stack([uv.real, uv.imag]),
-        uv_faces=uv_faces.reshape(-1, 3),
+        uv=uv,
+        uv_faces=uv_faces,
         texture=atlas,
         material_maps=shared | dict(zip(kinds, others, strict=True)),
         notes=content.notes + reduced * (share < 1),
     )
-
-
-def _mixes_glass(materials: Sequence[Material]) -> bool:
-    """Viewers draw a blended material with no depth test, which would show its opaque parts inside out."""
-    return any(each.is_glass for each in materials) and not all("opacity" in each.maps for each in materials)
-
-
-def _opaque(material: Material) -> Material:
-    """Cut-outs stay."""
-    maps = {kind: each for kind, each in material.maps.items() if kind != "opacity"}
-    return replace(material, maps=maps) if material.is_glass else material
 
 
 def _shared_constants(materials: Sequence[Material]) -> Maps:
@@ -125,16 +109,19 @@ def _shared_constants(materials: Sequence[Material]) -> Maps:
     }
 
 
-def _with_commonest(
-    content: MeshFile, materials: list[Material], face_materials: np.ndarray, kinds: list[str]
-) -> MeshFile:
-    """With no texture to hold differences, every face takes the constants that cover the most area."""
-    if not kinds:
-        return content
-    usual = materials[np.bincount(face_materials, content.mesh.face_areas).argmax()]
-    constants = {kind: each for kind, each in usual.maps.items() if is_constant(each)}
-    note = f"All its faces take the {', '.join(map(WORDS.__getitem__, kinds))} of its commonest material."
-    return replace(content, material_maps=constants, notes=(*content.notes, note))
+def _finish_with(material: Material, kinds: list[str]) -> Finish:
+    """With no texture to hold them, the constants in which materials differ are part of their finishes."""
+    maps = {kind: each for kind, each in material.maps.items() if kind in kinds and is_constant(each)}
+    return replace(material.finish, constants={kind: each.ravel().tolist() for kind, each in maps.items()})
+
+
+def _with_finishes(content: MeshFile, finishes: list[Finish], face_materials: np.ndarray) -> MeshFile:
+    """Materials of one finish become one. Without glass, opaque ones join the cut-outs, at no cost."""
+    if {each.alpha_mode for each in finishes} == {"OPAQUE", "MASK"}:
+        finishes = [replace(each, alpha_mode="MASK") for each in finishes]
+    firsts, numbers = np.unique([finishes.index(each) for each in finishes], return_inverse=True)
+    on_faces = numbers[face_materials] if len(firsts) > 1 else None
+    return replace(content, finishes=tuple(finishes[k] for k in firsts), face_finishes=on_faces)
 
 
 def _first_period(corners: np.ndarray, wraps: tuple[Wrap, Wrap]) -> np.ndarray:
@@ -221,7 +208,7 @@ def decode_picture(
 
 
 def missing(name: str) -> str:
-    return f"Its colours need {name}, which is not in its folder or below it."
+    return f"Its materials need {name}, which is not in its folder or below it."
 
 
 def side_stem(path: Path) -> str:

@@ -15,6 +15,7 @@ from shapelift.core.files import StrPath, format_of, write_bytes, write_text
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, write_mesh
 from shapelift.core.mesh_files.content import as_content
+from shapelift.core.mesh_files.material_maps import Finish
 from shapelift.core.pictures import palette
 from shapelift.mesh.learning.label_columns import COLUMN_FORMATS
 from shapelift.mesh.learning.labels import ARRAY_FORMATS, element_of, is_gifti_values
@@ -73,7 +74,7 @@ def painted(path: StrPath, content: MeshFile, face_colors: np.ndarray) -> MeshFi
     if Path(path).suffix.lower() != ".ply":
         return content
     bare = replace(content, vertex_colors=None, texture=None, material_maps={}, uv=None, uv_faces=None)
-    return replace(bare, face_colors=face_colors)
+    return replace(bare, face_colors=face_colors, map_uv={}, finishes=(Finish(),), face_finishes=None)
 
 
 def write_values(

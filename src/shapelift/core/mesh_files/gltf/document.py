@@ -41,7 +41,7 @@ class Document:
         self.path, self.binary, data = path, b"", path.read_bytes()
         self.notes: list[str] = []
         self.ignored: set[str] = set()
-        """Kinds of content that a mesh with one material has no place for."""
+        """Kinds of content that a `MeshFile` has no place for."""
         if data.startswith(b"glTF"):
             version, length, text_length = struct.unpack_from("<III", data, 4)
             if version != 2:

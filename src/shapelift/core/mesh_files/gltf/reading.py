@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,13 @@ from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files.colors import to_linear, to_srgb
 from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.gltf.document import Document, Json
-from shapelift.core.mesh_files.gltf.shading import read_material
+from shapelift.core.mesh_files.gltf.shading import (
+    in_world_units,
+    placement,
+    read_material,
+    texture_references,
+    wraps,
+)
 from shapelift.core.mesh_files.materials import Material, with_materials
 from shapelift.core.mesh_files.polygons import check_face_count, strip_triangles
 
@@ -42,14 +48,9 @@ def read(path: Path, texture: bool) -> MeshFile:
     for name in own:
         values = np.vstack([document.accessor(part.attributes[name]) for part in parts])
         content.vertex_properties[name[1:]] = values[:, 0] if values.shape[1] == 1 else values
-    material = cache(partial(read_material, document) if texture else lambda _: (Material(), {}))
-    materials, references = zip(*(material(part.material) for part in parts), strict=True)
-    if texture and any(key.startswith("TEXCOORD") for part in parts for key in part.attributes):
-        uv = np.vstack([_uv(document, *pair) for pair in zip(parts, references, strict=True)])
-        content = replace(content, uv=np.nan_to_num(uv), uv_faces=content.faces)
-    firsts = {id(each): index for index, each in enumerate(materials)}
-    numbers = np.repeat([firsts[id(each)] for each in materials], [len(part.faces) for part in parts])
-    content = with_materials(content, materials, numbers)
+    materials = [Material()] * len(parts)
+    if texture:
+        content, materials = _with_materials(content, document, parts)
     if "normal" in content.material_maps and all("NORMAL" in part.attributes for part in parts):
         content = replace(content, shading_normals=np.vstack([_normals(document, part) for part in parts]))
     if any("COLOR_0" in part.attributes for part in parts):
@@ -66,6 +67,47 @@ def read(path: Path, texture: bool) -> MeshFile:
     document.ignored |= {kind for kind in ("animations", "skins") if document.json.get(kind)}
     ignored = (f"Left out: its {', '.join(sorted(document.ignored))}.",) if document.ignored else ()
     return replace(content, notes=(*content.notes, *dict.fromkeys(document.notes), *ignored))
+
+
+def _with_materials(
+    content: MeshFile, document: Document, parts: list[_Part]
+) -> tuple[MeshFile, list[Material]]:
+    """The textured or coloured mesh, and each part's material."""
+    entries: dict[int | None, Json] = {
+        p.material: {} if p.material is None else document.json["materials"][p.material] for p in parts
+    }
+    references = [texture_references(entries[part.material]) for part in parts]
+    mains = [next(iter(each.values()), {}) for each in references]
+    apart = {
+        kind
+        for own, main in zip(references, mains, strict=True)
+        for kind, each in own.items()
+        if placement(each) != placement(main)
+    }
+    packs_occlusion = not apart & {"occlusion", "orm"}
+    read = cache(lambda k: Material() if k is None else read_material(document, entries[k], packs_occlusion))
+    materials = [in_world_units(read(part.material), part.transform) for part in parts]
+    firsts = {id(each): index for index, each in enumerate(materials)}
+    numbers = np.repeat([firsts[id(each)] for each in materials], [len(part.faces) for part in parts])
+    if not any(key.startswith("TEXCOORD") for part in parts for key in part.attributes):
+        return with_materials(content, materials, numbers), materials
+
+    def packed(own: list[Material], chosen: list[Json]) -> MeshFile:
+        uv = np.vstack([_uv(document, *pair) for pair in zip(parts, chosen, strict=True)])
+        return with_materials(replace(content, uv=np.nan_to_num(uv), uv_faces=content.faces), own, numbers)
+
+    apart &= {kind for each in materials for kind in each.maps}
+    shared = [
+        replace(each, maps={k: v for k, v in each.maps.items() if k not in apart}) for each in materials
+    ]
+    whole = packed(shared, mains)
+    for kind in sorted(apart):  # each gets an atlas of its own
+        chosen = [each.get(kind, {}) for each in references]
+        pairs = zip(materials, chosen, strict=True)
+        layer = packed([Material(picture=m.map(kind), wraps=wraps(document, r)) for m, r in pairs], chosen)
+        assert layer.texture is not None and layer.uv is not None
+        whole.material_maps[kind], whole.map_uv[kind] = layer.texture, layer.uv[layer.uv_faces]
+    return whole, materials
 
 
 def _parts(document: Document) -> Iterator[_Part]:

@@ -8,9 +8,10 @@ import numpy as np
 from shapelift.core.files import StrPath, write_bytes
 from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files.colors import to_bytes, to_linear
-from shapelift.core.mesh_files.content import MeshFile
+from shapelift.core.mesh_files.content import MeshFile, indexed_uv
 from shapelift.core.mesh_files.gltf.builder import Builder
-from shapelift.core.mesh_files.gltf.shading import write_material
+from shapelift.core.mesh_files.gltf.shading import material_writer
+from shapelift.core.mesh_files.material_maps import Finish
 
 _SMOOTH_COSINE = 0.82  # a face that turns over 35 degrees from its vertex's normal is at a crease
 
@@ -30,39 +31,68 @@ def write(path: StrPath, content: MeshFile) -> None:
 
 
 def encode(content: MeshFile, binary: bool = True) -> bytes:
-    """The file. Faces keep their order; vertices are split only along seams of UVs, normals or colours."""
-    builder, attributes = Builder(), {}
+    """The file, with a primitive for each finish, within which faces keep their order."""
+    builder, (attributes, faces) = Builder(), _attributes(content)
+    # Single precision would blur a mesh that lies far from the origin, so its node carries the offset.
+    center = content.mesh.bounds.mean(axis=0)
+    node: dict[str, Any] = {"mesh": 0}
+    if np.abs(center).max() > 10 * content.mesh.diagonal:
+        node["translation"], attributes["POSITION"] = center.tolist(), attributes["POSITION"] - center
+    primitives, numbers, material = [], content.finish_numbers, material_writer(builder, content)
+    for number in numbers[np.sort(np.unique(numbers, return_index=True)[1])]:
+        own, used = faces[numbers == number], np.arange(len(attributes["POSITION"]))
+        if len(own) < len(faces):
+            used, own = np.unique(own, return_inverse=True)
+        stored = {name: builder.vectors(values[used]) for name, values in attributes.items()}
+        finish = material(content.finishes[number])
+        primitives.append({"attributes": stored, "indices": builder.indices(own), "material": finish})
+    document = {
+        "scene": 0,
+        "scenes": [{"nodes": [0]}],
+        "nodes": [node],
+        "meshes": [{"primitives": primitives}],
+    }
+    if names := {name for each in builder.tables["materials"] for name in each.get("extensions", ())}:
+        document["extensionsUsed"] = sorted(names)
+    return builder.pack(document, binary)
+
+
+def _attributes(content: MeshFile) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Those of the vertices, which are split only along seams of UVs, normals or colours; and the faces."""
+    attributes: dict[str, np.ndarray] = {}
     source, faces, colors = np.arange(len(content.vertices)), content.faces, content.vertex_colors
+
+    def split(corner_rows: np.ndarray) -> np.ndarray:
+        nonlocal source, faces, attributes
+        before, rows, faces = split_at_seams(faces, corner_rows)
+        source, attributes = source[before], {name: each[before] for name, each in attributes.items()}
+        return rows
+
     if content.uv is not None and content.uv_faces is not None:
         source, uv, faces, normals, tangents = shaded_vertices(content)
-        attributes["NORMAL"] = builder.vectors(normals)
-        attributes["TEXCOORD_0"] = builder.vectors(uv * (1, -1) + (0, 1))
-        if "normal" in content.material_maps:
-            attributes["TANGENT"] = builder.vectors(tangents)
+        attributes = {"NORMAL": normals, "TEXCOORD_0": uv * (1, -1) + (0, 1)}
+        if "normal" in content.material_maps.keys() - content.map_uv.keys():
+            attributes["TANGENT"] = tangents
         colors = colors if content.tinted or content.texture is None else None
+    elif content.material_maps or content.finishes != (Finish(),):  # facets would show in every highlight
+        source, faces, attributes["NORMAL"] = _split_at_creases(content, faces)
+    for index, corners in enumerate(content.map_uv.values(), 1):
+        uv, uv_faces = indexed_uv(corners)
+        rows = split(uv_faces)
+        attributes[f"TEXCOORD_{index}"] = uv[rows] * (1, -1) + (0, 1)
     if colors is not None:
-        attributes["COLOR_0"] = builder.vectors(to_linear(colors[source]))
-    elif content.face_colors is not None and not attributes:
+        attributes["COLOR_0"] = to_linear(colors[source])
+    elif content.face_colors is not None and not content.is_textured:
         shades, numbers = np.unique(to_bytes(content.face_colors), axis=0, return_inverse=True)
-        source, rows, faces = split_at_seams(faces, numbers.reshape(-1, 1).repeat(3, axis=1))
-        attributes["COLOR_0"] = builder.vectors(to_linear(shades[rows] / 255))
+        rows = split(numbers.reshape(-1, 1).repeat(3, axis=1))
+        attributes["COLOR_0"] = to_linear(shades[rows] / 255)
     for name, values in content.vertex_properties.items():  # the user's own attributes start with "_"
         columns = np.nan_to_num(values[source].reshape(len(source), -1))
         parts = (
             {name: columns} if columns.shape[1] <= 4 else {f"{name}_{k}": c for k, c in enumerate(columns.T)}
         )
-        attributes |= {f"_{key}": builder.vectors(part) for key, part in parts.items()}
-
-    # Single precision would blur a mesh that lies far from the origin, so its node carries the offset.
-    center = content.mesh.bounds.mean(axis=0)
-    node: dict[str, Any] = {"mesh": 0}
-    if np.abs(center).max() > 10 * content.mesh.diagonal:
-        node["translation"] = center.tolist()
-    attributes["POSITION"] = builder.vectors(content.vertices[source] - node.get("translation", 0))
-    primitive = {"attributes": attributes, "indices": builder.indices(faces), "material": 0}
-    scene = {"scene": 0, "scenes": [{"nodes": [0]}], "nodes": [node]}
-    material = write_material(builder, content)
-    return builder.pack({**scene, "meshes": [{"primitives": [primitive]}], "materials": [material]}, binary)
+        attributes |= {f"_{key}": part for key, part in parts.items()}
+    return attributes | {"POSITION": content.vertices[source]}, faces
 
 
 def split_at_seams(faces: np.ndarray, corner_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,17 +104,24 @@ def split_at_seams(faces: np.ndarray, corner_rows: np.ndarray) -> tuple[np.ndarr
 
 def shaded_vertices(content: MeshFile) -> ShadedVertices:
     """Split the vertices along UV seams and creases, and give each a normal and a tangent."""
-    mesh, uv, uv_faces, given = content.mesh, content.uv, content.uv_faces, content.shading_normals
+    mesh, uv, uv_faces = content.mesh, content.uv, content.uv_faces
     assert uv is not None and uv_faces is not None
+    source, uv_rows, faces = split_at_seams(mesh.faces, uv_faces)
+    seamed, faces, normals = _split_at_creases(content, faces)
+    uv = uv[uv_rows[seamed]]
+    return ShadedVertices(source[seamed], uv, faces, normals, _tangents(mesh, faces, uv, normals))
+
+
+def _split_at_creases(content: MeshFile, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Split the vertices of `faces` further: each new vertex's old one, the new faces, and the normals."""
+    mesh, given = content.mesh, content.shading_normals
     smooth = (mesh.vertex_normals if given is None else given)[mesh.faces]  # (F, 3, 3)
     flat = (np.einsum("fkx,fx->fk", smooth, mesh.face_normals) < _SMOOTH_COSINE) & (given is None)
-    own_normals = np.where(flat, 1 + np.arange(len(flat))[:, None], 0)
-    source, uv_rows, faces = split_at_seams(mesh.faces, uv_faces)
-    seamed, _, faces = split_at_seams(faces, own_normals)
-    normals, uv = np.empty((len(seamed), 3)), uv[uv_rows[seamed]]
+    before, _, faces = split_at_seams(faces, np.where(flat, 1 + np.arange(len(flat))[:, None], 0))
+    normals = np.empty((len(before), 3))
     normals[faces] = np.where(flat[..., None], mesh.face_normals[:, None], smooth)
     normals[~normals.any(axis=1)] = 0, 0, 1
-    return ShadedVertices(source[seamed], uv, faces, normals, _tangents(mesh, faces, uv, normals))
+    return before, faces, normals
 
 
 def _tangents(mesh: Mesh, faces: np.ndarray, uv: np.ndarray, normals: np.ndarray) -> np.ndarray:
