@@ -20,8 +20,10 @@ from shapelift.sketch import (
     primitive_score,
     sample,
 )
+from shapelift.sketch.generation import pipeline, reranking
 from shapelift.sketch.generation.reranking import flaws
 from shapelift.sketch.geometry.shapes import shapes_of
+from shapelift.sketch.networks.decoding import Decoded
 
 
 def chain(*points):
@@ -76,6 +78,16 @@ def test_an_ending_is_joined_to_its_neighbours_on_a_large_sheet():
     assert diagnose(best.checked()).fully_constrained
     ends = {each.along(share) for each in best.primitives[163:] for share in (0, 1)}
     assert any(math.dist(end, (40, 30)) < 1e-6 for end in ends)
+
+
+def test_endings_that_are_only_stray_holes_give_way_to_others(monkeypatch):
+    plate = Sketch(chain((0, 0), (10, 0), (9, 7), (1, 10), (0, 0)))
+    strays = [(-0.9 + 0.2 * at, 0.9) for at in range(8)]
+    drawn = [shapes_of([Circle("hole", at, 0.05)]) for at in 11 * strays + 4 * [(-0.2, -0.2), (0.2, -0.1)]]
+    monkeypatch.setattr(reranking, "decode", lambda *_, **__: [Decoded(each, 0) for each in drawn])
+    monkeypatch.setattr(pipeline, "structural_endings", lambda _: [])
+    centers = sorted(each.primitives[-1].center for each in complete(plate, 2))
+    np.testing.assert_allclose(centers, [(3, 3), (7, 4)], atol=0.3)
 
 
 def test_a_single_line_can_be_completed():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -30,7 +31,7 @@ from shapelift.sketch.solver import diagnose, without_collection
 SAMPLE_SIZE_MM = 100
 _NOISE = 0.5 / BINS_PER_UNIT
 """Half a bin, as a share of the size."""
-_MOST_STRUCTURAL, _SPARE, _TELLING = 2, 2, 5
+_MOST_STRUCTURAL, _TELLING = 2, 5
 _NEIGHBOURS = 150  # with an ending, about as large a drawing as `constrain` ranks
 _MOST_SAMPLES, _MOST_COMPLETIONS = 100_000, 100
 
@@ -72,7 +73,7 @@ def complete(
 
     The sketch's primitives stay exactly where they are, and the new ones follow them. Its mirror image and
     its patterns continued are offered beside the network's endings. Fewer than `count` come back only if
-    there is no other way to go on.
+    no other usable ending was drawn.
     """
     _check_count(count, _MOST_COMPLETIONS)
     inference, network = _models(method, model, seed, device)
@@ -80,17 +81,17 @@ def complete(
     check_limit(len(given.primitives), MAX_PRIMITIVES, "primitives", "Complete the drawing in parts.")
     start = solved_start(given)
     ids = {each.id for each in start.primitives}
-    drawn, size = best_continuations(
-        network, shapes_of(as_lines_and_arcs(start).primitives), count + _SPARE, seed
-    )
-    learned = [without_stray_holes(start, primitives_of(shapes, ids)) for shapes in drawn]
+    drawn, size = best_continuations(network, shapes_of(as_lines_and_arcs(start).primitives), count, seed)
+    learned = (without_stray_holes(start, primitives_of(shapes, ids)) for shapes in drawn)
     exact = structural_endings(start)[: min(_MOST_STRUCTURAL, (count + 1) // 2)]
     # A few lines say little about symmetry, and the network knows better how such a drawing goes on.
     first = 0 if len(start.primitives) >= _TELLING else 1
     endings: list[list[Primitive]] = []
-    for ending in (*learned[:first], *exact, *learned[first:]):
-        if ending and len(endings) < count and not any(_is_same(ending, each, size) for each in endings):
+    for ending in chain(islice(learned, first), exact, learned):
+        if ending and not any(_is_same(ending, each, size) for each in endings):
             endings.append(ending)
+        if len(endings) == count:
+            break
     results = []
     for ending in track(endings or [[]], "Completing"):
         noise = exact_noise(start.adding(*ending)) if ending in exact else _NOISE * size

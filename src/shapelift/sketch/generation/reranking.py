@@ -1,5 +1,7 @@
 """Sampling from the primitive model, and reranking by minimum Bayes risk (MBR)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -45,10 +47,10 @@ def best_samples(model: PrimitiveModel, count: int, seed: int) -> list[np.ndarra
 
 def best_continuations(
     model: PrimitiveModel, given: np.ndarray, count: int, seed: int
-) -> tuple[list[np.ndarray], float]:
-    """Up to `count` different endings in the frame of `given`, and the size that the model took it to have.
+) -> tuple[Iterator[np.ndarray], float]:
+    """Different endings in the frame of `given`, best first, and the size that the model took it to have.
 
-    The first agrees best with all that were drawn; each next one covers most of what is still missed.
+    Enough are drawn for `count` of them to be used.
     """
     primer = _shortened(given)
     center, size = frame_of(primer)
@@ -61,14 +63,18 @@ def best_continuations(
     agreement = _agreement(
         [each if len(cut := counted_shapes(each, _ALIKE)) == 0 else cut for each in endings]
     )
-    chosen: list[int] = []
-    covered, left = np.zeros(draws), np.ones(draws, bool)
-    while len(chosen) < count and left.any():
+    return (transformed(endings[at], size, center) for at in _by_coverage(agreement, weights)), size
+
+
+def _by_coverage(agreement: np.ndarray, weights: np.ndarray) -> Iterator[int]:
+    """The first agrees best with all that were drawn; each next one covers most of what is still missed."""
+    covered, left = np.zeros(len(weights)), np.ones(len(weights), bool)
+    while left.any():
         gains = (np.maximum(agreement - covered, 0) @ weights) * weights**0.25
-        chosen.append(best := int(np.where(left, gains, -1).argmax()))
+        yield (best := int(np.where(left, gains, -1).argmax()))
         covered = np.maximum(covered, agreement[best])
         left &= agreement[best] < 1
-    return [transformed(endings[at], size, center) for at in chosen], size
+        left[best] = False
 
 
 def flaws(shapes: np.ndarray) -> int:
