@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from corpora.layout import CACHE
+from harness.gltf_validator import faults
 from shapelift import ShapeliftError, face
 from shapelift.core.mesh_files import load, read_mesh
 from shapelift.face.head import gltf
@@ -108,18 +108,11 @@ def test_glb_is_neutral_in_metres_with_the_expression_as_weights(tmp_path):
 
 @pytest.mark.parametrize("controls", [True, False])
 def test_khronos_validator_finds_no_fault(tmp_path, controls):
-    package = CACHE / "npm" / "node_modules" / "gltf-validator"
-    if not (package.is_dir() and shutil.which("node")):
-        pytest.skip("needs: npm install --prefix .cache/npm gltf-validator")
     head, weights = hairy(), np.random.default_rng(0).random((2, 52))
     take = gltf.Animation(np.array([0, 0.5]), weights, np.array([np.eye(3)] * 2), np.ones((2, 3)))
     plain = replace(head, model=replace(head.model, controls={}, rig=None))
     (tmp_path / "head.glb").write_bytes(gltf.encode(head, take) if controls else gltf.encode(plain))
-    script = """const [, tool, file] = process.argv;
-        require(tool).validateBytes(new Uint8Array(require("fs").readFileSync(file)))
-            .then(report => console.log(JSON.stringify(report.issues)))"""
-    issues = json.loads(subprocess.check_output(["node", "-e", script, package, tmp_path / "head.glb"]))
-    assert issues["numErrors"] == issues["numWarnings"] == 0, issues["messages"][:3]
+    assert faults(tmp_path / "head.glb") == []
 
 
 _POSING = """
