@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from corpora.surfaces import grid
+from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files.colors import sample_texture, to_bytes
 from shapelift.core.mesh_files.gltf.document import Document
@@ -78,6 +79,33 @@ def test_the_inputs_own_maps_survive_a_saved_hierarchy(tmp_path, mirror):
         "BLEND",
         [99] * 3,
     )
+
+
+@pytest.mark.parametrize(
+    ("stored", "mode"), [({}, "OPAQUE"), ({"blends": False}, "MASK"), ({"blends": True}, "BLEND")]
+)
+def test_a_hierarchy_of_version_1_opens(tmp_path, stored, mode):
+    ball, texture = sphere(2), np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+    maps = {} if mode == "OPAQUE" else {"opacity": texture[..., [0, 0, 0]]}
+    source = MeshFile(
+        ball,
+        uv=ball.vertices[:, :2],
+        uv_faces=ball.faces,
+        texture=texture,
+        material_maps=maps,
+        finishes=(Finish(mode),),
+    )
+    made, path = remesh(source, 20, 1), tmp_path / "a.safetensors"
+    made.save(path)
+    saved = load_checkpoint(path, "hierarchy", 2)
+    del saved.info["finishes"]  # version 1 had at most a flag in their place
+    save_checkpoint(path, "hierarchy", 1, saved.arrays, saved.info | stored)
+
+    opened = load_hierarchy(path)
+    assert opened.source.finishes == (Finish(mode),)
+    made.save(tmp_path / "made.glb")
+    opened.save(tmp_path / "opened.glb")
+    assert (tmp_path / "opened.glb").read_bytes() == (tmp_path / "made.glb").read_bytes()
 
 
 def test_glass_and_a_map_with_its_own_coordinates_stay_in_place(tmp_path):
