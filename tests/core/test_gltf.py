@@ -45,7 +45,7 @@ def test_a_skinned_mesh_follows_its_joints_and_not_its_node(tmp_path):
     assert np.allclose(mesh.vertices, SQUARE[:, [1, 0, 2]] * (-1, 1, 1))
 
 
-def test_draco_is_refused_by_name(tmp_path):
-    path = saved(tmp_path / "a.glb", Builder(), {}, extensionsRequired=["KHR_draco_mesh_compression"])
-    with pytest.raises(ShapeliftError, match="compressed with Draco"):
+def test_meshopt_is_refused_by_name(tmp_path):
+    path = saved(tmp_path / "a.glb", Builder(), {}, extensionsRequired=["EXT_meshopt_compression"])
+    with pytest.raises(ShapeliftError, match="compressed with meshopt"):
         load(path)

@@ -13,16 +13,17 @@ import numpy as np
 from shapelift.core.errors import ShapeliftError
 from shapelift.core.files import companion, read_bytes, read_text
 from shapelift.core.limits import MAX_FACES, check_limit
+from shapelift.core.mesh_files.gltf import draco
 from shapelift.core.mesh_files.gltf.builder import COMPONENT_TYPES, WIDTHS
 from shapelift.core.mesh_files.materials import decode_picture, read_picture
 
 Json = dict[str, Any]
 
 _CODES = {number: code for code, number in COMPONENT_TYPES.items()}
-_COMPRESSIONS = {"KHR_draco_mesh_compression": "Draco", "EXT_meshopt_compression": "meshopt"}
-_COMPRESSIONS["KHR_meshopt_compression"] = "meshopt"
+_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 # Extensions that we follow, or that change neither the shape nor which faces there are.
 _HARMLESS: tuple[str, ...] = (
+    draco.EXTENSION,
     "KHR_mesh_quantization",
     "KHR_materials_",
     "KHR_texture_",
@@ -55,16 +56,18 @@ class Document:
         if isinstance(self.json.get("meshes"), dict):
             raise _outdated()
         for name in self.json.get("extensionsRequired", ()):
-            if name in _COMPRESSIONS:
+            if name in _MESHOPT:
                 raise ShapeliftError(
-                    f"is compressed with {_COMPRESSIONS[name]}, which is not supported. "
-                    "Export it again without compression, from Blender for example."
+                    "is compressed with meshopt, which is not supported. "
+                    "Export it again with Draco or without compression, from Blender for example."
                 )
             if not name.startswith(_HARMLESS):
                 raise ShapeliftError(
                     f"needs the extension {name}, which is not supported. Export it without."
                 )
         self.buffer, self.picture = cache(self._buffer), cache(self._picture)
+        self._compressed = draco.split_accessors(self.json)
+        self._decoded = cache(lambda view: draco.decode(bytes(self._view(view))))
 
     def _buffer(self, index: int) -> bytes:
         uri = self.json["buffers"][index].get("uri")
@@ -92,11 +95,14 @@ class Document:
             WIDTHS[entry["type"]],
         )
         check_limit(count, 3 * MAX_FACES, "values in one array", "Decimate the mesh first.")
-        values = (
-            self._table(entry, dtype, count, width)
-            if "bufferView" in entry
-            else np.zeros((count, width), dtype)
-        )
+        if source := self._compressed.get(index):  # as in viewers, the stream decides the count
+            if (decoded := self._decoded(source.view).get(source.attribute)) is None:
+                raise ValueError(f"its Draco data lacks attribute {source.attribute}")
+            values = draco.as_stored(decoded, dtype, entry.get("normalized", False))
+        elif "bufferView" in entry:
+            values = self._table(entry, dtype, count, width)
+        else:
+            values = np.zeros((count, width), dtype)
         if sparse := entry.get("sparse"):
             index_type = np.dtype("<" + _CODES[sparse["indices"]["componentType"]])
             rows = self._table(sparse["indices"], index_type, sparse["count"], 1)[:, 0]

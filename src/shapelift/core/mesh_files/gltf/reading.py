@@ -12,6 +12,7 @@ from shapelift.core.mesh import Mesh, unit
 from shapelift.core.mesh_files.colors import to_linear, to_srgb
 from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.gltf.document import Document, Json
+from shapelift.core.mesh_files.gltf.primitives import FAN, STRIP, is_surface
 from shapelift.core.mesh_files.gltf.shading import (
     in_world_units,
     placement,
@@ -21,8 +22,6 @@ from shapelift.core.mesh_files.gltf.shading import (
 )
 from shapelift.core.mesh_files.materials import Material, with_materials
 from shapelift.core.mesh_files.polygons import check_face_count, strip_triangles
-
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
 
 
 class _Part(NamedTuple):
@@ -124,7 +123,7 @@ def _parts(document: Document) -> Iterator[_Part]:
         if "mesh" in nodes[index]
         for instance in _instances(document, nodes[index])
         for primitive in document.json["meshes"][nodes[index]["mesh"]]["primitives"]
-        if primitive.get("mode", _TRIANGLES) >= _TRIANGLES and "POSITION" in primitive["attributes"]
+        if is_surface(primitive)
     ]
     counted = (each.get("indices", each["attributes"]["POSITION"]) for _, _, each in placed)
     check_face_count(sum(document.json["accessors"][index]["count"] for index in counted) // 3)
@@ -150,9 +149,9 @@ def _triangles(document: Document, primitive: Json, vertex_count: int) -> np.nda
     indices = (
         document.accessor(primitive["indices"])[:, 0] if "indices" in primitive else np.arange(vertex_count)
     )
-    if primitive.get("mode") == _STRIP:
+    if primitive.get("mode") == STRIP:
         return strip_triangles(indices, np.array([len(indices)]))[0]
-    if primitive.get("mode") == _FAN:
+    if primitive.get("mode") == FAN:
         return np.column_stack([indices[:1].repeat(len(indices[2:])), indices[1:-1], indices[2:]])
     return indices[: len(indices) // 3 * 3].reshape(-1, 3)
 
