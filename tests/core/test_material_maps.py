@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,6 +10,7 @@ from shapelift.core.mesh_files import load
 from shapelift.core.mesh_files.colors import sample_texture, to_srgb
 from shapelift.core.mesh_files.gltf.builder import Builder
 from shapelift.core.mesh_files.gltf.document import Document
+from shapelift.core.mesh_files.materials import decode_picture
 from shapelift.core.surface import sample_surface
 
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], float)
@@ -203,3 +206,11 @@ def test_an_obj_keeps_a_cut_out_and_names_its_other_maps(tmp_path):
 def test_an_obj_with_glass_has_its_colours_in_its_materials(tmp_path):
     triangles(tmp_path, "Kd 1 0 0\nd 0.4", "Kd 0 0 1").save(tmp_path / "b.obj")
     assert load(tmp_path / "b.obj").face_colors.tolist() == [[1, 0, 0], [0, 0, 1]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_palette_with_alpha_gives_its_colours_without_a_warning():
+    picture, file = Image.new("P", (2, 2), 1), io.BytesIO()
+    picture.putpalette([0, 0, 0, 10, 20, 30])
+    picture.save(file, "PNG", transparency=bytes([200, 100]))
+    assert decode_picture(file.getvalue(), "A texture", [])[0, 0].tolist() == [10, 20, 30]

@@ -201,7 +201,9 @@ def decode_picture(
             if alpha:
                 return np.asarray(image.convert("RGBA").getchannel("A").convert("RGB"))
             # The material says whether alpha counts, so it must not whiten the colours.
-            return decode_image(image.convert("RGB") if image.has_transparency_data else image).pixels
+            # Pillow warns if a palette with alpha goes straight to RGB.
+            opaque = image.convert("RGBA").convert("RGB") if image.has_transparency_data else image
+            return decode_image(opaque).pixels
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         notes.append(f"{subject} is left out: it is damaged, huge or of a rare kind. Save it as PNG.")
         return None
