@@ -35,7 +35,8 @@ def test_a_sure_probe_overrules_the_rules_and_an_unsure_one_does_not(head):
     logits[..., face.Mask.SKIN] = logits[..., face.Mask.HAIR] = 5
     logits[:, :20, face.Mask.HAIR] = 9
     ruled[:, 130:] = UNKNOWN
-    assert corrected(head, ruled, logits)[96, [40, 96, 150]].tolist() == [
+    head = replace(head, levels=(np.full((SIDE, SIDE, 4), 200, np.uint8),))
+    assert corrected(head, ruled, logits, np.full((SIDE, SIDE), 255))[96, [40, 96, 150]].tolist() == [
         face.Mask.HAIR,
         face.Mask.SKIN,
         UNKNOWN,

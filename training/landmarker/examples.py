@@ -30,8 +30,10 @@ class Example:
     """Of the photo; a render has none."""
     classes: np.ndarray | None = None
     """(H, W) uint8 `Mask` values, or `UNKNOWN`."""
-    tone: np.ndarray | None = None
-    """(3,) logarithms of the skin's colour in a studio's light."""
+    colors: np.ndarray | None = None
+    """(2, 3) logarithms of the skin's and the hair's colour in a studio's light; NaN where unknown."""
+    traits: np.ndarray | None = None
+    """(T,) probabilities of the segmenter's `TRAITS`; NaN where unknown."""
     partner: "Example | None" = None
     """The same face, pose and light, with another expression."""
 

@@ -15,13 +15,14 @@ def main(
     output: Path = WEIGHTS,
     work: Path = CACHE / "training" / "landmarker",
     device: str = "auto",
+    effort: float = 1.0,
 ) -> None:
     """HAIR_MODEL is MediaPipe's hair_segmentation.tflite. Run it again to go on after a stop.
 
     The work folder is the landmarker's, whose labelled photos it shares.
     """
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    Recipe(work, hair_model, device).write(output)
+    Recipe(work, hair_model, device, effort).write(output)
 
 
 if __name__ == "__main__":

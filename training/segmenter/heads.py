@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shapelift.core.images import to_uint8
 from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop
 from shapelift.face.landmarks.pyramid import Pyramid
 from training.landmarker.examples import LEVELS, Example, hull_mask, opaque
@@ -33,6 +34,17 @@ def brightened(head: Example) -> np.ndarray:
     """(S, S, 3) uint8 for the teachers, which see little in a dim photo."""
     pixels = head.levels[0][..., :3]
     return np.uint8(np.minimum(pixels * max(1, 200 / max(np.quantile(pixels[::4, ::4], 0.99), 20)), 255))
+
+
+def relit(head: Example, rng: np.random.Generator) -> np.ndarray:
+    """(S, S, 3) uint8 as a casual photo might show it: dim, tinted, unevenly lit, hazy and noisy."""
+    slope = np.tanh(np.tensordot(rng.normal(0, 0.7, 2), np.indices((SIDE, SIDE)) / SIDE - 0.5, 1))
+    cast = rng.normal(0, 0.08, 3) + rng.normal(0.05, 0.12) * np.array([1, 0, -1])
+    gain = np.exp(rng.uniform(-0.8, 0.15) + cast + slope[..., None])
+    colors = (head.levels[0][..., :3] / 255 * gain) ** np.exp(rng.normal(0, 0.2))
+    grey = colors.mean(axis=2, keepdims=True)
+    colors = grey + (colors - grey) * np.exp(rng.normal(0, 0.3))
+    return to_uint8(colors + 0.12 * rng.random() ** 2 * (1 - colors) + rng.normal(0, 0.008, colors.shape))
 
 
 def cheeks(head: Example) -> np.ndarray:

@@ -19,7 +19,7 @@ from shapelift.core.trainable import Trainable
 from shapelift.core.training import Schedule, Step, train
 from shapelift.face.landmarks import Mask
 from training.landmarker.examples import UNKNOWN, Example
-from training.segmenter.heads import SIDE
+from training.segmenter.heads import SIDE, brightened
 from training.segmenter.rules import HAND
 
 BACKBONE = "facebook/dinov2-small"
@@ -27,7 +27,7 @@ _INPUT, _PATCHES, _CELLS = 224, 16, 4  # pixels; patches across them; and labels
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CLASS_WEIGHTS = (0.7, 1.0, 1.1, 1.4, 3.0)  # the rules miss many hands, and call them skin
 _RULES_ODDS = 1.3  # in logarithms: they know the edges better than the probe does
-_SURE = 0.6
+_SURE, _MOST_UNSURE, _DARK = 0.6, 0.15, 45
 _LEAST_HAND_SCORE, _RIDGE = 0.7, 0.1
 
 
@@ -79,8 +79,8 @@ def probe_logits(features: np.ndarray, classes: np.ndarray, folder: Path, device
         return torch.cat([network.cpu()(part.float()).half() for part in inputs.split(64)]).numpy()
 
 
-def corrected(head: Example, ruled: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """(S, S) classes from those of the rules and the probe's logits."""
+def corrected(head: Example, ruled: np.ndarray, logits: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """(S, S) classes from those of the rules, the probe's logits and the uint8 matte of the person."""
     planes = np.array(
         [
             Image.fromarray(plane).resize((SIDE, SIDE), Image.Resampling.BILINEAR)
@@ -93,6 +93,10 @@ def corrected(head: Example, ruled: np.ndarray, logits: np.ndarray) -> np.ndarra
     parts = ndimage.label(np.isin(classes, (Mask.SKIN, Mask.HAIR, Mask.OCCLUDER, HAND)))[0]
     apart = (parts != parts[SIDE // 2, SIDE // 2]) & (classes != HAND)  # other people
     classes[odds.sum(axis=0) > 1 / _SURE] = UNKNOWN
+    # Both teachers take dark backdrops for hair. People pasted on dark backdrops teach that case instead.
+    dark = ndimage.uniform_filter(brightened(head).max(axis=2), 5) < _DARK
+    is_unsure = (classes == UNKNOWN).sum() > _MOST_UNSURE * (parts == parts[SIDE // 2, SIDE // 2]).sum()
+    classes[(classes == Mask.HAIR) & dark & ((person < 230) | is_unsure)] = UNKNOWN
     classes[apart & (parts > 0) | (head.levels[0][..., 3] == 0)] = Mask.BACKGROUND
     return classes
 
@@ -115,13 +119,13 @@ def real_hands(features: np.ndarray, masks: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(len(masks)), rows[scores > _LEAST_HAND_SCORE])
 
 
-def studio_tones(features: np.ndarray, colors: np.ndarray, in_studio: np.ndarray) -> np.ndarray:
+def studio_tones(features: np.ndarray, studio: np.ndarray, colors: np.ndarray) -> np.ndarray:
     """(N, 3) logarithms of the colour that each face's skin would have in a studio's light.
 
-    A ridge regression on the features over the face, from the (N, 3) colours of those who sat in one.
+    A ridge regression on the features over the face, from those of M `studio` pictures and their (M, 3)
+    colours. Unless some of these are relit, it takes a dim photo for dark skin.
     """
-    inputs = np.float32(features[:, 6:11, 6:10]).mean(axis=(1, 2))
-    inputs = (inputs - inputs[in_studio].mean(axis=0)) / inputs.std(axis=0).mean()
-    known, logs = inputs[in_studio], np.log(colors[in_studio] / 255)
-    normal = known.T @ known + _RIDGE * len(known) * np.eye(inputs.shape[1])
+    inputs, known = (each[:, 6:11, 6:10].mean(axis=(1, 2), dtype=np.float32) for each in (features, studio))
+    inputs, known = ((each - known.mean(axis=0)) / inputs.std(axis=0).mean() for each in (inputs, known))
+    logs, normal = np.log(colors / 255), known.T @ known + _RIDGE * len(known) * np.eye(inputs.shape[1])
     return logs.mean(axis=0) + inputs @ np.linalg.solve(normal, known.T @ logs)

@@ -114,9 +114,15 @@ def test_hair_goes_round_the_back_unless_a_bald_head_is_asked_for():
         assert (head.vertex_colors[back].mean() < 0.17) == hair
 
 
-@pytest.mark.parametrize("length", [0.0, 280.0])
-def test_the_shell_has_the_hairs_colour_and_extent(length):
-    truth, color = person(), (0.3, 0.18, 0.1)
+BROWN = (0.3, 0.18, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("length", "color"),
+    [(0, BROWN), (280, BROWN), (280, (0.08, 0.12, 0.32)), (0, (0.06, 0.28, 0.12)), (0, (0.3, 0.05, 0.22))],
+)
+def test_the_shell_has_the_hairs_colour_and_extent(length, color):
+    truth = person()
     hairy = in_hair(truth, color, length)
     picture, landmarks, camera = shot(hairy, light=FLAT, size=300, focal_length=700)
     labels = np.where(hairy.surface().vertex_colors[:, :1] < 0.301, (0, 0, 1.0), (0, 1.0, 0))
@@ -124,6 +130,8 @@ def test_the_shell_has_the_hairs_colour_and_extent(length):
         replace(hairy.surface(), vertex_colors=labels), camera, FLAT, background=(255, 0, 0)
     )
     masks = Masks(np.dstack([drawn / 255, np.zeros((300, 300))]), Crop(150 + 150j, 150))
+    if color != BROWN:  # the segmenter's guess knows no dye
+        masks = replace(masks, hair_color=np.array(BROWN))
     posed = replace(truth, views=(replace(truth.views[0], camera=camera, light=FLAT),))
     head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, masks)], None)
     found, true = (each.hair.on(truth.neutral).bounds for each in (head, hairy))

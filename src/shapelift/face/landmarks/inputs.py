@@ -44,6 +44,10 @@ class Observation:
         """(N,) from 0 where hair or something else hides the face at (N, 2) pixels of the file to 1."""
         return smoothstep(self.classes(pixels)[:, [Mask.HAIR, Mask.OCCLUDER]].sum(axis=1), 0.6, 0.2)
 
+    def chance(self, trait: str) -> float:
+        """That of one of `Masks.traits`; even, where nothing is known."""
+        return self.masks.traits.get(trait, 0.5) if self.masks else 0.5
+
     def classes(self, pixels: np.ndarray) -> np.ndarray:
         """(N, 4) the probabilities of each `Mask` there. Without masks, all is skin."""
         if self.masks is None:

@@ -1,6 +1,7 @@
 """Face parsing: masks of the skin, the hair and what is in front of them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import NAMED_POINTS, as_68
 from shapelift.face.pixels import bilinear
 
-FILE_KIND, FILE_VERSION = "face-segmenter", 1
+FILE_KIND, FILE_VERSION = "face-segmenter", 2
 WEIGHTS = Path(__file__).parents[1] / "weights" / "segmenter.safetensors"
 
 
@@ -40,6 +41,10 @@ class Masks:
     """In the pixels of the photo's file."""
     tone: np.ndarray | None = None
     """(3,) sRGB: the colour that skin which looks like this usually has, whatever the exposure here."""
+    hair_color: np.ndarray | None = None
+    """(3,) the same for the hair."""
+    traits: Mapping[str, float] = field(default_factory=dict)
+    """The probabilities of "long_hair", "bald", "spectacles" and "beard", from the look of the whole head."""
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
         """(..., 4) probabilities at (..., 2) places in the photo. Far from the head all is background."""
@@ -56,11 +61,14 @@ def find_masks(photo: Photo | np.ndarray, landmarks: Landmarks) -> Masks:
     crop = _crop_of(landmarks.scaled(1 / scale), pyramid).resized(networks.MASK_RADIUS_MM)
     picture = pyramid.input(crop, networks.MASK_SIDE)
     layers = load_network(WEIGHTS, FILE_KIND, FILE_VERSION)
-    (plain, mirrored), tones = networks.segmenter(layers, np.concatenate([picture, picture[:, :, ::-1]]))
+    pictures = np.concatenate([picture, picture[:, :, ::-1]])
+    (plain, mirrored), colors, traits = networks.segmenter(layers, pictures)
     logits = (plain + mirrored[:, ::-1]) / 2
     odds = np.exp(logits - logits.max(axis=2, keepdims=True))
     in_file = Crop(crop.center * scale, crop.axis * scale)
-    return Masks(odds / odds.sum(axis=2, keepdims=True), in_file, np.exp(tones.mean(axis=0)))
+    tone, hair_color = np.exp(colors.mean(axis=0))
+    chances = dict(zip(networks.TRAITS, (1 / (1 + np.exp(-traits.mean(axis=0)))).tolist(), strict=True))
+    return Masks(odds / odds.sum(axis=2, keepdims=True), in_file, tone, hair_color, chances)
 
 
 def _crop_of(landmarks: Landmarks, pyramid: Pyramid) -> Crop:

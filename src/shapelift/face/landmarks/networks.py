@@ -14,6 +14,7 @@ DETECTOR_RADII = (13.0, 34.0)
 """Half the side, in pixels, of the smallest and largest crop that the detector learns to propose."""
 MASK_SIDE, MASK_RADIUS_MM = 128, 180.0
 MASK_CLASSES = 4
+TRAITS = ("long_hair", "bald", "spectacles", "beard")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +76,10 @@ def refiner(layers: Layers, crop: Array, part: Part) -> tuple[Array, Array]:
     return layers.table(f"{name}.mean", count, 2) + 0.05 * out[..., :2], 0.3 * out[..., 2] - 3
 
 
-def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array]:
-    """A U-Net: (B, 128, 128, 4) logits of each `Mask`, and (B, 3) logarithms of the skin's usual colour."""
+def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array, Array]:
+    """A U-Net: (B, 128, 128, 4) logits of each `Mask`, (B, 2, 3) logarithms of the colours that the skin and
+    the hair would have in a studio's light, and (B, T) logits of the `TRAITS`.
+    """
     at4 = layers.relu(layers.conv("segmenter.stem", space_to_depth(crop, 4), 32))
     at4 = layers.relu(layers.conv("segmenter.fine", at4, 32))
     at8 = _stage(layers, "segmenter.at8", at4, 64)
@@ -84,8 +87,10 @@ def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array]:
     at32 = _stage(layers, "segmenter.at32", at16, 128)
     up8 = _merge(layers, "segmenter.up8", _merge(layers, "segmenter.up16", at32, at16), at8)
     logits = layers.linear("segmenter.out", _merge(layers, "segmenter.up4", up8, at4), 16 * MASK_CLASSES)
-    tone = layers.linear("segmenter.tone", at32[:, 1:3, 1:3].mean((1, 2)), 3)
-    return depth_to_space(logits, 4), 0.25 * tone - 0.7
+    pooled = layers.concatenate([at32[:, 1:3, 1:3].mean((1, 2)), at32.mean((1, 2)), up8.mean((1, 2))])
+    whole = layers.relu(layers.linear("segmenter.whole", layers.dropout(pooled, 0.1), 128))
+    colors = 0.25 * layers.linear("segmenter.colors", whole, 6).reshape(-1, 2, 3) - 0.8
+    return depth_to_space(logits, 4), colors, layers.linear("segmenter.traits", whole, len(TRAITS))
 
 
 def _stage(layers: Layers, name: str, x: Array, width: int) -> Array:

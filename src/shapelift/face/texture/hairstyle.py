@@ -25,6 +25,11 @@ _BALD_DEPTH = 58.0  # a hairline above this leaves the whole top bare
 _ABOVE_BROWS = 13.0  # a fringe is cut back to here
 _HAIRLINE_PULL = 0.012  # towards the usual one, a millimetre, against one wrong grid point
 
+_USUAL_LENGTH = 260.0
+_TRUST_IN_GUESS, _LARGE_GAP = 0.6, (0.3, 0.8)  # a large gap in colour, in logarithms, is sheen or a tint
+# The chance by the look of the whole head that is needed where the masks agree, and where they do not.
+_LONG_CHANCE, _BALD_CHANCE = (0.06, 0.6), (0.1, 0.7)
+
 _MASK_BLUR = 3.0  # by which the masks overstate the thickness
 _LEAST_CREST = 0.45  # the probability of hair along the top of the outline
 _EXPOSURES, _MOST_CAST = (
@@ -37,7 +42,8 @@ _LEAST_ON_SKULL = 15  # points of the grid
 _DARKEST_SHARE, _USUAL_BLACK, _MOST_HAZE = 0.005, 0.05, 0.15  # haze or a tint lifts the darkest pixels
 _COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
 _GREYING = 0.08  # a flat colour looks more saturated than strands of it do
-_DYED = 0.3  # saturation past which green or blue hair is no reflection of the sky
+_DYED, _REDDEST = 0.3, 0.3  # a saturation; and green over red in the most fiery of ginger hair
+_ALBEDOS = (0.04, 0.85)
 NATURAL_HUE = np.array([1.16, 0.96, 0.8])
 
 
@@ -77,12 +83,19 @@ def read_hairstyle(
         )
         colors.append(gain * _hair_pixels(observation, view, axis[0, 0]))
     hairline = _hairline(grid, on_skull)
-    thickness, length = _thickness_and_length(np.array(outlines))
+    long_hair, bald = (
+        np.mean([each.chance(name) for each in observations]) for name in ("long_hair", "bald")
+    )
+    thickness, length = _thickness_and_length(np.array(outlines), long_hair)
     crown = np.array(outlines)[:, DEPTHS < _BALD_DEPTH]
     crest = crown[..., Mask.HAIR].max(axis=2).mean()
     shows_crown = crown[:, :, _REACH < 10].sum(axis=3).mean() > 0.9
     is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
-    is_bald &= shows_crown and not length
+    is_bald = not length and bald > _BALD_CHANCE[int(not (is_bald and shows_crown))]
+    guesses = [
+        each.masks.hair_color for each in observations if each.masks and each.masks.hair_color is not None
+    ]
+    guess = np.exp(np.log(guesses).mean(axis=0)) if guesses else None
     color = _color(np.vstack(colors), all(each.is_monochrome for each in observations))
     seen = (on_skull * (grid.hairline[:, None] > DEPTHS)[..., None]).sum(axis=(0, 1))
     if not shows_crown and not length and seen[Mask.HAIR] < _LEAST_ON_SKULL:
@@ -95,6 +108,9 @@ def read_hairstyle(
         brightness, hue = split(np.log(color / skin))
         if brightness > _SCALP_SHADE and np.linalg.norm(hue) < _SCALP_HUE:  # the masks took a scalp for hair
             is_bald, color = True, None
+    if color is not None and guess is not None and not _is_dyed(color):  # the guess knows no dye
+        gap = np.log(guess / color)
+        color = color * np.exp(_TRUST_IN_GUESS * gap * smoothstep(np.abs(gap).max(), *_LARGE_GAP))
     return Hairstyle(
         hairline.clip(_BALD_DEPTH),
         thickness,
@@ -124,8 +140,8 @@ def _hairline(grid: ScalpGrid, classes: np.ndarray) -> np.ndarray:
     return found + smoothstep(np.abs(BEARINGS), 55, 75) * (grid.hairline - found)  # ears mislead the masks
 
 
-def _thickness_and_length(outlines: np.ndarray) -> tuple[np.ndarray, float]:
-    """From (N, D, R, 4) classes across the head's outlines."""
+def _thickness_and_length(outlines: np.ndarray, long_hair: float) -> tuple[np.ndarray, float]:
+    """From (N, D, R, 4) classes across the head's outlines, and the chance of long hair."""
     hair = smoothstep(outlines[..., Mask.HAIR], 0.3, 0.7)
     widths = hair.sum(axis=2) * (_REACH[1] - _REACH[0])
     outer = (hair @ _REACH) / (hair.sum(axis=2) + 1e-6) + widths / 2 - _MASK_BLUR
@@ -141,7 +157,8 @@ def _thickness_and_length(outlines: np.ndarray) -> tuple[np.ndarray, float]:
     votes = ((np.minimum(sureness, 2.5) - 1) * known).sum(axis=0) + 0.05
     votes *= DEPTHS > _HANGING_DEPTH - 25
     length = DEPTHS[np.argmax(np.cumsum(votes))]
-    is_long = length > _HANGING_DEPTH + 20 and np.cumsum(votes).max() > 2 * len(outlines)
+    hangs = length > _HANGING_DEPTH + 20 and np.cumsum(votes).max() > 2 * len(outlines)
+    is_long, length = long_hair > _LONG_CHANCE[int(not hangs)], length if hangs else _USUAL_LENGTH
     thickness = _MOST_THICKNESS * np.tanh(thickness / _MOST_THICKNESS)
     upper = thickness[DEPTHS < EQUATOR].mean()
     thickness = np.minimum(thickness, 1.2 * upper + 8)  # locks that stand off are thin, and a sheet is not
@@ -178,21 +195,25 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
         np.median(pixels[int(first * len(pixels)) : int(last * len(pixels))], axis=0)
         for first, last in ((0.05, 0.25), (0.2, 0.6), (0.35, 0.85))
     )
+    if _is_dyed(middle):
+        return color.clip(*_ALBEDOS)
     # Fair hair is warm where it is lit. Grey over deep shadows is the sheen of dark hair.
     is_cool = smoothstep(color[0] / color[2], 1.3, 1.05) * (not is_monochrome)
     color += is_cool * (middle + smoothstep(shadow.mean(), 0.35, 0.2) * (shadow - middle) / 2 - color)
     if is_monochrome:
         return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.45, 0.2))
-    if np.ptp(color) < _DYED * (color.max() + 0.3) or color[0] > color[1] > color[2]:
-        level = color @ LUMINANCE
-        yellowest = 0.4 + 0.18 * smoothstep(level, 0.3, 0.55)  # brown is redder than blond
-        color[1] = min(color[1], color[2] + yellowest * (color[0] - color[2]), color[0])
-        color[2] = min(color[2], 1.02 * color[1])
-        color += (
-            (color.mean() * NATURAL_HUE - color)
-            * 0.4
-            * smoothstep(level, 0.4, 0.2)
-            * (color[0] < 1.2 * color[2])
-        )
-        color *= level / (color @ LUMINANCE)
-    return (color + _GREYING * (color @ LUMINANCE - color)).clip(0.04, 0.85)
+    level = color @ LUMINANCE
+    yellowest = 0.4 + 0.18 * smoothstep(level, 0.3, 0.55)  # brown is redder than blond
+    color[1] = min(color[1], color[2] + yellowest * (color[0] - color[2]), color[0])
+    color[2] = min(color[2], 1.02 * color[1])
+    is_dark_and_cool = smoothstep(level, 0.4, 0.2) * (color[0] < 1.2 * color[2])
+    color += 0.4 * is_dark_and_cool * (color.mean() * NATURAL_HUE - color)
+    color *= level / (color @ LUMINANCE)
+    return (color + _GREYING * (level - color)).clip(*_ALBEDOS)
+
+
+def _is_dyed(color: np.ndarray) -> bool:
+    """Whether it is more vivid than a reflection of the sky, and of a hue that no hair grows in."""
+    red, green, blue = color
+    grows = red > green > max(0.85 * blue, _REDDEST * red)
+    return bool(np.ptp(color) > _DYED * (color.max() + 0.3) and not grows)

@@ -22,6 +22,8 @@ _BEARD_SHARE = (0.12, 0.35)  # of the muzzle that is so grey
 _SURROUNDED, _BLANKETED = (0.55, 0.75), (0.75, 0.9)  # shares of outliers round a feature, and on it
 _SKIN_BRIGHTNESS, _SKIN_HUE = 0.36, 0.2  # what the logarithms of one face's colours vary by
 _LINE_CONTRAST, _FRAME_CONTRAST, _FAINT_BRIDGE = 0.15, 0.06, 0.1
+_SPECTACLES_CHANCE = (0.1, 0.6)  # that is needed with a line across the nose, and without
+_BEARD_CHANCE = (0.02, 0.15)
 _LINE_MM, _FRAME_MM = 12, 7  # the least lengths
 
 
@@ -45,6 +47,9 @@ class Maps:
     """Of the nose."""
     roll: float
     """Degrees by which the head leans."""
+    spectacles_chance: float
+    """By the look of the whole head."""
+    beard_chance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +115,7 @@ def _beard(maps: Maps, plain: np.ndarray, chin: np.ndarray) -> float:
     grey *= maps.photo[..., 0] < BURNT  # a clipped highlight is grey too
     left = columns < np.average(columns, weights=chin.sum(axis=0) + 1e-9)
     shares = [(grey * chin * side).sum() / ((chin * side).sum() + 1) for side in (left, ~left)]
-    return float(smoothstep(min(shares), *_BEARD_SHARE))
+    return float(smoothstep(min(shares), *_BEARD_SHARE) * smoothstep(maps.beard_chance, *_BEARD_CHANCE))
 
 
 def _departure(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -141,7 +146,9 @@ def _thin_lines(
 ) -> tuple[np.ndarray, bool]:
     """Long, thin marks on `bare` skin: hairs and frames. Moles and faint wrinkles stay."""
     contrast = np.abs(brightness - blur(brightness, 3.5, bare * skin_like + 0.01 * maps.drawn))
-    has_spectacles = _line_across_nose(maps, brightness) > _FAINT_BRIDGE
+    has_spectacles = (
+        maps.spectacles_chance > _SPECTACLES_CHANCE[int(_line_across_nose(maps, brightness) < _FAINT_BRIDGE)]
+    )
     threshold = _LINE_CONTRAST + (_FRAME_CONTRAST - _LINE_CONTRAST) * maps.spectacles * has_spectacles
     labels, count = ndimage.label((contrast > threshold) & (bare > 0.3), np.ones((3, 3)))
     lengths = np.array(

@@ -102,6 +102,8 @@ def source_from(head: Head, index: int, observation: Observation, masks: RegionM
         spectacles,
         bridge,
         camera.roll,
+        observation.chance("spectacles"),
+        observation.chance("beard"),
     )
     occlusion = occlusion_mask(maps)
     trust = occlusion.trust * _unshaded_and_clear(
