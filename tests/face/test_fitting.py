@@ -141,6 +141,12 @@ def test_an_overexposed_face_gets_a_note():
     assert "overexposed" in " ".join(burnt.notes) and "overexposed" not in " ".join(head.notes)
 
 
+def test_a_nearly_black_face_gets_a_note():
+    picture, landmarks, head = fitted()
+    dark = face.fit(np.uint8(0.13 * picture), landmarks=landmarks, texture_size=None)
+    assert "nearly black" in " ".join(dark.notes) and "nearly black" not in " ".join(head.notes)
+
+
 def test_the_side_bias_is_taken_from_a_side_view_and_not_from_a_front():
     model, options = face.load_model(), face.FitOptions(segments=False)
     bias, models = model.side_bias, (model, replace(model, side_bias=None))

@@ -78,7 +78,12 @@ class Studio:
 
         points = camera.project(model.landmarks["dense"].interpolate(model.mean.faces, vertices))
         example = example_of(small, points, POINT_WEIGHTS, crop_around(points, self.head), reach=np.inf)
-        return replace(example, classes=classes[::_SUPERSAMPLING, ::_SUPERSAMPLING].copy())
+        tone = np.full(3, np.nan) if is_clay else np.median(albedo[model.in_region(Region.FACE)], axis=0)
+        return replace(
+            example,
+            classes=classes[::_SUPERSAMPLING, ::_SUPERSAMPLING].copy(),
+            colors=np.log([tone.clip(0.05), np.full(3, np.nan)]),
+        )
 
     def _dress(
         self, vertices: np.ndarray, albedo: np.ndarray, rng: np.random.Generator

@@ -27,8 +27,8 @@ from training.stages import kept
 
 _STEPS, _RATE = 10000, 5e-3
 _SHARES = {"hair": 0.42, "hat": 0.13, "glasses": 0.03, "bald": 0.05, "hand": 0.04}
-_PASTED_SHARE, _MOVED_SHARE, _RENDERS_SHARE = 0.14, 0.3, 0.02
-_RENDERS = 300
+_PASTED_SHARE, _MOVED_SHARE, _RENDERS_SHARE = 0.14, 0.3, 0.08
+_RENDERS = 1000  # their tones do not go with their features, so these teach it to read the colours too
 _LEAST_HAIR = 300  # pixels
 _CAPTIONED = 2  # one photo in so many
 _CREDIT = "Masks model-labelled with Google's MediaPipe and SigLIP, and Meta's DINOv2 (all Apache-2.0)."

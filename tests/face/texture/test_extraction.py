@@ -166,3 +166,16 @@ def test_skin_keeps_its_tone_in_a_dim_or_tinted_photo(exposure, cast):
     head = with_texture(posed, [Observation(photo, landmarks, masks)], None, hair=False)
     red, green, blue = found = np.median(head.vertex_colors[rows], axis=0)
     assert found == pytest.approx(tone, rel=0.2) and red > 1.1 * green > 1.1 * blue
+
+
+def test_an_albedo_that_was_pressed_to_zero_still_gives_the_colour_of_skin():
+    truth, rows = person(), face.load_model().in_region(face.Region.FACE)
+    picture, landmarks, camera = shot(truth, light=FLAT)
+    posed = replace(
+        truth,
+        vertex_colors=truth.vertex_colors * (0.05, 0, 0),
+        views=(replace(truth.views[0], camera=camera, light=FLAT),),
+    )
+    head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, None)], None, hair=False)
+    found, true = (np.median(each.vertex_colors[rows], axis=0) for each in (head, truth))
+    assert found == pytest.approx(true, rel=0.2)

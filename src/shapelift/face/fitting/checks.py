@@ -19,7 +19,7 @@ _SMALL_FACE = 0.4  # pixels a millimetre
 # Set by eye on contact sheets of the casual training photos, whose usual landmark error is 1.5 mm.
 _POOR_LANDMARK_ERROR, _MOST_HIDDEN, _STRONG_EXPRESSION = 2.6, 0.25, 9.0
 _MOST_YAW, _MOST_PITCH = 55.0, 35.0
-_MOST_BURNT = 0.3
+_MOST_BURNT, _LEAST_LIGHT = 0.3, 0.14  # the second is of the brightest channel, in the median
 
 
 def landmark_error(matcher: Matcher, state: State) -> float:
@@ -73,8 +73,8 @@ def _doubts(matcher: Matcher, state: State, error: float) -> list[str]:
         doubts.append(
             f"About {hidden:.0%} of the eyes, nose and mouth is covered or outside the photo, and is guessed."
         )
-    if alone and _burnt_share(observation.photo, pixels[inside]) > _MOST_BURNT:
-        doubts.append("Much of the face is overexposed, so its colours and relief are a guess.")
+    if alone and (fault := _exposure_fault(observation.photo, pixels[inside])):
+        doubts.append(f"Much of the face is {fault}, so its colours and relief are a guess.")
     if error > _POOR_LANDMARK_ERROR:
         doubts.append(
             f"The fit is poor: the head stays {error:.1f} mm from the landmarks. Try a clearer, calmer photo."
@@ -86,7 +86,9 @@ def _doubts(matcher: Matcher, state: State, error: float) -> list[str]:
     return doubts
 
 
-def _burnt_share(photo: Photo, pixels: np.ndarray) -> float:
-    """Of (N, 2) places in the photo's file."""
+def _exposure_fault(photo: Photo, pixels: np.ndarray) -> str | None:
+    """At (N, 2) places in the photo's file."""
     colors = bilinear(photo.pixels, pixels / photo.scale) / 255
-    return float((colors[:, :2].min(axis=1) > BURNT).sum() / max(len(pixels), 1))
+    if (colors[:, :2].min(axis=1) > BURNT).sum() > _MOST_BURNT * len(colors):
+        return "overexposed"
+    return "nearly black" if (colors.max(axis=1) < _LEAST_LIGHT).sum() > len(colors) / 2 else None

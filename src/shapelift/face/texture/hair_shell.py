@@ -7,11 +7,12 @@ from shapelift.face.head.hair import Hair
 from shapelift.face.head.head import Head
 from shapelift.face.pixels import smoothstep
 from shapelift.face.texture.hairstyle import Hairstyle
+from shapelift.face.texture.region_masks import region_masks
 from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, RADIUS, ScalpGrid
 
 # In millimetres.
 _SUNK = 2.0  # the shell's edge lies under the skin
-_OVER_EARS = 17.0
+_OVER_EARS, _CLEAR_OF_EARS = 17.0, 4.0
 _TAPER = 2.6  # the way from the edge to the full thickness, over that thickness
 _HORSESHOE_DEPTH = 112.0  # below this, hair outlasts baldness
 _LYING_ROWS, _HANGING_ROWS = 16, 14
@@ -59,10 +60,11 @@ def hair_shell(head: Head, grid: ScalpGrid, style: Hairstyle, color: np.ndarray,
     thickness *= 1 - 0.35 * smoothstep(np.abs(BEARINGS[:, None]), 100, 170) * smoothstep(
         depths, 30, 120
     )  # flatter behind
-    thickness = np.maximum(thickness, _OVER_EARS * ears)
     thickness *= 1 + _LOCKS * np.random.default_rng(0).normal(size=(len(BEARINGS), 1)) * smoothstep(
         depths, 10, 110
     )
+    over_ears = max(_OVER_EARS, _ears_reach(head, grid, axis, radii) + _CLEAR_OF_EARS)
+    thickness = np.maximum(thickness, over_ears * ears)
     inside = _distance_from_edge(depths, ends)
     rounding = np.sin(np.pi / 2 * np.minimum(inside / (_TAPER * thickness + 8), 1))
     lift = (thickness + _SUNK) * np.maximum(rounding, ears * smoothstep(inside, 0, 12)) - _SUNK
@@ -90,6 +92,17 @@ def strands(height: int, width: int) -> np.ndarray:
         for grid in _STRAND_GRIDS
     )
     return np.exp(_STRAND_CONTRAST * sum(layers))
+
+
+def _ears_reach(head: Head, grid: ScalpGrid, axis: np.ndarray, radii: np.ndarray) -> float:
+    """How far the ears stand out from the (B, D) radii."""
+    rows = region_masks(head.model).ears > 0.5
+    at = (
+        np.abs(grid.bearings[rows, None] - BEARINGS).argmin(axis=1),
+        np.abs(grid.depths[rows, None] - DEPTHS).argmin(axis=1),
+    )
+    reach = ((head.neutral.vertices[rows] - axis[at]) * grid.outward[at]).sum(axis=1) - radii[at]
+    return float(reach.max(initial=0))
 
 
 def _distance_from_edge(depths: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ _SURROUNDED, _BLANKETED = (0.55, 0.75), (0.75, 0.9)  # shares of outliers round 
 _SKIN_BRIGHTNESS, _SKIN_HUE = 0.36, 0.2  # what the logarithms of one face's colours vary by
 _LINE_CONTRAST, _FRAME_CONTRAST, _FAINT_BRIDGE = 0.15, 0.06, 0.1
 _SPECTACLES_CHANCE = (0.1, 0.6)  # that is needed with a line across the nose, and without
-_BEARD_CHANCE = (0.02, 0.15)
+_BEARD_CHANCE = (0.08, 0.2)  # the sheen of dark skin is grey too
 _LINE_MM, _FRAME_MM = 12, 7  # the least lengths
 
 

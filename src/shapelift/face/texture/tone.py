@@ -21,6 +21,7 @@ from shapelift.face.texture.region_masks import RegionMasks
 
 FLOOR = 0.04
 """Added before taking logarithms of colours."""
+_LEAST_ALBEDO = 0.05  # under half of the darkest skin's blue
 _PIXEL = 3.0  # millimetres
 _LIT = (0.35, 0.85)  # the quantiles of brightness between shadow and highlight
 # Gaps in brightness to the segmenter's guess, and the moves for them. A small one is the guess's own error,
@@ -63,6 +64,10 @@ def in_own_tone(
     """The head with that colour, under lights that render it as before; and each photo's (3,) correction."""
     plain = masks.face * (1 - masks.periphery) * (1 - masks.features) * (1 - 0.9 * masks.beard)
     fitted = np.average(head.vertex_colors, 0, plain + 1e-9)
+    if fitted.min() < _LEAST_ALBEDO:  # a black photo pressed it to zero, and no factor brings a colour back
+        usual = masks.anatomy.albedo[0]
+        head = replace(head, vertex_colors=usual * np.where(masks.skin, max(fitted.max(), FLOOR), 1)[:, None])
+        fitted = np.average(head.vertex_colors, 0, plain + 1e-9)
     shown = np.log(
         [_shown(head, view, each, plain, fitted) + FLOOR for view, each in enumerate(observations)]
     )
