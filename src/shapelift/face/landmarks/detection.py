@@ -19,8 +19,9 @@ _CROWD_RADIUS = 2.5 * networks.DETECTOR_RADII[0]  # beside a face this small the
 _MOST_FACES, _MOST_REJECTIONS, _MOST_PASSES = 64, 4, 3
 # The logits and the uncertainty were chosen on validation faces and on pictures that show none.
 _LEAST_PROPOSAL, _SURE_PROPOSAL = -1.2, 1.0
-_PROMISING_LOGIT, _EXPECTED_LOGIT, _LEAST_LOGIT = -1.0, 3.0, 8.0
+_PROMISING_LOGIT, _EXPECTED_LOGIT, _LEAST_LOGIT = -1.0, 4.0, 10.0
 _MOST_UNCERTAINTY = 0.045
+_SECOND_TRY = 1.5  # the size of its upright crop, over the proposal's
 _MOST_ZOOM, _SETTLED = 2.5, 0.35  # how much a pass may change a crop's size, and its move over its radius
 
 
@@ -115,6 +116,8 @@ def _confirm(
         if any(same_face(crop, face.crop) for face in faces):
             continue
         face = settle(layers, pyramid, crop)
+        if face is None and logit > 0:  # the detector may have seen a part of the face, and a wrong roll
+            face = settle(layers, pyramid, Crop(crop.center, complex(_SECOND_TRY * abs(crop.axis))))
         if face is None:
             rejections += 1
         elif not any(same_face(face.crop, other.crop) for other in faces):
