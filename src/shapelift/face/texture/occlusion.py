@@ -21,8 +21,9 @@ _GREYER, _LEAST_SATURATION = (0.75, 0.5), 0.05  # the saturation of a beard over
 _BEARD_SHARE = (0.12, 0.35)  # of the muzzle that is so grey
 _SURROUNDED, _BLANKETED = (0.55, 0.75), (0.75, 0.9)  # shares of outliers round a feature, and on it
 _SKIN_BRIGHTNESS, _SKIN_HUE = 0.36, 0.2  # what the logarithms of one face's colours vary by
-_LINE_CONTRAST, _FRAME_CONTRAST, _FAINT_BRIDGE = 0.15, 0.06, 0.1
-_SPECTACLES_CHANCE = (0.1, 0.6)  # that is needed with a line across the nose, and without
+_LINE_CONTRAST, _FRAME_CONTRAST = 0.15, 0.06
+# Chances of spectacles, and the contrast that a line across the nose then needs to be their bridge.
+_LEAST_BRIDGE = (0, 0.15, 0.5, 0.7), (0.35, 0.1, 0.08, 0)
 _BEARD_CHANCE = (0.08, 0.2)  # the sheen of dark skin is grey too
 _LINE_MM, _FRAME_MM = 12, 7  # the least lengths
 
@@ -146,8 +147,8 @@ def _thin_lines(
 ) -> tuple[np.ndarray, bool]:
     """Long, thin marks on `bare` skin: hairs and frames. Moles and faint wrinkles stay."""
     contrast = np.abs(brightness - blur(brightness, 3.5, bare * skin_like + 0.01 * maps.drawn))
-    has_spectacles = (
-        maps.spectacles_chance > _SPECTACLES_CHANCE[int(_line_across_nose(maps, brightness) < _FAINT_BRIDGE)]
+    has_spectacles = _line_across_nose(maps, brightness) >= float(
+        np.interp(maps.spectacles_chance, *_LEAST_BRIDGE)
     )
     threshold = _LINE_CONTRAST + (_FRAME_CONTRAST - _LINE_CONTRAST) * maps.spectacles * has_spectacles
     labels, count = ndimage.label((contrast > threshold) & (bare > 0.3), np.ones((3, 3)))
