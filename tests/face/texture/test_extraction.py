@@ -11,6 +11,10 @@ from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.landmarks.masks import Masks
 from shapelift.face.model.anatomy import anatomy_of
 from shapelift.face.texture.extraction import with_texture
+from shapelift.face.texture.hair_shell import hair_shell
+from shapelift.face.texture.hairstyle import Hairstyle
+from shapelift.face.texture.region_masks import region_masks
+from shapelift.face.texture.scalp import DEPTHS, scalp_grid
 from tests.face.heads import BACKDROP, LAMP, fitted, in_hair, person, shot
 
 FLAT = face.Light(ambient=(1, 1, 1), directed=(0, 0, 0))
@@ -179,3 +183,15 @@ def test_an_albedo_that_was_pressed_to_zero_still_gives_the_colour_of_skin():
     head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, None)], None, hair=False)
     found, true = (np.median(each.vertex_colors[rows], axis=0) for each in (head, truth))
     assert found == pytest.approx(true, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_ears_stay_under_thin_long_hair(seed):
+    head, grid = person(seed), scalp_grid(face.load_model())
+    style = Hairstyle(grid.hairline, np.full(len(DEPTHS), 13.0), 260.0, False, np.zeros(3), False)
+    shell = hair_shell(head, grid, style, np.zeros(3), head.model.hair_uv)
+    ears = np.outer(region_masks(head.model).ears > 0.5, (1.0, 0, 0))
+    marked = replace(head, hair=shell, texture=None, vertex_colors=ears)
+    for yaw in (-90, 90):
+        picture = face.render(marked, marked.portrait_camera(200, yaw=yaw), FLAT).astype(int)
+        assert not (picture[..., 0] > picture[..., 1] + 100).any()

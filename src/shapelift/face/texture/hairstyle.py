@@ -88,7 +88,7 @@ def read_hairstyle(
     long_hair, bald = (
         np.mean([each.chance(name) for each in observations]) for name in ("long_hair", "bald")
     )
-    thickness, length = _thickness_and_length(np.array(outlines), long_hair)
+    thickness, length = _thickness_and_length(np.array(outlines), float(long_hair))
     crown = np.array(outlines)[:, DEPTHS < _BALD_DEPTH]
     crest = crown[..., Mask.HAIR].max(axis=2).mean()
     shows_crown = crown[:, :, _REACH < 10].sum(axis=3).mean() > 0.9

@@ -116,7 +116,9 @@ def _beard(maps: Maps, plain: np.ndarray, chin: np.ndarray) -> float:
     grey *= maps.photo[..., 0] < BURNT  # a clipped highlight is grey too
     left = columns < np.average(columns, weights=chin.sum(axis=0) + 1e-9)
     shares = [(grey * chin * side).sum() / ((chin * side).sum() + 1) for side in (left, ~left)]
-    return float(smoothstep(min(shares), *_BEARD_SHARE) * smoothstep(maps.beard_chance, *_BEARD_CHANCE))
+    return float(
+        smoothstep(min(shares), *_BEARD_SHARE) * smoothstep(np.array(maps.beard_chance), *_BEARD_CHANCE)
+    )
 
 
 def _departure(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
