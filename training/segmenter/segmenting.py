@@ -17,6 +17,7 @@ from training.landmarker.tasks import Batch, Task, jittered
 from training.landmarker.warping import random_warp
 
 _CLASS_WEIGHTS = (0.7, 1.0, 1.1, 1.5)  # most pixels are background, and few are occluders
+_DOUBT_WEIGHT = 0.03
 _COLOR_WEIGHTS, _TRAIT_WEIGHT = (0.4, 0.1), 0.15  # the skin's colour varies far less than the hair's
 
 
@@ -37,7 +38,7 @@ def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
         return standardized(picture), classes[None], colors[None], traits[None]
 
     def loss(module: nn.Module, pictures: Tensor, classes: Tensor, colors: Tensor, traits: Tensor) -> Tensor:
-        (logits, guesses, odds), weights = module(pictures), pictures.new_tensor(_CLASS_WEIGHTS)
+        (logits, guesses, odds, doubt), weights = module(pictures), pictures.new_tensor(_CLASS_WEIGHTS)
         planes = logits.movedim(-1, 1).contiguous().float()
         surprise = functional.cross_entropy(planes, classes.long(), weights, ignore_index=UNKNOWN)
         misses = (guesses.float() - colors.nan_to_num()) * colors.isfinite()
@@ -46,7 +47,10 @@ def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
         wrong = functional.binary_cross_entropy_with_logits(
             odds.float(), traits.nan_to_num(), traits.isfinite().float()
         )
-        return surprise + off.sum() + _TRAIT_WEIGHT * wrong
+        laplace = (doubt.float() + level[:, 0, 0].abs().detach() / doubt.float().exp()) * colors[
+            :, 0, 0
+        ].isfinite()
+        return surprise + off.sum() + _TRAIT_WEIGHT * wrong + _DOUBT_WEIGHT * laplace.mean()
 
     return Task(
         partial(Trainable, segmenter, torch.zeros(1, MASK_SIDE, MASK_SIDE, 3)), 24, sample, loss, loss

@@ -19,7 +19,7 @@ from shapelift.face.model.landmarks import Landmarks
 from shapelift.face.model.schemes import NAMED_POINTS, as_68
 from shapelift.face.pixels import bilinear
 
-FILE_KIND, FILE_VERSION = "face-segmenter", 2
+FILE_KIND, FILE_VERSION = "face-segmenter", 3
 WEIGHTS = Path(__file__).parents[1] / "weights" / "segmenter.safetensors"
 
 
@@ -45,6 +45,8 @@ class Masks:
     """(3,) the same for the hair."""
     traits: Mapping[str, float] = field(default_factory=dict)
     """The probabilities of "long_hair", "bald", "spectacles" and "beard", from the look of the whole head."""
+    tone_error: float = np.inf
+    """The expected error of the logarithm of `tone`'s brightness."""
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
         """(..., 4) probabilities at (..., 2) places in the photo. Far from the head all is background."""
@@ -62,13 +64,20 @@ def find_masks(photo: Photo | np.ndarray, landmarks: Landmarks) -> Masks:
     picture = pyramid.input(crop, networks.MASK_SIDE)
     layers = load_network(WEIGHTS, FILE_KIND, FILE_VERSION)
     pictures = np.concatenate([picture, picture[:, :, ::-1]])
-    (plain, mirrored), colors, traits = networks.segmenter(layers, pictures)
+    (plain, mirrored), colors, traits, doubts = networks.segmenter(layers, pictures)
     logits = (plain + mirrored[:, ::-1]) / 2
     odds = np.exp(logits - logits.max(axis=2, keepdims=True))
     in_file = Crop(crop.center * scale, crop.axis * scale)
     tone, hair_color = np.exp(colors.mean(axis=0))
     chances = dict(zip(networks.TRAITS, (1 / (1 + np.exp(-traits.mean(axis=0)))).tolist(), strict=True))
-    return Masks(odds / odds.sum(axis=2, keepdims=True), in_file, tone, hair_color, chances)
+    return Masks(
+        odds / odds.sum(axis=2, keepdims=True),
+        in_file,
+        tone,
+        hair_color,
+        chances,
+        float(np.exp(doubts.mean())),
+    )
 
 
 def _crop_of(landmarks: Landmarks, pyramid: Pyramid) -> Crop:

@@ -76,9 +76,10 @@ def refiner(layers: Layers, crop: Array, part: Part) -> tuple[Array, Array]:
     return layers.table(f"{name}.mean", count, 2) + 0.05 * out[..., :2], 0.3 * out[..., 2] - 3
 
 
-def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array, Array]:
+def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array, Array, Array]:
     """A U-Net: (B, 128, 128, 4) logits of each `Mask`, (B, 2, 3) logarithms of the colours that the skin and
-    the hair would have in a studio's light, and (B, T) logits of the `TRAITS`.
+    the hair would have in a studio's light, (B, T) logits of the `TRAITS`, and (B,) the logarithm of the
+    expected error in the skin's brightness.
     """
     at4 = layers.relu(layers.conv("segmenter.stem", space_to_depth(crop, 4), 32))
     at4 = layers.relu(layers.conv("segmenter.fine", at4, 32))
@@ -90,7 +91,11 @@ def segmenter(layers: Layers, crop: Array) -> tuple[Array, Array, Array]:
     pooled = layers.concatenate([at32[:, 1:3, 1:3].mean((1, 2)), at32.mean((1, 2)), up8.mean((1, 2))])
     whole = layers.relu(layers.linear("segmenter.whole", layers.dropout(pooled, 0.1), 128))
     colors = 0.25 * layers.linear("segmenter.colors", whole, 6).reshape(-1, 2, 3) - 0.8
-    return depth_to_space(logits, 4), colors, layers.linear("segmenter.traits", whole, len(TRAITS))
+    traits, doubt = (
+        layers.linear("segmenter.traits", whole, len(TRAITS)),
+        layers.linear("segmenter.doubt", whole, 1),
+    )
+    return depth_to_space(logits, 4), colors, traits, doubt[:, 0] - 2.3
 
 
 def _stage(layers: Layers, name: str, x: Array, width: int) -> Array:

@@ -27,7 +27,7 @@ _HAIRLINE_PULL = 0.012  # towards the usual one, a millimetre, against one wrong
 
 _USUAL_LENGTH = 260.0
 _TRUST_IN_GUESS, _LARGE_GAP = 0.6, (0.3, 0.8)  # a large gap in colour, in logarithms, is sheen or a tint
-_FAIR_SKIN, _BLACK = (0.42, 0.52), np.array([0.12, 0.1, 0.095])
+_FAIR_SKIN, _SURELY_GREY, _BLACK = (0.42, 0.52), (0.45, 0.58), np.array([0.12, 0.1, 0.095])
 # The chance by the look of the whole head that is needed where the masks agree, and where they do not.
 _LONG_CHANCE, _BALD_CHANCE = (0.08, 0.6), (0.1, 0.7)
 
@@ -44,7 +44,7 @@ _DARKEST_SHARE, _USUAL_BLACK, _MOST_HAZE = 0.005, 0.05, 0.15  # haze or a tint l
 _COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
 _GREYING = 0.08  # a flat colour looks more saturated than strands of it do
 _DYED, _REDDEST = 0.3, 0.3  # a saturation; and green over red in the most fiery of ginger hair
-_GREENEST = 1.7
+_GREENEST = 1.7  # green over red in the sky's reflection
 _ALBEDOS = (0.04, 0.85)
 NATURAL_HUE = np.array([1.16, 0.96, 0.8])
 
@@ -109,7 +109,9 @@ def read_hairstyle(
         brightness, hue = split(np.log(color / skin))
         if brightness > _SCALP_SHADE and np.linalg.norm(hue) < _SCALP_HUE:  # the masks took a scalp for hair
             is_bald, color = True, None
-    if color is not None and guesses and color.argmax() != 1 and not _is_dyed(color):  # it knows no dye
+    if (
+        color is not None and guesses and color[1] <= _GREENEST * color[0] and not _is_dyed(color)
+    ):  # it knows no dye
         color = _nearer_guess(color, np.exp(np.log(guesses).mean(axis=0)), skin)
     return Hairstyle(
         hairline.clip(_BALD_DEPTH),
@@ -195,7 +197,7 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
         np.median(pixels[int(first * len(pixels)) : int(last * len(pixels))], axis=0)
         for first, last in ((0.05, 0.25), (0.2, 0.6), (0.35, 0.85))
     )
-    if _is_dyed(middle) or color[1] > _GREENEST * color[[0, 2]].max():  # the sheen may be blue, not green
+    if _is_dyed(middle) or color[1] > _GREENEST * color[0]:  # the sheen may be blue, but not green or teal
         return color.clip(*_ALBEDOS)
     # Fair hair is warm where it is lit. Grey over deep shadows is the sheen of dark hair.
     is_cool = smoothstep(color[0] / color[2], 1.3, 1.05) * (not is_monochrome)
@@ -214,9 +216,9 @@ def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
 
 def _nearer_guess(color: np.ndarray, guess: np.ndarray, skin: np.ndarray) -> np.ndarray:
     """Sheen, dust and the scalp lighten black hair on dark skin, and mislead the segmenter's guess too."""
-    is_fair = smoothstep(skin @ LUMINANCE, *_FAIR_SKIN)
+    trust = max(smoothstep(skin @ LUMINANCE, *_FAIR_SKIN), smoothstep(guess @ LUMINANCE, *_SURELY_GREY))
     is_black = smoothstep(color @ LUMINANCE / (skin @ LUMINANCE), 1.1, 0.85)
-    gap = is_fair * np.log(guess / color) + (1 - is_fair) * is_black * np.log(_BLACK / color)
+    gap = trust * np.log(guess / color) + (1 - trust) * is_black * np.log(_BLACK / color)
     return color * np.exp(_TRUST_IN_GUESS * gap * smoothstep(np.abs(gap).max(), *_LARGE_GAP))
 
 

@@ -35,6 +35,10 @@ _WHITE_PATCH, _LEAST_OPENING = 6.0, (30.0, 90.0)  # square millimetres; a catchl
 _TEETH_SHARE = 0.78  # teeth catch more light than eyes do
 _MOST_WRONG_GUESS = 0.5  # a larger gap speaks for a dim photo by itself
 _UNCHECKED_SHARE = 0.85  # of the guess, where eyes and mouth are shut
+_SURE_GUESS = (
+    0.072,
+    0.055,
+)  # its expected error; that for rendered dark heads, which it gets wrong, is larger
 _OPENINGS = (
     [[36, 37, 38, 39], [42, 43, 44, 45], [60, 61, 62, 63, 64]],
     [[36, 41, 40, 39], [42, 47, 46, 45], [60, 67, 66, 65, 64]],
@@ -125,13 +129,15 @@ def _brightening(head: Head, view: int, observation: Observation, wanted: float)
     """How much of a `wanted` rise, in logarithms, the photo's whites bear out.
 
     Dark skin round white eyes is not dim, whatever the guess. Once the whites are dull too, the guess counts
-    in full, since lids shade them too unevenly to say by how much.
+    in full, since lids shade them too unevenly to say by how much. A sure guess needs no such check.
     """
     white, area = _whites(head, view, observation)
     is_dim = smoothstep(white - np.maximum(wanted - _MOST_WRONG_GUESS, 0), *_DULL_WHITE)
     borne_out = min(wanted * float(is_dim), max(_BRIGHTEST_WHITE - white, 0))
     unchecked = _UNCHECKED_SHARE * wanted
-    return unchecked + float(smoothstep(np.array(area), *_LEAST_OPENING)) * (borne_out - unchecked)
+    checked = unchecked + float(smoothstep(np.array(area), *_LEAST_OPENING)) * (borne_out - unchecked)
+    error = observation.masks.tone_error if observation.masks else np.inf
+    return max(checked, unchecked * float(smoothstep(np.array(error), *_SURE_GUESS)))
 
 
 def _whites(head: Head, view: int, observation: Observation) -> tuple[float, float]:
