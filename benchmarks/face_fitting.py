@@ -94,7 +94,7 @@ def identity() -> None:
         ]
         same, other = (np.mean([gap for alike, gap in pairs if alike == wanted]) for wanted in (True, False))
         print(
-            f"London, {label}: one person {same:.2f} mm, two people {other:.2f} mm, ratio {same / other:.2f}"
+            f"London, {label}: one person {same:.2f} mm, two people {other:.2f} mm, ratio {same / other:.3f}"
         )
 
 
