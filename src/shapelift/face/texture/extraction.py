@@ -18,8 +18,9 @@ from shapelift.face.model.morphable import FaceModel, Region, at_vertices
 from shapelift.face.pixels import smoothstep
 from shapelift.face.rendering.light import LUMINANCE
 from shapelift.face.texture.baking import Projection, bake, bake_texture
+from shapelift.face.texture.hair_color import NATURAL_HUE
 from shapelift.face.texture.hair_shell import hair_shell, scalp_coverage, strands
-from shapelift.face.texture.hairstyle import NATURAL_HUE, Hairstyle, read_hairstyle
+from shapelift.face.texture.hairstyle import Hairstyle, read_hairstyle
 from shapelift.face.texture.region_masks import RegionMasks, region_masks
 from shapelift.face.texture.scalp import scalp_grid
 from shapelift.face.texture.sources import Source, source_from

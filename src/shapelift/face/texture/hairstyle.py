@@ -10,10 +10,10 @@ from shapelift.face.head.head import Head, View
 from shapelift.face.landmarks.inputs import Observation
 from shapelift.face.landmarks.masks import Mask
 from shapelift.face.model.morphable import Region
-from shapelift.face.pixels import Window, smoothstep
-from shapelift.face.rendering.light import LUMINANCE
+from shapelift.face.pixels import smoothstep
+from shapelift.face.texture.hair_color import hair_pixels, nearer_guess, seen_color
 from shapelift.face.texture.scalp import BEARINGS, DEPTHS, EQUATOR, ScalpGrid
-from shapelift.face.texture.tone import limited, split
+from shapelift.face.texture.tone import split
 
 # In millimetres; depths are from the crown. All were set by eye on the casual training photos.
 _REACH = np.arange(-25, 76.0, 2.5)  # from the skull, where hair is looked for beside its outline
@@ -26,27 +26,14 @@ _ABOVE_BROWS = 13.0  # a fringe is cut back to here
 _HAIRLINE_PULL = 0.012  # towards the usual one, a millimetre, against one wrong grid point
 
 _USUAL_LENGTH = 260.0
-_TRUST_IN_GUESS, _LARGE_GAP = 0.6, (0.3, 0.8)  # a large gap in colour, in logarithms, is sheen or a tint
-_FAIR_SKIN, _SURELY_GREY, _BLACK = (0.42, 0.52), (0.45, 0.58), np.array([0.12, 0.1, 0.095])
 # The chance by the look of the whole head that is needed where the masks agree, and where they do not.
 _LONG_CHANCE, _BALD_CHANCE = (0.08, 0.6), (0.1, 0.7)
 
 _MASK_BLUR = 3.0  # by which the masks overstate the thickness
 _LEAST_CREST = 0.45  # the probability of hair along the top of the outline
-_EXPOSURES, _MOST_CAST = (
-    (-0.1, 0.25),
-    0.3,
-)  # in logarithms: the light on a face says only so much of the hair's
 _SHAVED_THICKNESS, _SCALP_SHADE, _SCALP_HUE = 8.0, -0.4, 0.2  # the last two in logarithms, from the skin
 _HAT_SHARE, _BARE_CROWN = 0.35, 0.85
 _LEAST_ON_SKULL = 15  # points of the grid
-_DARKEST_SHARE, _USUAL_BLACK, _MOST_HAZE = 0.005, 0.05, 0.15  # haze or a tint lifts the darkest pixels
-_COLOR_PIXEL, _LEAST_HAIR_AREA = 2.5, 350.0
-_GREYING = 0.08  # a flat colour looks more saturated than strands of it do
-_DYED, _REDDEST = 0.3, 0.3  # a saturation; and green over red in the most fiery of ginger hair
-_GREENEST = 1.7  # green over red in the sky's reflection
-_ALBEDOS = (0.04, 0.85)
-NATURAL_HUE = np.array([1.16, 0.96, 0.8])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +66,7 @@ def read_hairstyle(
             if abs(BEARINGS[column]) > 45:  # nearer the front, the outline is the face's
                 reach = (hanging[column, :, None] + _REACH)[..., None] * grid.outward[column, :, None]
                 outlines.append(_classes(observation, view, axis[column, :, None] + reach))
-        brightness, hue = split(correction)
-        gain = np.exp(
-            brightness.clip(*_EXPOSURES) + limited(hue, _MOST_CAST) * (not observation.is_monochrome)
-        )
-        colors.append(gain * _hair_pixels(observation, view, axis[0, 0]))
+        colors.append(hair_pixels(observation, view, axis[0, 0], correction))
     hairline = _hairline(grid, on_skull)
     long_hair, bald = (
         np.mean([each.chance(name) for each in observations]) for name in ("long_hair", "bald")
@@ -94,10 +77,7 @@ def read_hairstyle(
     shows_crown = crown[:, :, _REACH < 10].sum(axis=3).mean() > 0.9
     is_bald = hairline[np.abs(BEARINGS) < 30].mean() < _BALD_DEPTH + 10 and crest < _LEAST_CREST
     is_bald = not length and bald > _BALD_CHANCE[int(not (is_bald and shows_crown))]
-    guesses = [
-        each.masks.hair_color for each in observations if each.masks and each.masks.hair_color is not None
-    ]
-    color = _color(np.vstack(colors), all(each.is_monochrome for each in observations))
+    color = seen_color(np.vstack(colors), all(each.is_monochrome for each in observations))
     seen = (on_skull * (grid.hairline[:, None] > DEPTHS)[..., None]).sum(axis=(0, 1))
     if not shows_crown and not length and seen[Mask.HAIR] < _LEAST_ON_SKULL:
         color = None  # all that the masks found is a rim of the backdrop
@@ -109,16 +89,12 @@ def read_hairstyle(
         brightness, hue = split(np.log(color / skin))
         if brightness > _SCALP_SHADE and np.linalg.norm(hue) < _SCALP_HUE:  # the masks took a scalp for hair
             is_bald, color = True, None
-    if (
-        color is not None and guesses and color[1] <= _GREENEST * color[0] and not _is_dyed(color)
-    ):  # it knows no dye
-        color = _nearer_guess(color, np.exp(np.log(guesses).mean(axis=0)), skin)
     return Hairstyle(
         hairline.clip(_BALD_DEPTH),
         thickness,
         length,
         bool(is_bald),
-        color,
+        None if color is None else nearer_guess(color, observations, skin),
         bool(seen[Mask.OCCLUDER] > _HAT_SHARE * seen.sum()),
     )
 
@@ -170,60 +146,3 @@ def _thickness_and_length(outlines: np.ndarray, long_hair: float) -> tuple[np.nd
     return ndimage.gaussian_filter1d(thickness, 2).clip(
         _LEAST_LONG_THICKNESS if is_long else _LEAST_THICKNESS
     ), float(length * is_long)
-
-
-def _hair_pixels(observation: Observation, view: View, center: np.ndarray) -> np.ndarray:
-    """(N, 3) colours above the fit's black level or the photo's haze, from well inside the hair."""
-    camera = view.camera
-    window = Window.around(
-        camera.project(center[None]), 170 * camera.scale, 1 / (_COLOR_PIXEL * camera.scale), camera.size
-    )
-    places = window.to_photo(np.indices(window.shape)[::-1].reshape(2, -1).T + 0.5)
-    hair = observation.classes(places)[:, Mask.HAIR].reshape(window.shape)
-    inner = ndimage.minimum_filter(hair, 3)
-    kept = inner > max(0.5, 0.85 * inner.max())
-    colors = window.cut(observation.photo).reshape(-1, 3) / 255
-    darkest = colors[np.argsort(colors @ LUMINANCE)[: 1 + int(_DARKEST_SHARE * len(colors))]].mean(axis=0)
-    haze = np.clip(darkest - _USUAL_BLACK, 0, _MOST_HAZE)
-    return np.maximum((colors[kept.ravel()] - np.maximum(view.light.offset, haze)) / (1 - haze), 0.01)
-
-
-def _color(pixels: np.ndarray, is_monochrome: bool) -> np.ndarray | None:
-    """The colour between the shadows and the sheen."""
-    if len(pixels) * _COLOR_PIXEL**2 < _LEAST_HAIR_AREA:
-        return None
-    pixels = pixels[np.argsort(pixels @ LUMINANCE)]
-    shadow, middle, color = (
-        np.median(pixels[int(first * len(pixels)) : int(last * len(pixels))], axis=0)
-        for first, last in ((0.05, 0.25), (0.2, 0.6), (0.35, 0.85))
-    )
-    if _is_dyed(middle) or color[1] > _GREENEST * color[0]:  # the sheen may be blue, but not green or teal
-        return color.clip(*_ALBEDOS)
-    # Fair hair is warm where it is lit. Grey over deep shadows is the sheen of dark hair.
-    is_cool = smoothstep(color[0] / color[2], 1.3, 1.05) * (not is_monochrome)
-    color += is_cool * (middle + smoothstep(shadow.mean(), 0.35, 0.2) * (shadow - middle) / 2 - color)
-    if is_monochrome:
-        return color.mean() * (1 + (NATURAL_HUE - 1) * smoothstep(color.mean(), 0.45, 0.2))
-    level = color @ LUMINANCE
-    yellowest = 0.4 + 0.18 * smoothstep(level, 0.3, 0.55)  # brown is redder than blond
-    color[1] = min(color[1], color[2] + yellowest * (color[0] - color[2]), color[0])
-    color[2] = min(color[2], 1.02 * color[1])
-    is_dark_and_cool = smoothstep(level, 0.4, 0.2) * (color[0] < 1.2 * color[2])
-    color += 0.4 * is_dark_and_cool * (color.mean() * NATURAL_HUE - color)
-    color *= level / (color @ LUMINANCE)
-    return (color + _GREYING * (level - color)).clip(*_ALBEDOS)
-
-
-def _nearer_guess(color: np.ndarray, guess: np.ndarray, skin: np.ndarray) -> np.ndarray:
-    """Sheen, dust and the scalp lighten black hair on dark skin, and mislead the segmenter's guess too."""
-    trust = max(smoothstep(skin @ LUMINANCE, *_FAIR_SKIN), smoothstep(guess @ LUMINANCE, *_SURELY_GREY))
-    is_black = smoothstep(color @ LUMINANCE / (skin @ LUMINANCE), 1.1, 0.85)
-    gap = trust * np.log(guess / color) + (1 - trust) * is_black * np.log(_BLACK / color)
-    return color * np.exp(_TRUST_IN_GUESS * gap * smoothstep(np.abs(gap).max(), *_LARGE_GAP))
-
-
-def _is_dyed(color: np.ndarray) -> bool:
-    """Whether it is more vivid than a reflection of the sky, and of a hue that no hair grows in."""
-    red, green, blue = color
-    grows = red > green > max(0.85 * blue, _REDDEST * red)
-    return bool(np.ptp(color) > _DYED * (color.max() + 0.3) and not grows)
