@@ -195,3 +195,16 @@ def test_ears_stay_under_thin_long_hair(seed):
     for yaw in (-90, 90):
         picture = face.render(marked, marked.portrait_camera(200, yaw=yaw), FLAT).astype(int)
         assert not (picture[..., 0] > picture[..., 1] + 100).any()
+
+
+@pytest.mark.parametrize(("error", "is_lightened"), [(0.04, True), (0.12, False)])
+def test_only_a_sure_guess_lightens_dark_skin_round_white_eyes(error, is_lightened):
+    truth, rows = person(5), face.load_model().in_region(face.Region.FACE)
+    picture, landmarks, camera = shot(truth, light=FLAT)
+    tone = np.median(truth.vertex_colors[rows], axis=0)
+    masks = Masks(
+        np.eye(4)[np.full((2, 2), face.Mask.SKIN)], Crop(160 + 160j, 160), 1.5 * tone, tone_error=error
+    )
+    posed = replace(truth, views=(replace(truth.views[0], camera=camera, light=FLAT),))
+    head = with_texture(posed, [Observation(face.as_photo(picture), landmarks, masks)], None, hair=False)
+    assert (np.median(head.vertex_colors[rows], axis=0).mean() > 1.2 * tone.mean()) == is_lightened
