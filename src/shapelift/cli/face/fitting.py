@@ -119,6 +119,11 @@ def fit(
         preview,
     )
     if not same_person:
+        if destination.is_file and len(photos) > 1:
+            raise ShapeliftError(
+                "is one file, but there are several photos. Give -o a folder, or add --same-person.",
+                destination.out,
+            )
         job = partial(_fit_one, settings)
         run_each(job, photos, _SOURCE_FORMATS, destination, batch)
         return
