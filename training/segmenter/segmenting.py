@@ -47,9 +47,8 @@ def segmenter_task(dataset: Dataset, augmenter: Augmenter) -> Task:
         wrong = functional.binary_cross_entropy_with_logits(
             odds.float(), traits.nan_to_num(), traits.isfinite().float()
         )
-        laplace = (doubt.float() + level[:, 0, 0].abs().detach() / doubt.float().exp()) * colors[
-            :, 0, 0
-        ].isfinite()
+        error, known = level[:, 0, 0].abs().detach(), colors[:, 0, 0].isfinite()
+        laplace = known * (doubt.float() + error / doubt.float().exp())
         return surprise + off.sum() + _TRAIT_WEIGHT * wrong + _DOUBT_WEIGHT * laplace.mean()
 
     return Task(

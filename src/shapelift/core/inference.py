@@ -93,6 +93,14 @@ def residual_block(layers: Layers, name: str, x: Array, dilation: int = 1) -> Ar
     return layers.relu(x + layers.conv(f"{name}.second", inner, x.shape[-1], dilation=dilation))
 
 
+def softmax(x: np.ndarray) -> np.ndarray:
+    """Along the last axis. SciPy's would add its special functions to a command's start."""
+    shares = x - x.max(axis=-1, keepdims=True)
+    np.exp(np.maximum(shares, _LEAST_EXPONENT, out=shares), out=shares)
+    shares /= np.einsum("...c->...", shares)[..., None]
+    return shares
+
+
 def plain_attention(
     layers: Layers, query: Array, key: Array, value: Array, present: Array | None, causal: bool
 ) -> Array:
@@ -183,12 +191,7 @@ class NumpyLayers:
         variance = np.einsum("...c,...c->...", centred, centred)[..., None] / x.shape[-1]
         return centred * (variance + epsilon) ** -0.5
 
-    def softmax(self, x: np.ndarray) -> np.ndarray:
-        shares = x - x.max(axis=-1, keepdims=True)
-        np.exp(np.maximum(shares, _LEAST_EXPONENT, out=shares), out=shares)
-        shares /= np.einsum("...c->...", shares)[..., None]
-        return shares
-
+    softmax = staticmethod(softmax)
     attention = plain_attention
 
     def dropout(self, x: np.ndarray, rate: float) -> np.ndarray:

@@ -75,7 +75,7 @@ def write_library(path: Path, content: MeshFile) -> np.ndarray | None:
     """
     pictures = {kind: each for kind, each in content.material_maps.items() if not is_constant(each)}
     pictures |= {"texture": content.texture} if content.texture is not None and content.is_textured else {}
-    by_face = content.face_colors is not None and content.vertex_colors is None and not content.is_textured
+    by_face = is_colored_by_face(content)
     settings = finish_statements(content)
     if not (pictures or by_face or any(settings)):
         return None
@@ -99,6 +99,11 @@ def write_library(path: Path, content: MeshFile) -> np.ndarray | None:
         text += "".join(f"{_KEYWORDS[kind]} {stem}_{kind}.png\n" for kind in shown)
     write_text(path.with_name(f"{stem}.mtl"), text)
     return numbers
+
+
+def is_colored_by_face(content: MeshFile) -> bool:
+    """Whether its colours are on its faces alone, and so would go into materials."""
+    return content.face_colors is not None and content.vertex_colors is None and not content.is_textured
 
 
 def finish_statements(content: MeshFile) -> list[str]:

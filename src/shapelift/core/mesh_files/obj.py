@@ -13,7 +13,7 @@ from shapelift.core.mesh_files.content import MeshFile
 from shapelift.core.mesh_files.conversion import reduce_to, shows_face_colors
 from shapelift.core.mesh_files.gltf.writing import shaded_vertices
 from shapelift.core.mesh_files.materials import missing, read_picture, side_stem, with_materials
-from shapelift.core.mesh_files.mtl import finish_statements, read_material, write_library
+from shapelift.core.mesh_files.mtl import finish_statements, is_colored_by_face, read_material, write_library
 from shapelift.core.mesh_files.polygons import triangulate
 from shapelift.core.mesh_files.text import format_rows, parse_rows, statements
 
@@ -112,8 +112,8 @@ def write(path: StrPath, content: MeshFile) -> None:
             shaded = shaded_vertices(content)
             faces, rows = faces + format_rows("vn %.5f %.5f %.5f", shaded.normals), [*rows, shaded.faces]
         faces += format_rows("f" + 3 * f" {'/'.join(['%d'] * len(rows))}", np.stack(rows, axis=2) + 1)
-    by_face = content.face_colors is not None and content.vertex_colors is None and not content.is_textured
-    if by_face and not any(finish_statements(content)):  # a white material would hide the vertices' colours
+    # A white material would hide the vertices' colours.
+    if is_colored_by_face(content) and not any(finish_statements(content)):
         on_vertices = reduce_to(content, HOLDS - {"materials"}, "obj")[0]
         content = on_vertices if shows_face_colors(on_vertices) else content
     if (numbers := write_library(Path(path), content)) is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from shapelift.core.images import Photo
-from shapelift.core.inference import load_network
+from shapelift.core.inference import load_network, softmax
 from shapelift.face.landmarks import networks
 from shapelift.face.landmarks.crops import CROP_RADIUS_MM, Crop, as_complex, crop_around
 from shapelift.face.landmarks.detection import same_face, settle
@@ -65,19 +65,11 @@ def find_masks(photo: Photo | np.ndarray, landmarks: Landmarks) -> Masks:
     layers = load_network(WEIGHTS, FILE_KIND, FILE_VERSION)
     pictures = np.concatenate([picture, picture[:, :, ::-1]])
     (plain, mirrored), colors, traits, doubts = networks.segmenter(layers, pictures)
-    logits = (plain + mirrored[:, ::-1]) / 2
-    odds = np.exp(logits - logits.max(axis=2, keepdims=True))
+    classes = softmax((plain + mirrored[:, ::-1]) / 2)
     in_file = Crop(crop.center * scale, crop.axis * scale)
     tone, hair_color = np.exp(colors.mean(axis=0))
     chances = dict(zip(networks.TRAITS, (1 / (1 + np.exp(-traits.mean(axis=0)))).tolist(), strict=True))
-    return Masks(
-        odds / odds.sum(axis=2, keepdims=True),
-        in_file,
-        tone,
-        hair_color,
-        chances,
-        float(np.exp(doubts.mean())),
-    )
+    return Masks(classes, in_file, tone, hair_color, chances, float(np.exp(doubts.mean())))
 
 
 def _crop_of(landmarks: Landmarks, pyramid: Pyramid) -> Crop:

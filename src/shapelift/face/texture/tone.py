@@ -35,10 +35,8 @@ _WHITE_PATCH, _LEAST_OPENING = 6.0, (30.0, 90.0)  # square millimetres; a catchl
 _TEETH_SHARE = 0.78  # teeth catch more light than eyes do
 _MOST_WRONG_GUESS = 0.5  # a larger gap speaks for a dim photo by itself
 _UNCHECKED_SHARE = 0.85  # of the guess, where eyes and mouth are shut
-_SURE_GUESS = (
-    0.072,
-    0.055,
-)  # its expected error; that for rendered dark heads, which it gets wrong, is larger
+# Expected errors of the guess. Those for rendered dark heads, which it gets wrong, are larger.
+_SURE_GUESS = (0.072, 0.055)
 _OPENINGS = (
     [[36, 37, 38, 39], [42, 43, 44, 45], [60, 61, 62, 63, 64]],
     [[36, 41, 40, 39], [42, 47, 46, 45], [60, 67, 66, 65, 64]],

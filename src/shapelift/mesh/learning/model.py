@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from shapelift.core.checkpoints import load_checkpoint, save_checkpoint
 from shapelift.core.errors import ShapeliftError, about, parsing
 from shapelift.core.files import StrPath
+from shapelift.core.inference import softmax
 from shapelift.core.mesh import Mesh
 from shapelift.core.mesh_files import MeshFile, read_mesh
 from shapelift.core.mesh_files.content import as_content
@@ -32,7 +33,7 @@ from shapelift.mesh.learning.labels import check_class_count
 from shapelift.mesh.learning.numpy_network import NumpyNetwork
 from shapelift.mesh.learning.painting import with_paint
 from shapelift.mesh.learning.prediction import Prediction
-from shapelift.mesh.learning.propagation import smoothed, softmax
+from shapelift.mesh.learning.propagation import smoothed
 from shapelift.mesh.learning.regression import TargetScale
 from shapelift.mesh.learning.settings import Settings
 from shapelift.mesh.learning.surfaces import Surface, affordable_votes, hierarchies

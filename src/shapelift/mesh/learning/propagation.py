@@ -45,9 +45,3 @@ def margins(probabilities: np.ndarray) -> np.ndarray:
         return probabilities[..., 0]
     second, first = np.moveaxis(np.partition(probabilities, -2, axis=-1)[..., -2:], -1, 0)
     return first - second
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """(N, K) probabilities. SciPy's would add its special functions to a command's start."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
